@@ -1,0 +1,118 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// CountNew returns the number of new findings of a severity.
+func (r *Report) CountNew(severity Severity) int { return len(r.newFindings(severity)) }
+
+func (r *Report) newFindings(severity Severity) []Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Status != New || f.Severity != severity })
+}
+
+// CountUnchecked returns the number of owners and files that the change touches, and that could not be checked.
+func (r *Report) CountUnchecked() int {
+	count := 0
+	for _, gap := range r.Coverage.Gaps {
+		if gap.Touched {
+			count++
+		}
+	}
+	return count
+}
+
+// Title sums the report up in one line, such as "1 new collision: Service shop/redis".
+func (r *Report) Title() string {
+	title := "No new collisions"
+	if !r.Compared {
+		title = "No collisions"
+	}
+	if errors := r.newFindings(Error); len(errors) > 0 {
+		noun := "collision"
+		if slices.ContainsFunc(errors, func(f Finding) bool { return !f.Collision }) {
+			noun = "error"
+		}
+		title = r.headline(errors, noun)
+		if r.Observe {
+			title += " (observe mode)"
+		}
+	} else if warnings := r.newFindings(Warning); len(warnings) > 0 {
+		title = r.headline(warnings, "warning")
+	}
+	if unchecked := r.CountUnchecked(); unchecked > 0 {
+		title += "; " + count(unchecked, "changed owner") + " could not be checked"
+	}
+	return title
+}
+
+func (r *Report) headline(findings []Finding, noun string) string {
+	if r.Compared {
+		noun = "new " + noun
+	}
+	title := count(len(findings), noun) + ": " + findings[0].Title
+	if len(findings) > 1 {
+		title += fmt.Sprintf(" and %d more", len(findings)-1)
+	}
+	return title
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Annotation is a finding placed on a line of the head commit.
+type Annotation struct {
+	Path     string
+	Line     int
+	Severity Severity
+	// Title and Message are plain text.
+	Title, Message string
+}
+
+// Annotations places each new finding, most important first: on its changed files, else on one of its other files.
+func (r *Report) Annotations() []Annotation {
+	var annotations []Annotation
+	for _, finding := range r.Findings {
+		if finding.Status != New {
+			continue
+		}
+		message := finding.Message
+		if finding.Help != "" {
+			message += "\n\nFix: " + finding.Help
+		}
+		for _, at := range finding.annotated() {
+			annotations = append(annotations, Annotation{
+				Path: at.HeadPath, Line: at.HeadLine, Severity: finding.Severity,
+				Title: strings.TrimSpace(finding.Rule + ": " + finding.Title), Message: message,
+			})
+		}
+	}
+	return annotations
+}
+
+// maxAnnotationsPerFinding keeps a thousand claimants of one id from burying every other finding.
+const maxAnnotationsPerFinding = 10
+
+func (f Finding) annotated() []Location {
+	var changed, unchanged []Location
+	for _, at := range f.Locations {
+		samePlace := func(other Location) bool { return other.HeadPath == at.HeadPath && other.HeadLine == at.HeadLine }
+		switch {
+		case at.HeadPath == "":
+		case !at.Changed:
+			unchanged = append(unchanged, at)
+		case len(changed) < maxAnnotationsPerFinding && !slices.ContainsFunc(changed, samePlace):
+			changed = append(changed, at)
+		}
+	}
+	if len(changed) > 0 {
+		return changed
+	}
+	return unchanged[:min(1, len(unchanged))]
+}

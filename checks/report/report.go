@@ -1,0 +1,159 @@
+// Package report holds the outcome of a check as one reader may see it, and writes it in each format.
+// Every text in it is plain and may come from a repository: a format must escape it.
+package report
+
+// Version is the version of the JSON format.
+const Version = 1
+
+// Severity is how much a finding matters.
+type Severity string
+
+// The severities. Only a new error fails a check.
+const (
+	Notice  Severity = "notice"
+	Warning Severity = "warning"
+	Error   Severity = "error"
+)
+
+// Status tells how a finding relates to the target branch.
+type Status string
+
+// The statuses.
+const (
+	New      Status = "new"
+	Existing Status = "existing"
+	Fixed    Status = "fixed"
+)
+
+// Report is the outcome of a check. No slice in it is nil.
+type Report struct {
+	Version int    `json:"version"`
+	Repo    string `json:"repo"`
+	// Compared is set when there was a target to compare with.
+	Compared bool `json:"compared"`
+	// Observe is set when the target branch asks never to fail.
+	Observe bool `json:"observe"`
+	// Findings come most important first.
+	Findings []Finding `json:"findings"`
+	Changes  []Change  `json:"changes"`
+	Coverage Coverage  `json:"coverage"`
+	// Rules describes the rules that have findings.
+	Rules []Rule `json:"-"`
+}
+
+// Finding is one rule's verdict on one subject in one cluster.
+type Finding struct {
+	Rule        string   `json:"rule"`
+	Severity    Severity `json:"severity"`
+	Status      Status   `json:"status"`
+	Fingerprint string   `json:"fingerprint"`
+	Subject     string   `json:"subject"`
+	// Cluster is empty if it is unknown.
+	Cluster string `json:"cluster"`
+	// Title names the subject for a headline, as in "Service shop/redis".
+	Title string `json:"title"`
+	// Collision is set when several claimants want the subject.
+	Collision bool `json:"collision"`
+	// Message says what will happen and who is involved. Help says how to fix it. Code is set in backticks.
+	Message string `json:"message"`
+	Help    string `json:"help"`
+	// Silenced says how the change itself turned the finding into a notice.
+	Silenced string `json:"silenced,omitempty"`
+	// Locations start with those in the repository under check, changed files first.
+	Locations []Location `json:"locations"`
+}
+
+// Location is a claim, or a line that caused one.
+type Location struct {
+	// Repo, Owner, Path and Line are zero if Hidden is set: the reader may not see that repository.
+	Repo   string `json:"repo"`
+	Owner  string `json:"owner"`
+	Path   string `json:"path"`
+	Line   int    `json:"line"`
+	Hidden bool   `json:"hidden,omitempty"`
+	// Cause is set for a line that is no claim itself, such as a value or a patch.
+	Cause bool `json:"cause,omitempty"`
+	// Changed is set when the change under check touches the file.
+	Changed bool `json:"changed,omitempty"`
+	// HeadPath and HeadLine place the line in the head commit, which may differ from the merge result.
+	// They are zero if the head commit does not have the file.
+	HeadPath string `json:"headPath,omitempty"`
+	HeadLine int    `json:"headLine,omitempty"`
+	// Source is the text of the line, less any secret value. It is set in the repository under check.
+	Source string `json:"source,omitempty"`
+	// Chain tells how a controller comes to make the object.
+	Chain []string `json:"chain,omitempty"`
+	// Pull and Link name the open pull request that makes the claim.
+	Pull int    `json:"pull,omitempty"`
+	Link string `json:"link,omitempty"`
+}
+
+// ChangeKind says what a change does to a claim.
+type ChangeKind string
+
+// The kinds of change. Moved is to another owner; ClusterChanged is about a whole owner, which is its subject.
+const (
+	Added          ChangeKind = "added"
+	Removed        ChangeKind = "removed"
+	Moved          ChangeKind = "moved"
+	ClusterChanged ChangeKind = "cluster"
+)
+
+// Change is a claim that the change under check adds, removes or moves.
+type Change struct {
+	Kind ChangeKind `json:"change"`
+	// Subject is an object id or a key.
+	Subject string `json:"subject"`
+	Cluster string `json:"cluster"`
+	Owner   string `json:"owner"`
+	// From is the former owner of a moved claim, or the former cluster.
+	From string `json:"from,omitempty"`
+	Path string `json:"path"`
+	Line int    `json:"line"`
+}
+
+// Coverage tells what the check looked at, and what it could not.
+type Coverage struct {
+	// Owners and Objects count the repository's own. Rendered counts the owners that rendered in full.
+	Owners   int `json:"owners"`
+	Rendered int `json:"rendered"`
+	Objects  int `json:"objects"`
+	// UnknownCluster counts the owners whose cluster is unknown.
+	UnknownCluster int `json:"unknownCluster"`
+	// UnknownNamespace counts the objects that are compared only within their owner.
+	UnknownNamespace int `json:"unknownNamespace"`
+	// Peers counts the other repositories that were compared.
+	Peers int `json:"peers"`
+	// Gaps lists what could not be looked at.
+	Gaps []Gap `json:"gaps"`
+	// Skipped lists the folders that were taken for no owner, such as examples.
+	Skipped []Skip `json:"skipped"`
+	// Conflicts lists the files that do not merge. They were read as the pull request has them.
+	Conflicts []string `json:"conflicts"`
+}
+
+// Gap is an owner, a file or a whole peer that could not be checked.
+type Gap struct {
+	// Repo and Subject are empty if the reader may not see that repository. Subject is empty for a whole peer.
+	Repo    string `json:"repo"`
+	Subject string `json:"subject"`
+	Reason  string `json:"reason"`
+	// Touched is set when the change under check touches it.
+	Touched bool `json:"touched"`
+}
+
+// Skip is a folder that is no owner.
+type Skip struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+// Rule describes a rule.
+type Rule struct {
+	Name string
+	// Severity is the default.
+	Severity Severity
+	// Summary is one sentence, and Help the rule's whole page in Markdown.
+	Summary, Help string
+	URL           string
+}

@@ -1,0 +1,66 @@
+// Package config reads a repository's .dibs.yaml and an organisation's dibs.yaml.
+package config
+
+// FileName is a repository's configuration file, at its root.
+const FileName = ".dibs.yaml"
+
+// Config is one repository's configuration. The zero value is that of a repository without a file.
+type Config struct {
+	// Cluster names the cluster of every owner that has no other.
+	Cluster  string             `json:"cluster,omitempty"`
+	Clusters map[string]Cluster `json:"clusters,omitempty"`
+	Deploys  []Deploy           `json:"deploys,omitempty"`
+	// Ignore holds path globs.
+	Ignore []string `json:"ignore,omitempty"`
+	Allow  []Allow  `json:"allow,omitempty"`
+	// Rules maps a rule's name to "off", "notice", "warning" or "error".
+	Rules map[string]string `json:"rules,omitempty"`
+	// Observe is set by "mode: observe": report, but never fail.
+	Observe bool `json:"observe,omitempty"`
+	// Notices tell of settings that had no effect: a locked key, or a cluster that the organisation does not list.
+	Notices []Notice `json:"notices,omitempty"`
+}
+
+// Cluster describes a named cluster.
+type Cluster struct {
+	// Paths holds globs for the owners that go to this cluster.
+	Paths []string `json:"paths,omitempty"`
+	// Aliases holds the API server URLs, contexts and other names of this cluster.
+	Aliases []string `json:"aliases,omitempty"`
+	// Labels serve Argo CD's cluster generator.
+	Labels map[string]string `json:"labels,omitempty"`
+	// Vars are Flux substitutions and Tanka variables that are not in Git.
+	Vars map[string]string `json:"vars,omitempty"`
+}
+
+// Deploy is something that a pipeline applies with helm or kubectl.
+type Deploy struct {
+	// Path and Values are clean, and start at the repository's root.
+	Path      string   `json:"path"`
+	Release   string   `json:"release,omitempty"`
+	Namespace string   `json:"namespace,omitempty"`
+	Values    []string `json:"values,omitempty"`
+	Cluster   string   `json:"cluster,omitempty"`
+	// Line is the entry's line in the repository's file, or 0 if it comes from the organisation's.
+	Line int `json:"line,omitempty"`
+}
+
+// Allow accepts the findings on a subject.
+type Allow struct {
+	// Subject is a glob in which * matches any text.
+	Subject string `json:"subject"`
+	Reason  string `json:"reason"`
+	// Rule is empty for every rule.
+	Rule string `json:"rule,omitempty"`
+	// Until is the last day, in UTC and as YYYY-MM-DD, on which the entry counts. It is empty for no end.
+	Until string `json:"until,omitempty"`
+	// Line is the entry's line in the repository's file, or 0 if it comes from the organisation's.
+	Line int `json:"line,omitempty"`
+}
+
+// Notice is a setting that had no effect.
+type Notice struct {
+	Line   int    `json:"line"`
+	Reason string `json:"reason"`
+	Remedy string `json:"remedy,omitempty"`
+}

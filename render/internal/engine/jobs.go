@@ -1,0 +1,115 @@
+package engine
+
+import "github.com/dibs/dibs/render/inventory"
+
+// Plain reads YAML and JSON files as kubectl does.
+type Plain struct {
+	Files []string `json:"files"`
+}
+
+// Kustomize builds a kustomization.
+type Kustomize struct {
+	Dir string `json:"dir"`
+
+	// Resources, if not nil, are the entries of a kustomization that is made up in Dir, in place of any that is there.
+	// They are relative to Dir.
+	Resources []string `json:"resources"`
+	// Namespace, NamePrefix and NameSuffix replace the root kustomization's own, unless empty.
+	Namespace  string `json:"namespace,omitempty"`
+	NamePrefix string `json:"namePrefix,omitempty"`
+	NameSuffix string `json:"nameSuffix,omitempty"`
+	// Patches and Components are appended to the root's. Patches are entries of a kustomization's "patches".
+	Patches    []map[string]any `json:"patches,omitempty"`
+	Components []string         `json:"components,omitempty"`
+
+	// Hidden tells of files that the build must not see. Only a caller inside the worker can set it.
+	Hidden func(path string) bool `json:"-"`
+	// Docs are objects from an earlier render to build on, in place of Dir's kustomization. They keep their locations.
+	Docs *Output `json:"-"`
+}
+
+// Helm renders a chart as "helm template --include-crds" does, less its test hooks.
+type Helm struct {
+	Dir string `json:"dir"`
+	// Release defaults to the chart's name.
+	Release string `json:"release,omitempty"`
+	// Namespace is unknown if empty. Objects that name no namespace are left without one.
+	Namespace string `json:"namespace,omitempty"`
+	// Values come weakest first.
+	Values []Values `json:"values,omitempty"`
+	// ReplaceDefaults drops the chart's own values.yaml.
+	ReplaceDefaults bool `json:"replaceDefaults,omitempty"`
+	// Guessed means that whoever installs the chart brings values that dibs does not know.
+	Guessed     bool     `json:"guessed,omitempty"`
+	SkipCRDs    bool     `json:"skipCRDs,omitempty"`
+	SkipHooks   bool     `json:"skipHooks,omitempty"`
+	KeepTests   bool     `json:"keepTests,omitempty"`
+	KubeVersion string   `json:"kubeVersion,omitempty"`
+	APIVersions []string `json:"apiVersions,omitempty"`
+}
+
+// Values is one layer of a chart's values. One of File, Text, Map, Set and SetString is set.
+type Values struct {
+	// File is a path in the chart's own tree.
+	File string         `json:"file,omitempty"`
+	Text string         `json:"text,omitempty"`
+	Map  map[string]any `json:"map,omitempty"`
+	// Set and SetString are arguments of --set and --set-string.
+	Set       string `json:"set,omitempty"`
+	SetString string `json:"setString,omitempty"`
+	// At is where Text starts, if it is a file's whole content.
+	At inventory.Location `json:"at,omitzero"`
+}
+
+// Jsonnet evaluates one file to an object or a list of objects, as Argo CD does.
+type Jsonnet struct {
+	File string `json:"file"`
+	// Libs are import folders, from the tree's root.
+	Libs    []string          `json:"libs,omitempty"`
+	ExtStr  map[string]string `json:"extStr,omitempty"`
+	ExtCode map[string]string `json:"extCode,omitempty"`
+	TLAStr  map[string]string `json:"tlaStr,omitempty"`
+	TLACode map[string]string `json:"tlaCode,omitempty"`
+}
+
+// TankaList finds the environments of a main.jsonnet, without rendering them. Its Data is a []Environment.
+type TankaList struct {
+	// Dir holds main.jsonnet, and Root is the Tanka project's root.
+	Dir  string `json:"dir"`
+	Root string `json:"root"`
+	// Vars are given as external variables, and as those top-level arguments that the function has.
+	Vars map[string]string `json:"vars,omitempty"`
+}
+
+// Environment is a Tanka environment.
+type Environment struct {
+	// Name is empty for a static environment.
+	Name string `json:"name,omitempty"`
+	// Keys holds each value that the label can take. It is empty without injectLabels.
+	Keys    []string           `json:"keys,omitempty"`
+	Cluster inventory.Cluster  `json:"cluster,omitzero"`
+	At      inventory.Location `json:"at"`
+	// Notes tell of a label that is random, or cannot be computed.
+	Notes []inventory.Note `json:"notes,omitempty"`
+}
+
+// Tanka renders one environment.
+type Tanka struct {
+	TankaList
+	Name string `json:"name,omitempty"`
+}
+
+// JobName implements Job.
+func (Plain) JobName() string { return "plain" }
+
+// JobName implements Job.
+func (Kustomize) JobName() string { return "kustomize" }
+
+// JobName implements Job.
+func (Helm) JobName() string { return "helm" }
+
+// JobName implements Job.
+func (TankaList) JobName() string { return "tanka-list" }
+
+// JobName implements Job.
+func (Tanka) JobName() string { return "tanka" }

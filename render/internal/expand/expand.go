@@ -1,0 +1,42 @@
+// Package expand holds what the expanders below it share. An expander turns objects into more owners.
+// It runs in the parent, so it hands every template to a worker as a job.
+package expand
+
+import (
+	"context"
+	"strings"
+
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// Input is a rendered object as an expander sees it. Expanders must not change it.
+type Input struct {
+	inventory.Object
+	// Owner applies the object. Its Objects may be incomplete.
+	Owner *inventory.Owner
+	// Body is what the expanders' Keep functions kept, as encoding/json decodes it. It is nil if they kept nothing.
+	Body map[string]any
+	// Lines maps the path of each field in Body, such as "/spec/resources/0/mode", to its line in the file at At.
+	Lines map[string]int
+}
+
+// FieldAt returns the location of a field, else of the nearest field above it, else of the object.
+// List indexes are given as decimal text.
+func (in Input) FieldAt(keys ...string) inventory.Location {
+	at := in.At
+	for ; len(keys) > 0; keys = keys[:len(keys)-1] {
+		if line, ok := in.Lines["/"+strings.Join(keys, "/")]; ok {
+			at.Line = line
+			break
+		}
+	}
+	return at
+}
+
+// Runner runs jobs in the workers, through the cache. It is safe for concurrent use.
+type Runner interface {
+	// Run decodes the job's Data into data, and returns the job's notes. A job that runs away yields one note.
+	// An error means that dibs cannot go on, and must be passed up.
+	Run(ctx context.Context, job engine.Job, data any) ([]inventory.Note, error)
+}

@@ -1,0 +1,66 @@
+package vfs
+
+import (
+	"errors"
+	"path"
+	"strconv"
+)
+
+// Op is a way to look at a path.
+type Op uint8
+
+// The ways to look. OpMount opens remote content. OpAbsent means that a listed file's content was not at hand.
+const (
+	OpStat Op = iota
+	OpList
+	OpRead
+	OpMount
+	OpAbsent
+)
+
+// Read is one look that a render took, whether or not it found anything.
+type Read struct {
+	// Remote is zero for the render's own tree.
+	Remote Remote
+	Op     Op
+	Path   string
+}
+
+func (f *FS) record(op Op, name string) {
+	if f.options.Record == nil {
+		return
+	}
+	read := Read{Remote: f.remote, Op: op, Path: path.Clean(name)}
+	if !f.seen[read] {
+		f.seen[read] = true
+		f.options.Record(read)
+	}
+}
+
+// Stamp sums up what a look at name sees. A render whose stamps are all unchanged gives the same result again.
+func (f *FS) Stamp(op Op, name string) string {
+	found, err := f.find(name)
+	var unavailable *UnavailableError
+	switch {
+	case errors.As(err, &unavailable):
+		return "!" + unavailable.Reason
+	case err != nil:
+		return "-"
+	}
+	stamp := strconv.Itoa(int(found.Kind))
+	if found.path != name {
+		stamp += ">" + found.path + ">"
+	}
+	switch {
+	case op == OpRead:
+		stamp += found.Blob
+	case op == OpList && found.Kind == Dir:
+		entries, _ := f.list(name)
+		var names []byte
+		for _, entry := range entries {
+			names = append(append(names, entry.Name...), 0, byte(entry.Kind))
+		}
+		stamp += digest(names)
+	}
+	return stamp
+}

@@ -1,0 +1,63 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+)
+
+// RemoteKind says how remote content is reached.
+type RemoteKind string
+
+// The kinds of remote content.
+const (
+	// Git is a repository at Ref. It may turn out to be the one being checked, or a peer.
+	Git RemoteKind = "git"
+	// Chart is a Helm chart, unpacked so that Chart.yaml is at the root. URL is an HTTP repository or an
+	// oci:// one, Name the chart in it, and Ref a version or a range. Without Name, URL is the chart itself.
+	Chart RemoteKind = "chart"
+	// Artifact is the unpacked first layer of the OCI artifact at URL. Ref is a tag or a digest.
+	Artifact RemoteKind = "artifact"
+	// Download is the one file at URL. The tree holds it as DownloadName.
+	Download RemoteKind = "download"
+)
+
+// DownloadName is the file in the tree of a Download.
+const DownloadName = "content"
+
+// Remote names content outside the tree being rendered.
+type Remote struct {
+	Kind RemoteKind `json:"kind"`
+	URL  string     `json:"url"`
+	Name string     `json:"name,omitempty"`
+	// Ref is, for Git, a branch, a tag, a full reference or a commit. Empty means the default.
+	Ref string `json:"ref,omitempty"`
+	// Range picks the highest tag in a semantic version range instead of Ref, for Git and Artifact.
+	Range string `json:"range,omitempty"`
+	// Subdir promises that nothing outside it is read. Paths still start at the repository's root.
+	Subdir string `json:"subdir,omitempty"`
+}
+
+// Mount is resolved remote content.
+type Mount struct {
+	Tree Tree
+	// Registered is set when the tree is a repository that dibs checks, so that locations can point into it.
+	Registered bool
+	// Repo names that repository. It is empty for the one being rendered.
+	Repo string
+}
+
+// Resolver finds remote content. Where it cannot, the error is an *UnavailableError.
+type Resolver func(ctx context.Context, remote Remote) (Mount, error)
+
+// ErrTooLarge is a Tree's answer for a blob past the size asked for.
+var ErrTooLarge = errors.New("file is too large")
+
+// UnavailableError says that something a render needs is not in Git or not at hand. It is no fault of the owner.
+type UnavailableError struct {
+	// Reason and Remedy are sentences without a final stop, and free of credentials.
+	Reason, Remedy string
+	// Transient is set when trying again later may work, as for a host that is down.
+	Transient bool
+}
+
+func (e *UnavailableError) Error() string { return e.Reason }

@@ -1,0 +1,36 @@
+package inventory
+
+// Note is something that rendering found besides objects. A rule turns it into a finding.
+type Note struct {
+	Kind NoteKind `json:"kind"`
+	// Object is what the note is about. Without it, the note is about File, or else about the owner.
+	Object ID     `json:"object,omitzero"`
+	File   string `json:"file,omitempty"`
+	// Reason says what is wrong and Remedy what to do. Both are plain text, and free of secret values.
+	// They are shown only to a reader who may see the owner's repository and every one in At.
+	Reason string `json:"reason"`
+	Remedy string `json:"remedy,omitempty"`
+	// At starts with the line to look at first.
+	At []Location `json:"at,omitempty"`
+}
+
+// NoteKind says what sort of thing a Note tells.
+type NoteKind string
+
+// The kinds of Note.
+const (
+	// RenderError means that the owner or file is broken, although Git holds all that it needs.
+	RenderError NoteKind = "render-error"
+	// Unrendered means that dibs could not look.
+	Unrendered NoteKind = "unrendered"
+	// DuplicateKey means that a plain manifest repeats a map key.
+	DuplicateKey NoteKind = "duplicate-key"
+	// PatchConflict means that the order of two kustomize patches decides the result.
+	PatchConflict NoteKind = "patch-conflict"
+	// RandomKey means that Tanka picks the environment's label at random.
+	RandomKey NoteKind = "random-key"
+	// FixedName means that a Cartographer template stamps one name for every owner.
+	FixedName NoteKind = "fixed-name"
+	// Interpolation means that a Cartographer template confuses two kinds of tag.
+	Interpolation NoteKind = "interpolation"
+)

@@ -1,0 +1,97 @@
+package inventory
+
+// Tool is what an owner applies its objects with.
+type Tool string
+
+// The tools that dibs knows.
+const (
+	Plain        Tool = "plain"
+	Kustomize    Tool = "kustomize"
+	Helm         Tool = "helm"
+	Tanka        Tool = "tanka"
+	Flux         Tool = "flux"
+	HelmRelease  Tool = "helmrelease"
+	ArgoCD       Tool = "argocd"
+	Cartographer Tool = "cartographer"
+	HNC          Tool = "hnc"
+)
+
+// Owner is something that applies objects.
+type Owner struct {
+	Repo string `json:"repo"`
+	// ID is unique in the repository and stays the same from commit to commit.
+	ID   string `json:"id"`
+	Tool Tool   `json:"tool"`
+	// Path is the folder that the owner renders, else the one that declares it.
+	Path string `json:"path"`
+	// At is the line that declares the owner, and that a person would edit to change its key.
+	At Location `json:"at"`
+	// Guessed is set when nothing says that the folder is deployed.
+	Guessed bool `json:"guessed,omitempty"`
+	// Holder is the ID of the owner that applies the object which declares this one.
+	Holder string `json:"holder,omitempty"`
+	// Cluster is where the objects go.
+	Cluster Cluster `json:"cluster,omitzero"`
+	// Keys is how the tool recognises the owner's objects when it prunes. There are several if it picks one at random.
+	Keys []string `json:"keys,omitempty"`
+	// KeyCluster is where the keys must be unique: for Flux and Argo CD, where the controller runs.
+	KeyCluster Cluster `json:"keyCluster,omitzero"`
+	// Prunes is set when the tool deletes what the owner no longer renders.
+	Prunes bool `json:"prunes,omitempty"`
+	// Cascades is set when removing the owner, or changing its key, deletes its objects.
+	Cascades bool `json:"cascades,omitempty"`
+	// Namespace is the one given to objects that name none. A HelmRelease is reinstalled when it changes.
+	Namespace string `json:"namespace,omitempty"`
+	// Includes lists the folders of the kustomizations that the owner builds.
+	Includes []string `json:"includes,omitempty"`
+	// Stale is set when a download failed, so that Objects are those of the last render that worked.
+	Stale   bool     `json:"stale,omitempty"`
+	Objects []Object `json:"objects,omitempty"`
+	Notes   []Note   `json:"notes,omitempty"`
+}
+
+// Cluster is what is known of the place that an owner applies to. The zero value is an unknown cluster.
+type Cluster struct {
+	// Name comes from configuration.
+	Name string `json:"name,omitempty"`
+	// Declared is what the tool itself says, and Kind what sort of thing that is.
+	Declared string      `json:"declared,omitempty"`
+	Kind     ClusterKind `json:"kind,omitempty"`
+	// Hub is set for Argo CD's in-cluster destination, which is one cluster within a repository.
+	Hub bool `json:"hub,omitempty"`
+}
+
+// ClusterKind is a way for a tool to declare a cluster.
+type ClusterKind string
+
+// The ways to declare a cluster.
+const (
+	// APIServer is a URL that Tanka applies to.
+	APIServer ClusterKind = "apiServer"
+	// Context is the name of a kubeconfig context.
+	Context ClusterKind = "context"
+	// DestinationServer and DestinationName are the two forms of an Argo CD destination.
+	DestinationServer ClusterKind = "destinationServer"
+	DestinationName   ClusterKind = "destinationName"
+	// EntryFolder is the folder that Flux starts from.
+	EntryFolder ClusterKind = "entryFolder"
+	// KubeConfig is "namespace/name" of the Secret that sends Flux to another cluster.
+	KubeConfig ClusterKind = "kubeConfig"
+)
+
+// String returns the cluster's name, else what its tool declares. It is empty for an unknown cluster.
+func (c Cluster) String() string {
+	switch {
+	case c.Name != "":
+		return c.Name
+	case c.Declared == "" && c.Hub:
+		return "in-cluster"
+	}
+	return c.Declared
+}
+
+// Skip is a folder that is no owner.
+type Skip struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
