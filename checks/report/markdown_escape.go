@@ -1,0 +1,161 @@
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+const maxCodeBytes = 400
+
+// liveWord matches what GitHub turns into a link, mention, reference, emoji or formula even after a backslash.
+// Only a code span keeps such a word as text.
+var liveWord = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("(?i)[@$|`\\\\]|#\\d|gh-\\d|://|www\\.|:[\\w+-]+:|\\b[0-9a-f]{7,40}\\b")
+})
+
+// prose returns one line of a message as Markdown. What the message sets in backticks is code, and all else is text.
+func prose(text string) string {
+	var spans spanList
+	for text = strings.TrimSpace(Printable(text)); text != ""; {
+		before, rest, _ := strings.Cut(text, "`")
+		inside, after, closed := strings.Cut(rest, "`")
+		if !closed {
+			spans.addWords(text)
+			break
+		}
+		spans.addWords(before)
+		if inside == "" {
+			inside = "``"
+		}
+		spans.add(inside, true)
+		text = after
+	}
+	return escapeListMarker(spans.markdown())
+}
+
+type span struct {
+	text   string
+	isCode bool
+}
+
+type spanList []span
+
+// add joins neighbours of one kind, because the fences of two touching code spans would run together.
+func (s *spanList) add(text string, isCode bool) {
+	if last := len(*s) - 1; last >= 0 && (*s)[last].isCode == isCode {
+		(*s)[last].text += text
+	} else if text != "" {
+		*s = append(*s, span{text, isCode})
+	}
+}
+
+func (s *spanList) addWords(text string) {
+	for word := range strings.SplitAfterSeq(text, " ") {
+		if !liveWord().MatchString(word) {
+			s.add(word, false)
+			continue
+		}
+		core := strings.TrimLeft(word, `("'`)
+		s.add(word[:len(word)-len(core)], false)
+		trimmed := strings.TrimRight(core, ` .,;)"'`)
+		s.add(trimmed, true)
+		s.add(core[len(trimmed):], false)
+	}
+}
+
+func (s *spanList) markdown() string {
+	var out strings.Builder
+	for _, part := range *s {
+		if part.isCode {
+			out.WriteString(codeSpan(part.text))
+			continue
+		}
+		for _, r := range part.text {
+			if strings.ContainsRune("*_[]<>&~#", r) {
+				out.WriteByte('\\')
+			}
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+func escapeListMarker(line string) string {
+	rest := strings.TrimLeft(line, "0123456789")
+	if rest != "" && strings.ContainsRune("-+=.):", rune(rest[0])) {
+		return line[:len(line)-len(rest)] + `\` + rest
+	}
+	return line
+}
+
+// code returns a name or path as a code span.
+func code(text string) string { return codeSpan(Printable(clip(text, maxCodeBytes))) }
+
+func codeSpan(text string) string {
+	if strings.TrimSpace(text) == "" {
+		return text
+	}
+	if strings.Trim(text, "` ") != text {
+		text = " " + text + " "
+	}
+	fence := fenceFor(text, 1)
+	return fence + text + fence
+}
+
+// fenceFor returns a run of backticks that is longer than any in text.
+func fenceFor(text string, least int) string {
+	run := 0
+	for _, r := range text {
+		if run++; r != '`' {
+			run = 0
+		}
+		least = max(least, run+1)
+	}
+	return strings.Repeat("`", least)
+}
+
+// paragraphs returns a message as Markdown blocks. Lines after the first are a tool's own output, and keep their layout.
+func paragraphs(label, text string) string {
+	if strings.TrimSpace(text) == "" {
+		return ""
+	}
+	first, rest, _ := strings.Cut(strings.TrimSpace(clip(text, maxMessageBytes)), "\n")
+	blocks := label + prose(strings.TrimSpace(first)) + "\n\n"
+	if rest == "" {
+		return blocks
+	}
+	body := strings.Join(printableLines(rest), "\n")
+	fence := fenceFor(body, 3)
+	return blocks + fence + "text\n" + body + "\n" + fence + "\n\n"
+}
+
+// oneLine returns a message as Markdown for a list item or a table cell.
+func oneLine(text string) string {
+	return prose(strings.Join(strings.Fields(clip(text, maxMessageBytes)), " "))
+}
+
+// row returns a table row. A pipe ends a cell even inside a code span, and parsers disagree on one after a backslash.
+func row(cells ...string) string {
+	for i, cell := range cells {
+		cells[i] = strings.ReplaceAll(strings.ReplaceAll(cell, `\|`, `\\x7c`), "|", `\|`)
+	}
+	return "| " + strings.Join(cells, " | ") + " |\n"
+}
+
+// link returns label, which is Markdown, as a link if url is a web address.
+func link(label, url string) string {
+	if !strings.HasPrefix(url, "https://") && !strings.HasPrefix(url, "http://") {
+		return label
+	}
+	var target strings.Builder
+	for _, b := range []byte(url) {
+		if b <= ' ' || b > '~' || strings.IndexByte("()<>[]|\\`\"", b) >= 0 {
+			fmt.Fprintf(&target, "%%%02X", b)
+		} else {
+			target.WriteByte(b)
+		}
+	}
+	return "[" + label + "](" + target.String() + ")"
+}

@@ -1,0 +1,192 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+const (
+	// maxLocations keeps a finding with a thousand claimants readable. JSON lists them all.
+	maxLocations = 12
+	hiddenRepo   = "a private repository"
+)
+
+// outline sorts a report into the parts that the formats for people show.
+type outline struct {
+	// problems holds the new errors and warnings, and notices the new notices.
+	problems, notices, existing, fixed []Finding
+	gaps                               []explainedGap
+}
+
+// explainedGap is a gap with the notice that tells of it, if there is one, so that it is shown only once.
+type explainedGap struct {
+	Gap
+	notice Finding
+}
+
+func (r *Report) outline() outline {
+	var o outline
+	unexplained := map[string][]int{}
+	for i, gap := range r.Coverage.Gaps {
+		o.gaps = append(o.gaps, explainedGap{Gap: gap})
+		unexplained[gap.Subject] = append(unexplained[gap.Subject], i)
+	}
+	for _, f := range r.Findings {
+		gaps := unexplained[f.Subject]
+		switch {
+		case f.Status == Fixed:
+			o.fixed = append(o.fixed, f)
+		case f.Rule == "unrendered" && f.Severity == Notice && f.Silenced == "" && len(gaps) > 0:
+			o.gaps[gaps[0]].notice, unexplained[f.Subject] = f, gaps[1:]
+		case f.Status == Existing:
+			o.existing = append(o.existing, f)
+		case f.Severity == Notice:
+			o.notices = append(o.notices, f)
+		default:
+			o.problems = append(o.problems, f)
+		}
+	}
+	return o
+}
+
+// tally counts the findings, as in "1 new error", "2 existing".
+func (r *Report) tally(o outline) []string {
+	var parts []string
+	adjective := ""
+	if r.Compared {
+		adjective = "new "
+	}
+	for _, severity := range []Severity{Error, Warning} {
+		if n := r.CountNew(severity); n > 0 {
+			parts = append(parts, count(n, adjective+string(severity)))
+		}
+	}
+	if len(o.notices) > 0 {
+		parts = append(parts, count(len(o.notices), adjective+"notice"))
+	}
+	if len(o.fixed) > 0 {
+		parts = append(parts, fmt.Sprintf("%d fixed", len(o.fixed)))
+	}
+	if len(o.existing) > 0 {
+		parts = append(parts, fmt.Sprintf("%d existing", len(o.existing)))
+	}
+	if len(o.gaps) > 0 {
+		parts = append(parts, fmt.Sprintf("%d not covered", len(o.gaps)))
+	}
+	return parts
+}
+
+// sentences says what the check looked at.
+func (c Coverage) sentences() []string {
+	checked := "Checked " + count(c.Objects, "object") + " of " + count(c.Owners, "owner")
+	if c.Rendered < c.Owners {
+		checked += fmt.Sprintf(" (%d rendered in full)", c.Rendered)
+	}
+	switch {
+	case c.Peers == 1:
+		checked += " against 1 other repository"
+	case c.Peers > 1:
+		checked += fmt.Sprintf(" against %d other repositories", c.Peers)
+	}
+	sentences := []string{checked + "."}
+	if c.UnknownCluster > 0 {
+		sentences = append(sentences, "The cluster of "+count(c.UnknownCluster, "owner")+" is unknown; `dibs init` helps to name it.")
+	}
+	if c.UnknownNamespace > 0 {
+		sentences = append(sentences, "Nothing sets the namespace of "+count(c.UnknownNamespace, "object")+
+			"; such objects are compared only within their owner.")
+	}
+	if len(c.Skipped) > 0 {
+		sentences = append(sentences, "Skipped "+count(len(c.Skipped), "folder")+"; `dibs inventory` says why.")
+	}
+	return sentences
+}
+
+func (f Finding) heading() string { return cmp.Or(f.Title, f.Subject) }
+
+// shownLocations returns the locations to list, and the number left out.
+func (f Finding) shownLocations() (shown []Location, more int) {
+	n := min(len(f.Locations), maxLocations)
+	return f.Locations[:n], len(f.Locations) - n
+}
+
+// inCheckout returns the place in the commit that was checked out, else in the merge result.
+func (l Location) inCheckout() (path string, line int) {
+	if l.HeadPath != "" {
+		return l.HeadPath, l.HeadLine
+	}
+	return l.Path, l.Line
+}
+
+func (r *Report) isOwn(l Location) bool { return !l.Hidden && (l.Repo == r.Repo || l.Repo == "") }
+
+// place returns "path:line", with the repository's name in front if it is another.
+func (r *Report) place(l Location) string {
+	switch {
+	case l.Hidden:
+		return hiddenRepo
+	case r.isOwn(l):
+		return pathAndLine(l.inCheckout())
+	case l.Path == "":
+		return l.Repo
+	}
+	return l.Repo + ":" + pathAndLine(l.Path, l.Line)
+}
+
+func pathAndLine(path string, line int) string {
+	if line == 0 {
+		return path
+	}
+	return path + ":" + strconv.Itoa(line)
+}
+
+func (r *Report) gapName(g Gap) string {
+	switch {
+	case g.Repo == "" && g.Subject == "":
+		return hiddenRepo
+	case g.Repo == "" || g.Repo == r.Repo:
+		return cmp.Or(g.Subject, g.Repo)
+	}
+	return strings.TrimSpace(g.Repo + " " + g.Subject)
+}
+
+// changeCounts sums the changes up, as in "2 added, 1 moved".
+func changeCounts(changes []Change) string {
+	counts := map[ChangeKind]int{}
+	for _, change := range changes {
+		counts[change.Kind]++
+	}
+	var parts []string
+	for _, kind := range []ChangeKind{Added, Removed, Moved, ClusterChanged} {
+		if counts[kind] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[kind], kind.verb()))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (k ChangeKind) verb() string {
+	if k == ClusterChanged {
+		return "changed cluster"
+	}
+	return string(k)
+}
+
+// movement returns the change's owner, or its cluster, before and after. from is empty if nothing moved.
+func (c Change) movement() (from, to string) {
+	if c.Kind == ClusterChanged {
+		return cmp.Or(c.From, "unknown"), cmp.Or(c.Cluster, "unknown")
+	}
+	return c.From, c.Owner
+}
+
+func (r *Report) rule(name string) Rule {
+	for _, rule := range r.Rules {
+		if rule.Name == name {
+			return rule
+		}
+	}
+	return Rule{Name: name}
+}

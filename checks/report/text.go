@@ -1,0 +1,256 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// TextOptions says what the terminal can show.
+type TextOptions struct {
+	Color bool
+	// Width is the column at which to wrap messages. Zero wraps nothing.
+	Width int
+}
+
+const (
+	maxTextChanges = 20
+	maxSourceBytes = 200
+)
+
+// Select Graphic Rendition codes.
+const (
+	bold   = "1"
+	faint  = "2"
+	red    = "1;31"
+	green  = "1;32"
+	yellow = "1;33"
+	cyan   = "1;36"
+)
+
+// Text returns the report in the manner of a compiler. Findings that the target has too get one line each.
+func (r *Report) Text(options TextOptions) string {
+	t, o := &textWriter{Report: r, TextOptions: options}, r.outline()
+	for _, f := range o.problems {
+		t.finding(f)
+	}
+	for _, f := range o.notices {
+		t.finding(f)
+	}
+	t.brief("Fixed by this change", o.fixed)
+	t.brief("Already on the target", o.existing)
+	t.changes()
+	t.conflicts()
+	t.gaps(o.gaps)
+	t.verdict(o)
+	return t.out.String()
+}
+
+type textWriter struct {
+	*Report
+	TextOptions
+	out strings.Builder
+}
+
+func (t *textWriter) line(parts ...string) { t.out.WriteString(strings.Join(parts, "") + "\n") }
+
+func (t *textWriter) paint(code, text string) string {
+	if !t.Color {
+		return Printable(text)
+	}
+	return "\x1b[" + code + "m" + Printable(text) + "\x1b[0m"
+}
+
+func severityColor(severity Severity) string {
+	switch severity {
+	case Error:
+		return red
+	case Warning:
+		return yellow
+	default:
+		return cyan
+	}
+}
+
+func (t *textWriter) headline(f Finding) string {
+	headline := t.paint(severityColor(f.Severity), string(f.Severity)+":") + " " + t.paint(bold, f.heading())
+	if f.Cluster != "" {
+		headline += " on " + Printable(f.Cluster)
+	}
+	headline += " " + t.paint(faint, "["+f.Rule+"]")
+	if len(f.Locations) == 0 || f.Locations[0].Hidden || f.Locations[0].Path == "" {
+		return headline
+	}
+	return t.paint(bold, t.place(f.Locations[0])+":") + " " + headline
+}
+
+func (t *textWriter) finding(f Finding) {
+	t.line(t.headline(f))
+	shown, more := f.shownLocations()
+	if len(shown) > 0 {
+		t.source(shown[0])
+	}
+	t.paragraph("  ", "", f.Message)
+	for i, at := range shown {
+		if i > 0 {
+			t.line("  ", t.paint(bold, t.place(at)+":"), " ", Printable(role(f, at)))
+			t.source(at)
+		}
+	}
+	if more > 0 {
+		t.line(fmt.Sprintf("  and %d more; --format json lists all", more))
+	}
+	t.paragraph("  ", "silenced: ", f.Silenced)
+	t.paragraph("  ", "fix: ", f.Help)
+	t.line()
+}
+
+// role says why a location other than the first belongs to a finding.
+func role(f Finding, at Location) string {
+	text := "see also"
+	switch {
+	case at.Cause:
+		return "caused by this line"
+	case f.Collision && at.Owner == "":
+		text = "also claimed there"
+	case f.Collision:
+		text = "also claimed by " + at.Owner
+	case at.Owner != "":
+		text += " " + at.Owner
+	}
+	if at.Pull > 0 {
+		text += " in open pull request " + strconv.Itoa(at.Pull)
+	}
+	return text
+}
+
+func (t *textWriter) source(at Location) {
+	if _, line := at.inCheckout(); at.Source != "" {
+		t.line(t.paint(faint, fmt.Sprintf("%7d |", line)), " ", Printable(clip(at.Source, maxSourceBytes)))
+	}
+	if len(at.Chain) > 0 {
+		t.line("    ", t.paint(faint, "via "+strings.Join(at.Chain, " > ")))
+	}
+}
+
+// paragraph writes text after a label, with later lines aligned below its start.
+func (t *textWriter) paragraph(indent, label, text string) {
+	if text == "" {
+		return
+	}
+	lead, hang := indent, indent+strings.Repeat(" ", len(label))
+	if label != "" {
+		lead += t.paint(green, label)
+	}
+	for _, line := range printableLines(text) {
+		for _, piece := range wrap(line, t.Width-len(hang)) {
+			t.line(strings.TrimRight(lead+Printable(piece), " "))
+			lead = hang
+		}
+	}
+}
+
+// wrap breaks a line at spaces outside backticks, so that code can be copied whole.
+func wrap(line string, width int) []string {
+	if width <= 0 || utf8.RuneCountInString(line) <= width {
+		return []string{line}
+	}
+	var pieces []string
+	start, space, columns, inCode := 0, 0, 0, false
+	for i, r := range line {
+		columns++
+		if r == '`' {
+			inCode = !inCode
+		} else if r == ' ' && !inCode {
+			space = i
+		}
+		if columns > width && space > start {
+			pieces = append(pieces, line[start:space])
+			start = space + 1
+			columns = utf8.RuneCountInString(line[space:i])
+		}
+	}
+	return append(pieces, line[start:])
+}
+
+func (t *textWriter) brief(heading string, findings []Finding) {
+	if len(findings) == 0 {
+		return
+	}
+	t.line(t.paint(bold, heading+":"))
+	for _, f := range findings {
+		t.line("  ", t.headline(f))
+	}
+	t.line()
+}
+
+func (t *textWriter) changes() {
+	if len(t.Changes) == 0 {
+		return
+	}
+	t.line(t.paint(bold, "Ownership changes:"), " ", changeCounts(t.Changes))
+	for _, change := range t.Changes[:min(len(t.Changes), maxTextChanges)] {
+		from, to := change.movement()
+		if from != "" {
+			to = from + " -> " + to
+		}
+		if change.Cluster != "" && change.Kind != ClusterChanged {
+			to += " on " + change.Cluster
+		}
+		t.line(fmt.Sprintf("  %-8s", change.Kind), Printable(change.Subject), "  ", t.paint(faint, to))
+	}
+	if more := len(t.Changes) - maxTextChanges; more > 0 {
+		t.line(fmt.Sprintf("  and %d more; --format json lists all", more))
+	}
+	t.line()
+}
+
+func (t *textWriter) conflicts() {
+	if len(t.Coverage.Conflicts) == 0 {
+		return
+	}
+	t.line(t.paint(yellow, "Merge conflicts,"), " read as this change has them:")
+	for _, path := range t.Coverage.Conflicts {
+		t.line("  ", Printable(path))
+	}
+	t.line()
+}
+
+func (t *textWriter) gaps(gaps []explainedGap) {
+	if len(gaps) == 0 {
+		return
+	}
+	t.line(t.paint(bold, "Not covered:"))
+	for _, gap := range gaps {
+		line := "  " + t.paint(bold, t.gapName(gap.Gap))
+		if at := gap.notice.Locations; len(at) > 0 && at[0].Path != "" {
+			line += " " + t.paint(faint, "("+t.place(at[0])+")")
+		}
+		if gap.Touched {
+			line += " " + t.paint(yellow, "touched by this change")
+		}
+		t.line(line)
+		t.paragraph("    ", "", cmp.Or(gap.notice.Message, gap.Reason))
+		t.paragraph("    ", "fix: ", gap.notice.Help)
+	}
+	t.line()
+}
+
+func (t *textWriter) verdict(o outline) {
+	for _, sentence := range t.Coverage.sentences() {
+		t.line(t.paint(faint, sentence))
+	}
+	color := green
+	if t.CountNew(Error) > 0 {
+		color = red
+	} else if len(o.problems) > 0 || t.CountUnchecked() > 0 {
+		color = yellow
+	}
+	line := t.paint(color, t.Title())
+	if tally := t.tally(o); len(tally) > 1 || len(tally) == 1 && len(o.problems) == 0 {
+		line += " (" + strings.Join(tally, ", ") + ")"
+	}
+	t.line(line)
+}
