@@ -30,6 +30,8 @@ type Owner struct {
 	Guessed bool `json:"guessed,omitempty"`
 	// Holder is the ID of the owner that applies the object which declares this one.
 	Holder string `json:"holder,omitempty"`
+	// Roots lists the IDs of the owners at the top of each chain of holders.
+	Roots []string `json:"roots,omitempty"`
 	// Cluster is where the objects go.
 	Cluster Cluster `json:"cluster,omitzero"`
 	// Keys is how the tool recognises the owner's objects when it prunes. There are several if it picks one at random.
@@ -44,6 +46,10 @@ type Owner struct {
 	Namespace string `json:"namespace,omitempty"`
 	// Includes lists the folders of the kustomizations that the owner builds.
 	Includes []string `json:"includes,omitempty"`
+	// Revision changes when the owner's options, or anything that it reads, change.
+	Revision string `json:"revision,omitempty"`
+	// Reads lists the files of its own repository that the owner reads, less those that its objects point to.
+	Reads []string `json:"reads,omitempty"`
 	// Stale is set when a download failed, so that Objects are those of the last render that worked.
 	Stale   bool     `json:"stale,omitempty"`
 	Objects []Object `json:"objects,omitempty"`
@@ -57,6 +63,8 @@ type Cluster struct {
 	// Declared is what the tool itself says, and Kind what sort of thing that is.
 	Declared string      `json:"declared,omitempty"`
 	Kind     ClusterKind `json:"kind,omitempty"`
+	// Via is the cluster that holds a KubeConfig Secret.
+	Via string `json:"via,omitempty"`
 	// Hub is set for Argo CD's in-cluster destination, which is one cluster within a repository.
 	Hub bool `json:"hub,omitempty"`
 }

@@ -18,7 +18,7 @@ type Limit struct {
 // Limits holds every bound. docs/limits.md lists them.
 type Limits struct {
 	FileSize, Documents, Nesting, AliasNodes, Objects, Owners, Depth Limit
-	ArchiveSize, DownloadTime, RenderTime, RenderMemory              Limit
+	ArchiveSize, DownloadTime, RenderTime, RenderMemory, CacheSize   Limit
 }
 
 const mebibytes, seconds = "MiB", "s"
@@ -37,6 +37,7 @@ func Default() Limits {
 		DownloadTime: Limit{120, "download time", seconds, "DIBS_MAX_DOWNLOAD_SECONDS"},
 		RenderTime:   Limit{30, "render time", seconds, "DIBS_MAX_RENDER_SECONDS"},
 		RenderMemory: Limit{1024, "render memory", mebibytes, "DIBS_MAX_RENDER_MB"},
+		CacheSize:    Limit{2048, "cache size", mebibytes, "DIBS_MAX_CACHE_MB"},
 	}
 }
 
@@ -44,7 +45,7 @@ func Default() Limits {
 func (l *Limits) All() []*Limit {
 	return []*Limit{
 		&l.FileSize, &l.Documents, &l.Nesting, &l.AliasNodes, &l.Objects, &l.Owners, &l.Depth,
-		&l.ArchiveSize, &l.DownloadTime, &l.RenderTime, &l.RenderMemory,
+		&l.ArchiveSize, &l.DownloadTime, &l.RenderTime, &l.RenderMemory, &l.CacheSize,
 	}
 }
 

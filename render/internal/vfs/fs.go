@@ -64,6 +64,9 @@ func (f *FS) TreeID() string { return f.mount.Tree.ID() }
 // Editable reports whether the tree is a repository that dibs checks, and not downloaded content.
 func (f *FS) Editable() bool { return f.mount.Registered }
 
+// Repo names the repository, if it is another than the one being rendered.
+func (f *FS) Repo() string { return f.mount.Repo }
+
 // At returns the location of a line. In downloaded content, that is the line which asked for the download.
 func (f *FS) At(name string, line int) inventory.Location {
 	if !f.mount.Registered {
