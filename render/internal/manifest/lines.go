@@ -1,0 +1,112 @@
+package manifest
+
+import (
+	"slices"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Line returns the line of a field's key or of a list's item, or 0 if there is none. List indexes are decimal text.
+// It follows aliases and merge keys, and of repeated keys takes the one that Value does.
+func Line(node *yaml.Node, keys ...string) int {
+	if node = resolve(node); node == nil {
+		return 0
+	}
+	line := node.Line
+	for _, key := range keys {
+		if node, line = child(node, key); node == nil {
+			return 0
+		}
+	}
+	return line
+}
+
+// Lines maps the path of each field in kept, such as "/spec/resources/0/mode", to its line below node.
+func Lines(node *yaml.Node, kept map[string]any) map[string]int {
+	if node == nil {
+		return nil
+	}
+	lines := map[string]int{}
+	addLines(lines, "", node, kept)
+	return lines
+}
+
+func addLines(lines map[string]int, path string, node *yaml.Node, value any) {
+	add := func(key string, value any) {
+		if below, line := child(node, key); below != nil {
+			lines[path+"/"+key] = line
+			addLines(lines, path+"/"+key, below, value)
+		}
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for key, field := range value {
+			add(key, field)
+		}
+	case []any:
+		for i, item := range value {
+			add(strconv.Itoa(i), item)
+		}
+	}
+}
+
+// resolve steps through a document or an alias to the node that it stands for.
+func resolve(node *yaml.Node) *yaml.Node {
+	if node != nil && node.Kind == yaml.DocumentNode {
+		if len(node.Content) == 0 {
+			return nil
+		}
+		node = node.Content[0]
+	}
+	if node != nil && node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+func child(node *yaml.Node, key string) (value *yaml.Node, line int) {
+	if node = resolve(node); node == nil {
+		return nil, 0
+	}
+	if node.Kind != yaml.SequenceNode {
+		return field(node, key, nil)
+	}
+	if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(node.Content) {
+		return node.Content[i], node.Content[i].Line
+	}
+	return nil, 0
+}
+
+// field looks in each merged map once, as those may include themselves.
+func field(node *yaml.Node, name string, searched map[*yaml.Node]bool) (value *yaml.Node, line int) {
+	if node == nil || node.Kind != yaml.MappingNode || searched[node] {
+		return nil, 0
+	}
+	for i := len(node.Content) - 2; i >= 0; i -= 2 {
+		key, value := node.Content[i], node.Content[i+1]
+		if !isMerge(key) {
+			if text, _ := keyText(key); text == name {
+				return value, key.Line
+			}
+			continue
+		}
+		if searched == nil {
+			searched = map[*yaml.Node]bool{}
+		}
+		searched[node] = true
+		for _, source := range slices.Concat([]*yaml.Node{value}, itemsOf(value)) {
+			if value, line := field(resolve(source), name, searched); value != nil {
+				return value, line
+			}
+		}
+	}
+	return nil, 0
+}
+
+func itemsOf(node *yaml.Node) []*yaml.Node {
+	if node = resolve(node); node == nil || node.Kind != yaml.SequenceNode {
+		return nil
+	}
+	return node.Content
+}

@@ -1,0 +1,81 @@
+package manifest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// Summarize returns what may be kept of an object, with its id as written.
+// If the object has no id, ok is false; the note then tells why, unless the API server is meant to pick the name.
+func Summarize(doc Doc) (object inventory.Object, ok bool, note *inventory.Note) {
+	id := ID(doc.Body)
+	if note := identityProblem(doc, id); note != nil || id.Name == "" {
+		return inventory.Object{}, false, note
+	}
+	return inventory.Object{
+		ID:      id,
+		At:      doc.At,
+		Also:    doc.Also,
+		Digest:  digest(id, doc.Body),
+		Traits:  doc.Traits | traits(doc.Body),
+		Targets: targets(id, doc.Body),
+	}, true, nil
+}
+
+// Encrypted reports whether SOPS has hidden a part of the object's id.
+func Encrypted(body map[string]any) bool {
+	id := ID(body)
+	return isCiphertext(String(body, "apiVersion")) || isCiphertext(id.Kind) || isCiphertext(id.Namespace) || isCiphertext(id.Name)
+}
+
+func isCiphertext(text string) bool { return strings.Contains(text, "ENC[") }
+
+func identityProblem(doc Doc, id inventory.ID) *inventory.Note {
+	note := func(kind inventory.NoteKind, reason, remedy string) *inventory.Note {
+		return &inventory.Note{Kind: kind, File: doc.At.Path, Reason: reason, Remedy: remedy, At: []inventory.Location{doc.At}}
+	}
+	if Encrypted(doc.Body) {
+		return note(inventory.Unrendered, "an object's kind, namespace or name is encrypted",
+			"Encrypt only the values: give SOPS the encrypted_regex ^(data|stringData)$")
+	}
+	for _, key := range []string{"name", "namespace"} {
+		if what := notText(Get(doc.Body, "metadata", key)); what != "" {
+			return note(inventory.RenderError,
+				fmt.Sprintf("metadata.%s of this %s reads as %s, and Kubernetes takes only a string", key, id.Kind, what),
+				"Put the "+key+" in quotes")
+		}
+	}
+	if id.Name == "" && String(doc.Body, "metadata", "generateName") == "" {
+		return note(inventory.Unrendered, "an object of kind "+id.Kind+" has no metadata.name", "Give it a name, or the value that its name comes from")
+	}
+	return nil
+}
+
+func notText(value any) string {
+	switch value.(type) {
+	case nil, string:
+		return ""
+	case bool:
+		return "a boolean"
+	case map[string]any:
+		return "a map"
+	case []any:
+		return "a list"
+	}
+	return "a number"
+}
+
+func traits(body map[string]any) inventory.Traits {
+	var found inventory.Traits
+	annotations := Map(body, "metadata", "annotations")
+	argoHook := String(annotations, "argocd.argoproj.io/hook")
+	if String(annotations, "helm.sh/hook") != "" || argoHook != "" && argoHook != "Skip" {
+		found |= inventory.Hook
+	}
+	if strings.EqualFold(strings.TrimSpace(String(annotations, "helm.sh/resource-policy")), "keep") {
+		found |= inventory.Kept
+	}
+	return found
+}

@@ -1,0 +1,105 @@
+package manifest
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// targets lists what an object drives, each thing once. A name that is filled in later may be anything, so it is left out.
+func targets(id inventory.ID, body map[string]any) []inventory.Target {
+	found := slices.DeleteFunc(writtenTargets(id, body), func(target inventory.Target) bool {
+		return target.Name == "" || isUnfilled(target.Name) || isUnfilled(target.Variant)
+	})
+	if len(found) == 0 {
+		return nil
+	}
+	slices.SortFunc(found, func(a, b inventory.Target) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Variant, b.Variant))
+	})
+	return slices.Compact(found)
+}
+
+func isUnfilled(text string) bool {
+	return isCiphertext(text) || strings.Contains(text, "${") || strings.Contains(text, "$(") ||
+		strings.Contains(text, "{{") || strings.HasPrefix(text, "$")
+}
+
+func writtenTargets(id inventory.ID, body map[string]any) []inventory.Target {
+	spec, annotations := Map(body, "spec"), Map(body, "metadata", "annotations")
+	switch id.GroupKind() {
+	case "Certificate.cert-manager.io":
+		return []inventory.Target{{Kind: inventory.SecretTarget, Name: String(spec, "secretName")}}
+	case "ExternalSecret.external-secrets.io":
+		// With target.manifest it writes another kind of object.
+		policy := String(spec, "target", "creationPolicy")
+		if (policy == "" || policy == "Owner" || policy == "Orphan") && Get(spec, "target", "manifest") == nil {
+			return []inventory.Target{{Kind: inventory.SecretTarget, Name: cmp.Or(String(spec, "target", "name"), id.Name)}}
+		}
+	case "HorizontalPodAutoscaler.autoscaling":
+		return scaled(Map(spec, "scaleTargetRef"))
+	case "ScaledObject.keda.sh":
+		if !isTrue(annotations["scaledobject.keda.sh/transfer-hpa-ownership"]) {
+			return scaled(Map(spec, "scaleTargetRef"))
+		}
+	case "Service":
+		return nodePorts(spec)
+	case "Ingress.networking.k8s.io", "Ingress.extensions":
+		if !isTrue(annotations["nginx.ingress.kubernetes.io/canary"]) {
+			return routes(spec, cmp.Or(String(spec, "ingressClassName"), String(annotations, "kubernetes.io/ingress.class")))
+		}
+	}
+	return nil
+}
+
+func isTrue(value any) bool {
+	parsed, _ := strconv.ParseBool(String(value))
+	return parsed || value == true
+}
+
+func scaled(ref map[string]any) []inventory.Target {
+	workload := inventory.ID{Group: ID(ref).Group, Kind: cmp.Or(String(ref, "kind"), "Deployment"), Name: String(ref, "name")}
+	if workload.Name == "" {
+		return nil
+	}
+	inApps := workload.Kind == "Deployment" || workload.Kind == "StatefulSet" || workload.Kind == "ReplicaSet"
+	if inApps && (workload.Group == "" || workload.Group == "extensions") {
+		workload.Group = "apps"
+	}
+	return []inventory.Target{{Kind: inventory.ScaleTarget, Name: workload.String()}}
+}
+
+func nodePorts(spec map[string]any) []inventory.Target {
+	if kind := String(spec, "type"); kind != "NodePort" && kind != "LoadBalancer" {
+		return nil
+	}
+	var found []inventory.Target
+	add := func(value any) {
+		if port, _ := value.(int64); port > 0 {
+			found = append(found, inventory.Target{Kind: inventory.NodePortTarget, Name: strconv.FormatInt(port, 10)})
+		}
+	}
+	add(spec["healthCheckNodePort"])
+	for _, port := range List(spec, "ports") {
+		add(Get(port, "nodePort"))
+	}
+	return found
+}
+
+func routes(spec map[string]any, class string) []inventory.Target {
+	var found []inventory.Target
+	for _, rule := range List(spec, "rules") {
+		host := cmp.Or(String(rule, "host"), "*")
+		for _, path := range List(rule, "http", "paths") {
+			found = append(found, inventory.Target{
+				Kind:    inventory.RouteTarget,
+				Name:    host + "/" + strings.TrimPrefix(String(path, "path"), "/"),
+				Variant: class + " " + cmp.Or(String(path, "pathType"), "ImplementationSpecific"),
+			})
+		}
+	}
+	return found
+}
