@@ -1,0 +1,137 @@
+package helm
+
+import (
+	"encoding/base64"
+	"encoding/pem"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	digits  = "0123456789"
+	letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	hex     = digits + "abcdef"
+)
+
+// chance replaces the template functions whose results vary. They give the same sequence on each run,
+// and the two variants differ in every character.
+type chance struct {
+	variant int
+	calls   int
+	given   map[string]bool
+}
+
+// certificate has the fields of Sprig's. Real keys take up to seconds to make, and no id depends on them.
+type certificate struct{ Cert, Key string }
+
+func (c *chance) funcs() map[string]any {
+	from := func(alphabet string) func(int) string {
+		return func(length int) string { return c.text(alphabet, length) }
+	}
+	funcs := map[string]any{
+		"randAlpha":    from(letters),
+		"randAlphaNum": from(letters + digits),
+		"randAscii":    from(letters + digits),
+		"randNumeric":  from(digits),
+		"randBytes":    func(length int) string { return base64.StdEncoding.EncodeToString([]byte(c.text(letters, length))) },
+		"randInt":      c.between,
+		"shuffle":      c.shuffle,
+		"uuidv4": func() string {
+			t := c.text(hex, 30)
+			return t[:8] + "-" + t[8:12] + "-4" + t[12:15] + "-8" + t[15:18] + "-" + t[18:]
+		},
+		"now":           c.now,
+		"ago":           func(any) string { c.calls++; return (time.Duration(c.variant+1) * time.Hour).String() },
+		"bcrypt":        func(string) string { return c.hash() },
+		"htpasswd":      func(user, _ string) string { return user + ":" + c.hash() },
+		"genPrivateKey": func(kind string) string { return c.pem(strings.ToUpper(kind) + " PRIVATE KEY") },
+		// Sprig's return these in map order.
+		"keys":   sortedKeys,
+		"values": sortedValues,
+	}
+	for _, name := range []string{
+		"genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey", "buildCustomCert",
+	} {
+		funcs[name] = func(...any) certificate { return certificate{c.pem("CERTIFICATE"), c.pem("RSA PRIVATE KEY")} }
+	}
+	return funcs
+}
+
+func (c *chance) next() *rand.Rand {
+	c.calls++
+	return rand.New(rand.NewPCG(uint64(c.calls), 0)) //nolint:gosec // it must repeat
+}
+
+// text returns random text that no earlier call gave, in any letter case, as long as there is any.
+func (c *chance) text(alphabet string, length int) string {
+	const tries = 100
+	if c.given == nil {
+		c.given = map[string]bool{}
+	}
+	random, text := c.next(), make([]byte, max(length, 0))
+	for range tries {
+		for i := range text {
+			text[i] = alphabet[random.IntN(len(alphabet))]
+		}
+		if folded := strings.ToLower(string(text)); !c.given[folded] {
+			c.given[folded] = true
+			break
+		}
+	}
+	for i, char := range text {
+		text[i] = alphabet[(strings.IndexByte(alphabet, char)+c.variant)%len(alphabet)]
+	}
+	return string(text)
+}
+
+func (c *chance) between(low, high int) (int, error) {
+	if high-low <= 0 {
+		return 0, fmt.Errorf("there is no number from %d up to %d", low, high)
+	}
+	c.calls++
+	return low + (c.calls+c.variant)%(high-low), nil
+}
+
+func (c *chance) shuffle(text string) string {
+	chars := []rune(text)
+	c.next().Shuffle(len(chars), func(i, j int) { chars[i], chars[j] = chars[j], chars[i] })
+	turn := min(c.variant, len(chars))
+	return string(chars[turn:]) + string(chars[:turn])
+}
+
+func (c *chance) now() time.Time {
+	c.calls++
+	if c.variant == 0 {
+		return time.Date(2030, time.January, 2, 3, 4, 5, 6, time.UTC)
+	}
+	return time.Date(2041, time.November, 23, 14, 25, 36, 47, time.UTC)
+}
+
+func (c *chance) hash() string { return "$2a$10$" + c.text(letters+digits, 53) }
+
+func (c *chance) pem(kind string) string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: []byte(c.text(letters, 96))}))
+}
+
+func sortedKeys(tables ...map[string]any) []string {
+	keys := []string{}
+	for _, fields := range tables {
+		start := len(keys)
+		for key := range fields {
+			keys = append(keys, key)
+		}
+		slices.Sort(keys[start:])
+	}
+	return keys
+}
+
+func sortedValues(fields map[string]any) []any {
+	values := []any{}
+	for _, key := range sortedKeys(fields) {
+		values = append(values, fields[key])
+	}
+	return values
+}

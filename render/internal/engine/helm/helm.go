@@ -1,0 +1,200 @@
+// Package helm renders charts with Helm's own template engine.
+package helm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	"helm.sh/helm/v4/pkg/chart/common/util"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	helmengine "helm.sh/helm/v4/pkg/engine"
+
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+const (
+	// kubeMinor is the Kubernetes version that charts see unless told another. Helm's default follows its build.
+	kubeMinor = 36
+	// maxDropped bounds the templates that are left out, one by one, for want of a dependency.
+	maxDropped = 100
+)
+
+// Render renders a chart.
+func Render(fs *vfs.FS, job engine.Helm) engine.Output {
+	r := &release{job: job, loader: newLoader(fs)}
+	output, err := r.render()
+	if err != nil {
+		output = engine.Output{Notes: []inventory.Note{r.note(err)}}
+	}
+	output.Notes = append(output.Notes, r.loader.gaps...)
+	return output
+}
+
+// release is one chart with its values.
+type release struct {
+	job    engine.Helm
+	loader *loader
+	root   *source
+	layers []*layer
+	// values are those of all layers, without the chart's own.
+	values map[string]any
+
+	// chart holds the enabled dependencies, under their aliases.
+	chart        *chart.Chart
+	sources      map[*common.File]*source
+	templates    map[string]*template
+	capabilities *common.Capabilities
+	defines      map[string]string
+}
+
+// template is a file of an enabled chart.
+type template struct {
+	file   *common.File
+	source *source
+	chart  *chart.Chart
+	heads  []*head
+	all    *head
+}
+
+func (t *template) at(line int) inventory.Location { return t.source.folder.at(t.file.Name, line) }
+
+func (r *release) render() (engine.Output, error) {
+	if err := r.prepare(); err != nil {
+		return engine.Output{}, err
+	}
+	first, err := r.executeRest()
+	if err != nil {
+		return engine.Output{}, err
+	}
+	objects, notes, err := r.objects(first.texts)
+	if err != nil {
+		return engine.Output{}, err
+	}
+	output := engine.Output{Notes: notes}
+	if output.Docs, err = r.crds(); err != nil {
+		return engine.Output{}, err
+	}
+	r.locate(objects, first.values)
+	r.markRuntimeNames(objects, first)
+	for _, object := range objects {
+		output.Docs = append(output.Docs, object.Doc)
+	}
+	return output, nil
+}
+
+func (r *release) prepare() (err error) {
+	if r.root, err = r.loader.open(r.loader.fs, r.job.Dir, 0); err != nil {
+		return err
+	}
+	if r.root.chart.Metadata.Type == "library" {
+		return r.root.fault("type", errors.New("a library chart cannot be installed"))
+	}
+	if r.job.ReplaceDefaults {
+		r.root.chart.Values, r.root.defaults = map[string]any{}, nil
+	}
+	if r.layers, r.values, err = readLayers(r.loader.fs, r.job.Values); err != nil {
+		return err
+	}
+	if err = r.assemble(); err != nil {
+		return err
+	}
+	if err = r.loadFiles(); err != nil {
+		return err
+	}
+	r.capabilities, err = r.cluster()
+	return err
+}
+
+// cluster returns what the chart is told about the cluster.
+func (r *release) cluster() (*common.Capabilities, error) {
+	wanted := r.chart.Metadata.KubeVersion
+	version, err := common.ParseKubeVersion(cmp.Or(r.job.KubeVersion, assumedKubeVersion(wanted)))
+	if err != nil {
+		return nil, fmt.Errorf("the Kubernetes version %q is not a version", r.job.KubeVersion)
+	}
+	if r.job.KubeVersion != "" && wanted != "" && !chartutil.IsCompatibleRange(wanted, version.String()) {
+		return nil, r.root.fault("kubeVersion", fmt.Errorf("the chart needs Kubernetes %s, not %s", wanted, version.Version))
+	}
+	capabilities := common.DefaultCapabilities.Copy()
+	capabilities.KubeVersion = *version
+	capabilities.APIVersions = append(append(common.VersionSet{}, common.DefaultVersionSet...), r.job.APIVersions...)
+	return capabilities, nil
+}
+
+// assumedKubeVersion returns the version nearest to the default that a chart accepts, as the real one is unknown.
+func assumedKubeVersion(wanted string) string {
+	for distance := 0; wanted != "" && distance < kubeMinor; distance++ {
+		for _, minor := range []int{kubeMinor - distance, kubeMinor + distance} {
+			if version := fmt.Sprintf("v1.%d.0", minor); chartutil.IsCompatibleRange(wanted, version) {
+				return version
+			}
+		}
+	}
+	return fmt.Sprintf("v1.%d.0", kubeMinor)
+}
+
+// run is one execution of all templates.
+type run struct {
+	*chance
+	values map[string]any
+	// texts holds each template's output, under Helm's name for the template.
+	texts map[string]string
+}
+
+// execute runs the templates. Two variants differ in all that is known only at install time.
+func (r *release) execute(variant int) (*run, error) {
+	options := common.ReleaseOptions{
+		Name:      cmp.Or(r.job.Release, r.chart.Name()),
+		Namespace: cmp.Or(r.job.Namespace, placeholder(variant)),
+		Revision:  1,
+		IsInstall: true,
+	}
+	// The schema is skipped because Helm would fetch what it refers to.
+	top, err := util.ToRenderValuesWithSchemaValidation(r.chart, r.values, options, r.capabilities, true)
+	if err != nil {
+		return nil, r.valuesFault(err)
+	}
+	result := &run{chance: &chance{variant: variant}}
+	result.values = table(clone(top["Values"])) // templates can change theirs
+	refusal := &refusal{}
+	funcs := result.funcs()
+	funcs["fail"], funcs["required"] = refusal.fail, refusal.required
+	if result.texts, err = (helmengine.Engine{CustomTemplateFuncs: funcs}).RenderWithContext(context.Background(), r.chart, top); err != nil {
+		return nil, r.templateFault(err, refusal.message, result.values)
+	}
+	return result, nil
+}
+
+// executeRest runs the templates. If a part of the chart is not at hand, it leaves out those that fail without it.
+func (r *release) executeRest() (*run, error) {
+	for dropped := 0; ; dropped++ {
+		result, err := r.execute(0)
+		var failed *fault
+		if len(r.loader.gaps) == 0 || !errors.As(err, &failed) || failed.syntax || failed.template == nil || dropped == maxDropped {
+			if dropped > 0 {
+				r.loader.gaps[0].Reason += fmt.Sprintf("; %d of the chart's templates cannot be rendered without it", dropped)
+			}
+			return result, err
+		}
+		// As a partial, the file is not executed but still lends its definitions.
+		file := failed.template.file
+		dir, base := path.Split(file.Name)
+		if strings.HasPrefix(base, "_") {
+			return nil, err
+		}
+		templates := failed.template.chart.Templates
+		for i := range templates {
+			if templates[i] == file {
+				templates[i] = &common.File{Name: dir + "_" + base + ".dropped", Data: file.Data}
+			}
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package helm
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+	"helm.sh/helm/v4/pkg/chart/common"
+	helmloader "helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/strvals"
+
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// layer is one source of values.
+type layer struct {
+	values map[string]any
+	// text is nil if the values have no lines of their own.
+	text  []byte
+	at    func(line int) inventory.Location
+	nodes []*yaml.Node
+}
+
+func parseLayer(name string, content []byte, at func(int) inventory.Location) (*layer, error) {
+	text, err := manifest.Text(content)
+	if err != nil {
+		return nil, &fault{error: fmt.Errorf("%s: %w", name, err), at: located(at(1)), syntax: true}
+	}
+	values, err := helmloader.LoadValues(bytes.NewReader(text))
+	if err != nil {
+		return nil, valuesSyntaxFault(name, text, err, at)
+	}
+	return &layer{values: values, text: text, at: at}, nil
+}
+
+// readLayers returns the layers and what they come to.
+func readLayers(tree *vfs.FS, given []engine.Values) ([]*layer, map[string]any, error) {
+	var layers []*layer
+	merged := map[string]any{}
+	for _, values := range given {
+		next, err := readLayer(tree, values)
+		if err != nil {
+			return nil, nil, err
+		}
+		layers = append(layers, next)
+		if values.Set == "" && values.SetString == "" {
+			merged = helmloader.MergeMaps(merged, next.values)
+			continue
+		}
+		// An assignment may change one item of an earlier layer's list, which must stay as it is.
+		merged = table(clone(merged))
+		if err := assign(values, merged); err != nil {
+			return nil, nil, &fault{error: err, at: located(values.At)}
+		}
+	}
+	return layers, merged, nil
+}
+
+func readLayer(tree *vfs.FS, given engine.Values) (*layer, error) {
+	switch {
+	case given.File != "":
+		content, err := tree.ReadFile(given.File)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("the values file %s does not exist", given.File)
+		}
+		if err != nil {
+			return nil, &fault{error: err, at: located(given.At)}
+		}
+		return parseLayer(given.File, content, func(line int) inventory.Location { return tree.At(given.File, line) })
+	case given.Text != "":
+		return parseLayer("values", []byte(given.Text), func(line int) inventory.Location {
+			at := given.At
+			if at.Path != "" {
+				at.Line = max(at.Line, 1) + max(line, 1) - 1
+			}
+			return at
+		})
+	}
+	inline := &layer{values: map[string]any{}, at: func(int) inventory.Location { return given.At }}
+	if given.Map == nil {
+		_ = assign(given, inline.values) // readLayers does it again, and reports the error
+		return inline, nil
+	}
+	// Tools hand Helm such values as text, so numbers become floats.
+	text, err := json.Marshal(given.Map)
+	if err != nil {
+		return nil, errors.New("the values are not valid JSON")
+	}
+	return inline, json.Unmarshal(text, &inline.values)
+}
+
+// assign applies --set or --set-string. Helm's own errors quote the values.
+func assign(given engine.Values, values map[string]any) error {
+	if strvals.ParseInto(given.Set, values) != nil || strvals.ParseIntoString(given.SetString, values) != nil {
+		return errors.New("a value is not set as Helm's --set expects, which is path=value")
+	}
+	return nil
+}
+
+func clone(value any) any {
+	switch value := value.(type) {
+	case common.Values:
+		return clone(map[string]any(value))
+	case map[string]any:
+		fields := make(map[string]any, len(value))
+		for key, field := range value {
+			fields[key] = clone(field)
+		}
+		return fields
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = clone(item)
+		}
+		return items
+	}
+	return value
+}
+
+// find returns the line that sets a value. It is the zero location if the layer sets it, but not in a file.
+func (l *layer) find(keys []string) (inventory.Location, bool) {
+	if l == nil || lookup(l.values, keys) == nil {
+		return inventory.Location{}, false
+	}
+	if l.nodes == nil {
+		l.nodes = documents(l.text)
+	}
+	return l.at(lineOf(l.nodes, keys...)), true
+}
+
+// documents parses as much of a YAML stream as it can.
+func documents(text []byte) (nodes []*yaml.Node) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if decoder.Decode(&document) != nil {
+			return nodes
+		}
+		nodes = append(nodes, document.Content...)
+	}
+}
+
+// lineOf returns the line of a field, or else of the nearest one above it. The last document wins.
+func lineOf(nodes []*yaml.Node, keys ...string) int {
+	for ; len(keys) > 0; keys = keys[:len(keys)-1] {
+		for _, node := range slices.Backward(nodes) {
+			if line := manifest.Line(node, keys...); line > 0 {
+				return line
+			}
+		}
+	}
+	return 1
+}
+
+// lookup returns the value at a path, in which list indexes are text.
+func lookup(value any, keys []string) any {
+	for _, key := range keys {
+		items, isList := value.([]any)
+		if i, err := strconv.Atoi(key); isList && err == nil && i >= 0 && i < len(items) {
+			value = items[i]
+		} else {
+			value = table(value)[key]
+		}
+	}
+	return value
+}
+
+// leaves visits all that is neither a list nor a map with content, in key order. The path is valid during the call.
+func leaves(value any, keys []string, visit func(keys []string, value any)) {
+	items, _ := value.([]any)
+	fields := table(value)
+	if len(items)+len(fields) == 0 {
+		visit(keys, value)
+		return
+	}
+	for i, item := range items {
+		leaves(item, append(keys, strconv.Itoa(i)), visit)
+	}
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		leaves(fields[key], append(keys, key), visit)
+	}
+}
+
+func table(value any) map[string]any {
+	if values, ok := value.(common.Values); ok {
+		return values
+	}
+	fields, _ := value.(map[string]any)
+	return fields
+}
