@@ -19,6 +19,9 @@ type Config struct {
 	Observe bool `json:"observe,omitempty"`
 	// Notices tell of settings that had no effect: a locked key, or a cluster that the organisation does not list.
 	Notices []Notice `json:"notices,omitempty"`
+
+	// lines tells where the file sets each key, such as "mode" or "rules.duplicate-route".
+	lines map[string]int
 }
 
 // Cluster describes a named cluster.

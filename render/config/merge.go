@@ -1,0 +1,149 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// For returns a repository's configuration: the defaults, then each matching repos entry, then its own file, which may be nil.
+// Lists add up, maps merge by key, and otherwise the later value wins. The result shares nothing that can be changed.
+func (o *Org) For(repo string, own *Config) *Config {
+	merged, mine := &Config{}, &Config{}
+	var locked []string
+	for _, l := range o.layersFor(repo) {
+		merged.overlay(l.Settings, l.SetsMode)
+		locked = append(locked, l.Locked...)
+	}
+	if own == nil {
+		return merged
+	}
+	mine.overlay(own, true)
+	mine.lines = maps.Clone(own.lines)
+	for _, key := range locked {
+		mine.dropLocked(key)
+	}
+	if o != nil && len(o.layers) > 0 && len(o.layers[0].Settings.Clusters) > 0 {
+		if mine.keepListed(merged) {
+			merged.Cluster = ""
+		}
+	}
+	merged.overlay(mine, mine.setsMode())
+	slices.SortStableFunc(merged.Notices, func(a, b Notice) int { return cmp.Compare(a.Line, b.Line) })
+	return merged
+}
+
+func (c *Config) setsMode() bool { return c.Observe || c.lines["mode"] > 0 }
+
+func (c *Config) overlay(top *Config, setsMode bool) {
+	c.Cluster = cmp.Or(top.Cluster, c.Cluster)
+	for name, cluster := range top.Clusters {
+		c.addCluster(name, cluster)
+	}
+	for _, deploy := range top.Deploys {
+		deploy.Values = slices.Clone(deploy.Values)
+		c.Deploys = append(c.Deploys, deploy)
+	}
+	c.Ignore = union(c.Ignore, top.Ignore)
+	c.Allow = append(c.Allow, top.Allow...)
+	c.Rules = overlaid(c.Rules, top.Rules)
+	c.Notices = append(c.Notices, top.Notices...)
+	if setsMode {
+		c.Observe = top.Observe
+	}
+}
+
+func (c *Config) addCluster(name string, top Cluster) {
+	below := c.Clusters[name]
+	c.Clusters = with(c.Clusters, name, Cluster{
+		Paths:   union(below.Paths, top.Paths),
+		Aliases: union(below.Aliases, top.Aliases),
+		Labels:  overlaid(below.Labels, top.Labels),
+		Vars:    overlaid(below.Vars, top.Vars),
+	})
+}
+
+func union(below, top []string) []string {
+	added := slices.DeleteFunc(slices.Clone(top), func(item string) bool { return slices.Contains(below, item) })
+	return append(below, added...)
+}
+
+func overlaid(below, top map[string]string) map[string]string {
+	for key, value := range top {
+		below = with(below, key, value)
+	}
+	return below
+}
+
+func (c *Config) dropLocked(key string) {
+	var wasSet bool
+	switch key {
+	case "cluster":
+		wasSet, c.Cluster = c.Cluster != "", ""
+	case "clusters":
+		wasSet, c.Clusters = c.Clusters != nil, nil
+	case "deploys":
+		wasSet, c.Deploys = c.Deploys != nil, nil
+	case "ignore":
+		wasSet, c.Ignore = c.Ignore != nil, nil
+	case "allow":
+		wasSet, c.Allow = c.Allow != nil, nil
+	case "rules":
+		wasSet, c.Rules = c.Rules != nil, nil
+	case "mode":
+		wasSet, c.Observe = c.setsMode(), false
+	default:
+		rule := key[len("rules."):]
+		wasSet = c.Rules[rule] != ""
+		delete(c.Rules, rule)
+	}
+	if wasSet {
+		c.Notices = append(c.Notices, Notice{
+			Line:   max(c.lines[key], 1),
+			Reason: fmt.Sprintf("%q has no effect here, because the organisation's dibs.yaml locks it", key),
+			Remedy: "Remove it, or have it set in the organisation's file",
+		})
+	}
+	delete(c.lines, key)
+}
+
+// keepListed takes out the cluster names that org does not list, and reports whether Cluster was one.
+func (c *Config) keepListed(org *Config) (clusterUnknown bool) {
+	listed := func(name string, line int) string {
+		found := org.listedName(name)
+		if name != "" && found == "" {
+			c.Notices = append(c.Notices, Notice{
+				Line: max(line, 1),
+				// The list itself may be private.
+				Reason: fmt.Sprintf("the name %q has no effect, because the organisation's dibs.yaml lists no such cluster", name),
+				Remedy: "Use a name from that file, or add this one to it",
+			})
+		}
+		return found
+	}
+	written, clusters := c.Cluster, c.Clusters
+	c.Cluster, c.Clusters = listed(written, c.lines["cluster"]), nil
+	for _, name := range slices.Sorted(maps.Keys(clusters)) {
+		if found := listed(name, c.lines["clusters."+name]); found != "" {
+			c.addCluster(found, clusters[name])
+		}
+	}
+	for i, deploy := range c.Deploys {
+		c.Deploys[i].Cluster = listed(deploy.Cluster, deploy.Line)
+	}
+	return written != "" && c.Cluster == ""
+}
+
+// listedName returns the cluster that has the given name or alias, or "".
+func (c *Config) listedName(name string) string {
+	if _, ok := c.Clusters[name]; ok {
+		return name
+	}
+	for _, listed := range slices.Sorted(maps.Keys(c.Clusters)) {
+		if slices.Contains(c.Clusters[listed].Aliases, name) {
+			return listed
+		}
+	}
+	return ""
+}

@@ -1,0 +1,180 @@
+package config
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"go.yaml.in/yaml/v3"
+)
+
+// The words that a file may use. docs/dibs.schema.json repeats them.
+var (
+	repoKeys    = []string{"cluster", "clusters", "deploys", "ignore", "allow", "rules", "mode"}
+	clusterKeys = []string{"paths", "aliases", "labels", "vars"}
+	deployKeys  = []string{"path", "release", "namespace", "values", "cluster"}
+	allowKeys   = []string{"subject", "reason", "rule", "until"}
+	modes       = []string{"enforce", "observe"}
+	severities  = []string{"off", "notice", "warning", "error"}
+	ruleNames   = []string{
+		"duplicate-object", "tanka-env-hash", "duplicate-owner", "owner-change", "stamp-collision", "stamp-interpolation",
+		"hnc-overwrite", "patch-conflict", "duplicate-target", "duplicate-route", "duplicate-key", "pending-claim",
+		"render-error", "unrendered",
+	}
+)
+
+var (
+	namespaceName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
+	releaseName   = regexp.MustCompile(`^[a-z0-9]([-.a-z0-9]{0,51}[a-z0-9])?$`)
+)
+
+// Parse reads a repository's file, which may be empty. The error is an *Error.
+func Parse(content []byte) (*Config, error) {
+	r := reader{file: FileName}
+	entries := r.entries(r.root(content), "the file")
+	for _, e := range entries {
+		if e.key == "repos" || e.key == "locked" || e.key == "register" {
+			r.fail(e.line, "%q belongs in the organisation's dibs.yaml, not in a repository's file", e.key)
+		}
+	}
+	config := r.settings(entries, repoKeys)
+	if r.err != nil {
+		return nil, r.err
+	}
+	return config, nil
+}
+
+// settings reads the keys that both kinds of file have, and passes over the other known ones.
+func (r *reader) settings(entries []entry, known []string) *Config {
+	c := &Config{}
+	for _, e := range entries {
+		r.oneOf(e.key, e.line, "key here", known)
+		if present(e.value) == nil {
+			continue
+		}
+		c.lines = with(c.lines, e.key, e.line)
+		switch e.key {
+		case "cluster":
+			c.Cluster = r.required(e.value, e.line, "the cluster's name")
+		case "clusters":
+			r.clusters(c, e.value)
+		case "deploys":
+			c.Deploys = each(r, e.value, "deploys", r.deploy)
+		case "ignore":
+			c.Ignore = each(r, e.value, "ignore", r.glob)
+		case "allow":
+			c.Allow = each(r, e.value, "allow", r.allow)
+		case "rules":
+			r.rules(c, e.value)
+		case "mode":
+			c.Observe = r.choice(e.value, "mode", modes) == "observe"
+		}
+	}
+	return c
+}
+
+func each[T any](r *reader, list *yaml.Node, what string, read func(*yaml.Node) T) []T {
+	var all []T
+	for _, item := range r.items(list, what) {
+		all = append(all, read(item))
+	}
+	return all
+}
+
+func (r *reader) clusters(c *Config, node *yaml.Node) {
+	alias := func(item *yaml.Node) string { return r.required(item, item.Line, "an alias") }
+	for _, e := range r.entries(node, "clusters") {
+		fields := r.fields(e.value, "a cluster", clusterKeys)
+		c.lines["clusters."+e.key] = e.line
+		c.Clusters = with(c.Clusters, e.key, Cluster{
+			Paths:   each(r, fields["paths"], "paths", r.glob),
+			Aliases: each(r, fields["aliases"], "aliases", alias),
+			Labels:  r.textMap(fields["labels"], "labels"),
+			Vars:    r.textMap(fields["vars"], "vars"),
+		})
+	}
+}
+
+func (r *reader) rules(c *Config, node *yaml.Node) {
+	for _, e := range r.entries(node, "rules") {
+		r.oneOf(e.key, e.line, "rule", ruleNames)
+		r.required(e.value, e.line, "the severity")
+		c.lines["rules."+e.key] = e.line
+		c.Rules = with(c.Rules, e.key, r.choice(e.value, "severity", severities))
+	}
+}
+
+func (r *reader) deploy(node *yaml.Node) Deploy {
+	fields := r.fields(node, "a deploys entry", deployKeys)
+	r.required(fields["path"], node.Line, "the path of this deploys entry")
+	return Deploy{
+		Path:      r.path(fields["path"]),
+		Release:   r.name(fields["release"], "release", releaseName, 53),
+		Namespace: r.name(fields["namespace"], "namespace", namespaceName, 63),
+		Values:    each(r, fields["values"], "values", r.path),
+		Cluster:   r.optional(fields["cluster"], "the cluster's name"),
+		Line:      node.Line,
+	}
+}
+
+func (r *reader) name(node *yaml.Node, what string, valid *regexp.Regexp, longest int) string {
+	name := r.optional(node, "the "+what)
+	if name != "" && !valid.MatchString(name) {
+		r.fail(node.Line, "%q is no valid %s name: use at most %d lower-case letters, digits and inner dashes", name, what, longest)
+	}
+	return name
+}
+
+func (r *reader) allow(node *yaml.Node) Allow {
+	fields := r.fields(node, "an allow entry", allowKeys)
+	allow := Allow{
+		Subject: r.required(fields["subject"], node.Line, "the subject of this allow entry"),
+		Reason:  r.required(fields["reason"], node.Line, "the reason for this allow entry"),
+		Rule:    r.choice(fields["rule"], "rule", ruleNames),
+		Until:   r.optional(fields["until"], "until"),
+		Line:    node.Line,
+	}
+	if _, err := time.Parse(time.DateOnly, allow.Until); err != nil && fields["until"] != nil {
+		r.fail(fields["until"].Line, "%q is no date of the form YYYY-MM-DD", allow.Until)
+	}
+	return allow
+}
+
+func (r *reader) path(node *yaml.Node) string {
+	if node == nil {
+		return ""
+	}
+	written := r.required(node, node.Line, "a path")
+	clean := path.Clean(written)
+	switch {
+	case strings.Contains(written, `\`):
+		r.fail(node.Line, "%s has a backslash; write paths with /", written)
+	case strings.Contains(written, "://"):
+		r.fail(node.Line, "a path must be in the repository, and not a URL")
+	case path.IsAbs(clean) || clean == ".." || strings.HasPrefix(clean, "../"):
+		r.fail(node.Line, "%q is outside the repository; paths start at its root, with no leading /", written)
+	}
+	return clean
+}
+
+// glob takes a leading slash to mean the root, as .gitignore does.
+func (r *reader) glob(node *yaml.Node) string {
+	written := r.required(node, node.Line, "a glob")
+	clean := path.Clean(strings.TrimLeft(written, "/"))
+	switch {
+	case slices.Contains(strings.Split(written, "/"), ".."):
+		r.fail(node.Line, `the glob %q holds ".."; globs start at the repository's root`, written)
+	case strings.HasPrefix(written, "!"):
+		r.fail(node.Line, "the glob %q starts with !, but globs cannot be negated", written)
+	case backslashAsSeparator.MatchString(written):
+		r.fail(node.Line, "%s has a backslash; write paths with /", written)
+	case !doublestar.ValidatePattern(clean):
+		r.fail(node.Line, "%q is no valid glob: close each [ and {", written)
+	}
+	return clean
+}
+
+var backslashAsSeparator = regexp.MustCompile(`\\(\w|\*\*|$)`)

@@ -1,0 +1,201 @@
+// Package plain reads YAML and JSON files as kubectl does. Files that are no manifests yield nothing.
+package plain
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/limits"
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// maxLocations bounds the lines that one note lists.
+const maxLocations = 10
+
+// Render reads the job's files. Each note has its File set.
+func Render(fsys *vfs.FS, job engine.Plain) engine.Output {
+	var out engine.Output
+	seen := map[inventory.Location]bool{}
+	for _, name := range job.Files {
+		f := file{name: name, start: fsys.At(name, 1), editable: fsys.Editable()}
+		// A symlink beside its target is one manifest, not two.
+		if f.editable && seen[f.start] {
+			fsys.Stat(name)
+			continue
+		}
+		seen[f.start] = true
+		f.read(fsys)
+		out.Add(f.out)
+	}
+	return out
+}
+
+// file gathers the objects and notes of one file.
+type file struct {
+	name     string
+	start    inventory.Location
+	editable bool
+	out      engine.Output
+}
+
+// at is FS.At without looking the path up again for each document.
+func (f *file) at(line int) inventory.Location {
+	at := f.start
+	if f.editable {
+		at.Line = max(line, 1)
+	}
+	return at
+}
+
+func (f *file) note(kind inventory.NoteKind, reason, remedy string, lines ...int) {
+	note := inventory.Note{Kind: kind, File: f.name, Reason: reason, Remedy: remedy}
+	for _, line := range lines[:min(len(lines), maxLocations)] {
+		note.At = append(note.At, f.at(line))
+	}
+	f.out.Notes = append(f.out.Notes, note)
+}
+
+func (f *file) read(fsys *vfs.FS) {
+	content, err := fsys.ReadFile(f.name)
+	if err != nil {
+		f.unreadable(err)
+		return
+	}
+	text, err := manifest.Text(content)
+	if err != nil {
+		if mentionsAPIVersion([]byte(strings.ReplaceAll(string(content), "\x00", ""))) {
+			f.note(inventory.RenderError, err.Error(), "", 1)
+		}
+		return
+	}
+	if !mayHoldObjects(text) {
+		return
+	}
+	parsed := manifest.Parse(text, f.at, fsys.Limits())
+	if parsed.Err != nil && !f.broken(text, parsed.Err) {
+		return
+	}
+	if line := yttLine(text, parsed.Docs); line > 0 && parsed.Err == nil && forCluster(text) {
+		f.templated("it is a ytt template", line)
+		return
+	}
+	f.collect(text, parsed)
+}
+
+// unreadable tells of a file whose content is not at hand, so that only its name hints at what it is.
+func (f *file) unreadable(err error) {
+	var limit *limits.Error
+	note := engine.Failure(err, f.start)
+	switch name := strings.ToLower(path.Base(f.name)); {
+	case name == "package-lock.json" || name == "npm-shrinkwrap.json" || name == "pnpm-lock.yaml":
+		return
+	case errors.As(err, &limit):
+		note.Remedy = "If it is no manifest, add it to ignore in .dibs.yaml"
+		if path.Ext(name) == ".json" { // JSON of that size is data, and must not fail a check.
+			note.Kind = inventory.Unrendered
+		}
+	case errors.Is(err, fs.ErrNotExist):
+		note.Kind, note.Reason = inventory.Unrendered, f.name+" is missing, or is a symlink to a file that is"
+		note.Remedy = "Commit the file, or remove the link"
+	}
+	note.File = f.name
+	f.out.Notes = append(f.out.Notes, note)
+}
+
+// broken tells of a document that cannot be read, and reports whether the file's other documents count.
+func (f *file) broken(text []byte, err *manifest.SyntaxError) bool {
+	if !topLevelKeys(text).has(apiVersionKey|kindKey) || !forCluster(text) {
+		return true
+	}
+	marker := templateMarker(text, err.Line)
+	if err.Limit || marker == "" {
+		f.note(inventory.RenderError, err.Cause, "", err.Line)
+		return true
+	}
+	f.templated(fmt.Sprintf("it does not parse and holds %q, so it looks like a template", marker), err.Line)
+	// A condition or a loop may span documents, and then even those that parse may never be applied.
+	return !controlAction.Match(text)
+}
+
+func (f *file) templated(why string, lines ...int) {
+	f.note(inventory.Unrendered, "dibs cannot tell which objects "+f.name+" yields: "+why,
+		"Commit what it renders to, or add it to ignore in .dibs.yaml", lines...)
+}
+
+// collect keeps the documents that claim something, and tells of those that were probably meant to.
+func (f *file) collect(text []byte, parsed manifest.Parsed) {
+	repeats := map[int][]manifest.Repeat{}
+	for _, repeat := range parsed.Repeats {
+		repeats[repeat.Doc] = append(repeats[repeat.Doc], repeat)
+	}
+	var encrypted, unfilled, nameless []int
+	miscased := len(parsed.Others) > 0 && topLevelKeys(text).has(apiVersionKey|kindKey|metadataKey) && forCluster(text)
+	for i, doc := range parsed.Docs {
+		switch {
+		case !manifest.Deployable(doc.Body):
+		case manifest.Encrypted(doc.Body):
+			encrypted = append(encrypted, doc.At.Line)
+		case manifest.Get(doc.Body, "metadata", "name") == nil && manifest.Get(doc.Body, "metadata", "generateName") == nil:
+			nameless = append(nameless, doc.At.Line)
+			miscased = miscased || hasMiscasedName(doc.Body)
+		case hasPlaceholder(doc.Body):
+			unfilled = append(unfilled, doc.At.Line)
+		default:
+			f.out.Docs = append(f.out.Docs, doc)
+			f.repeated(doc, repeats[i])
+		}
+	}
+	if len(encrypted) > 0 {
+		f.note(inventory.Unrendered, "the kind, namespace or name of an object in "+f.name+" is encrypted",
+			"Encrypt only the values: give SOPS the encrypted_regex ^(data|stringData)$", encrypted...)
+	}
+	if len(unfilled) > 0 {
+		f.templated("a kind, namespace or name is one that no API server accepts, so it looks like a placeholder", unfilled...)
+	}
+	if strays := append(nameless, parsed.Others...); len(parsed.Arrays) > 0 {
+		f.note(inventory.Unrendered, f.name+" holds objects in a bare list, which kubectl refuses",
+			"Make them the items of a List, or add the file to ignore in .dibs.yaml", parsed.Arrays...)
+	} else if len(strays) > 0 && (miscased || len(f.out.Docs) > 0) {
+		f.note(inventory.Unrendered, "a document in "+f.name+" lacks apiVersion, kind or metadata.name, so kubectl refuses it",
+			`Spell the three keys exactly so, and look for a stray "---"`, strays...)
+	}
+}
+
+func (f *file) repeated(doc manifest.Doc, repeats []manifest.Repeat) {
+	if len(repeats) == 0 {
+		return
+	}
+	first, remedy := repeats[0], "Remove one of the two"
+	var lines []int
+	lostMarker := false
+	for _, repeat := range repeats {
+		lines = append(lines, repeat.Line)
+		lostMarker = lostMarker || repeat.Key == "kind" && repeat.Line == manifest.Line(doc.Source, "kind")
+	}
+	reason := fmt.Sprintf("the key %q is in one map twice, and kubectl silently keeps the last value", first.Key)
+	if lostMarker {
+		reason = `two objects have no "---" between them, so kubectl silently merges them and never creates the first`
+		remedy = `Put a line with "---" above the second object`
+	}
+	f.note(inventory.DuplicateKey, reason, remedy, append(lines[:min(len(lines), maxLocations-1)], first.FirstLine)...)
+	if id := manifest.ID(doc.Body); id.Name != "" {
+		f.out.Notes[len(f.out.Notes)-1].Object = id
+	}
+}
+
+func hasMiscasedName(body map[string]any) bool {
+	for key := range body {
+		for inner := range manifest.Map(body, key) {
+			if strings.EqualFold(key, "metadata") && strings.EqualFold(inner, "name") && manifest.String(body, key, inner) != "" {
+				return true
+			}
+		}
+	}
+	return false
+}
