@@ -1,0 +1,95 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// ErrAccess says that a remote refused the credentials, or does not admit to having the repository.
+var ErrAccess = errors.New("the repository does not exist, or the credentials cannot read it")
+
+// Remote is a repository elsewhere.
+type Remote interface {
+	// List must be called before Pull.
+	List(ctx context.Context) (Refs, error)
+	// Pull copies objects into a repository.
+	Pull(ctx context.Context, into *Repo, request Request) error
+}
+
+// Refs is what a remote offers.
+type Refs struct {
+	// IDs maps full names, and HEAD, to objects. NAME^{} is the commit of an annotated tag.
+	IDs map[string]string
+	// Head is the full name of the default branch, if the remote tells it.
+	Head string
+}
+
+// Request says what to pull.
+type Request struct {
+	Wants, Haves []string
+	// Shallow leaves history out.
+	Shallow bool
+	// Under, if set, lets the remote leave out the content of files elsewhere. It needs one wanted commit.
+	Under string
+}
+
+// userRemote is reached by the git program, with the user's credential helpers, ssh keys and settings.
+type userRemote struct{ url string }
+
+// UserRemote returns the remote at url as the user's own git would reach it, but without prompting.
+func UserRemote(url string) Remote { return userRemote{url} }
+
+func (u userRemote) List(ctx context.Context) (Refs, error) {
+	// Naming a GIT_DIR keeps out the settings of whatever repository the process is in.
+	call := command{args: []string{"ls-remote", "--symref", "--", u.url}, env: []string{"GIT_DIR=/nonexistent"}}
+	out, err := u.run(ctx, call)
+	refs := Refs{IDs: map[string]string{}}
+	for line := range strings.SplitSeq(out, "\n") {
+		value, name, _ := strings.Cut(line, "\t")
+		if target, symbolic := strings.CutPrefix(value, "ref: "); symbolic && name == "HEAD" {
+			refs.Head = target
+		} else if IsObjectID(value) {
+			refs.IDs[name] = value
+		}
+	}
+	return refs, err
+}
+
+func (u userRemote) Pull(ctx context.Context, into *Repo, request Request) error {
+	args := []string{"-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"}
+	if request.Shallow {
+		args = append(args, "--depth=1")
+	}
+	_, err := u.run(ctx, into.command(append(append(args, "--", u.url), request.Wants...)...))
+	return err
+}
+
+func (u userRemote) run(ctx context.Context, call command) (string, error) {
+	call.online = true
+	call.args = append([]string{"-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120", "-c", "credential.interactive=false"}, call.args...)
+	out, err := call.run(ctx)
+	var failure *commandError
+	if !errors.As(err, &failure) {
+		return out, err
+	}
+	// Git's own words can hold timings and rewritten URLs, so only their sense is passed on.
+	switch text := strings.ToLower(failure.stderr); {
+	case containsAny(text, "not our ref", "unadvertised object", "couldn't find remote ref"):
+		return "", ErrNoRef
+	case containsAny(text, "host key verification failed"):
+		return "", fmt.Errorf("ssh does not know the host's key: %w", ErrAccess)
+	case containsAny(text, "authentication failed", "could not read username", "could not read password", "unable to get password",
+		"permission denied (", "repository not found", "' not found", "does not appear to be a git repository", "error: 401", "error: 403"):
+		return "", ErrAccess
+	case containsAny(text, "certificate"):
+		return "", errors.New("git does not trust the host's certificate")
+	case containsAny(text, "could not resolve", "failed to connect", "connection refused", "timed out", "unreachable", "unable to connect"):
+		return "", ErrUnreachable
+	}
+	return "", fmt.Errorf("git %s failed; run git ls-remote on the URL to see why", failure.verb)
+}
+
+// ErrUnreachable says that the git program could not connect to a host.
+var ErrUnreachable = errors.New("the host cannot be reached")

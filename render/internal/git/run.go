@@ -1,0 +1,162 @@
+// Package git reads, merges and mirrors repositories. It never writes to a user's checkout.
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The oldest git that has merge-tree --write-tree.
+const minMajor, minMinor = 2, 38
+
+// ErrProgram says that the git program is missing or too old.
+var ErrProgram = errors.New("dibs needs git 2.38 or newer")
+
+// command is one call of the git program.
+type command struct {
+	dir   string
+	args  []string
+	env   []string
+	stdin io.Reader
+	// online lets git reach a remote, with the user's credentials.
+	online bool
+}
+
+// commandError is git's own report of a failure.
+type commandError struct {
+	verb   string
+	status int
+	stderr string
+}
+
+func (e *commandError) Error() string {
+	if e.stderr == "" {
+		return fmt.Sprintf("git %s: exit status %d", e.verb, e.status)
+	}
+	return "git " + e.verb + ": " + strings.Join(strings.Fields(strings.TrimPrefix(e.stderr, "fatal: ")), " ")
+}
+
+// exitedWith reports whether err is git ending with the given status.
+func exitedWith(err error, status int) bool {
+	var failure *commandError
+	return errors.As(err, &failure) && failure.status == status
+}
+
+// lacksPromised reports whether git failed for want of an object that a partial clone left on its remote.
+func lacksPromised(err error) bool {
+	var failure *commandError
+	return errors.As(err, &failure) && containsAny(failure.stderr, "promisor remote", "lazy fetching", "transport '")
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
+
+func (c command) prepare(ctx context.Context) *exec.Cmd {
+	var args []string
+	for _, setting := range []string{
+		"core.fsmonitor=false", "core.hooksPath=" + os.DevNull, "core.splitIndex=false", "core.safecrlf=false",
+		"gc.auto=0", "maintenance.auto=false", "merge.directoryRenames=false", "merge.renames=true",
+		// The LFS filter stores what it cleans under .git.
+		"filter.lfs.process=", "filter.lfs.clean=", "filter.lfs.required=false",
+	} {
+		args = append(args, "-c", setting)
+	}
+	cmd := exec.CommandContext(ctx, "git", append(args, c.args...)...)
+	cmd.Dir, cmd.Stdin, cmd.WaitDelay = c.dir, c.stdin, time.Second
+	cmd.Env = append(environment(c.online), c.env...)
+	if c.online {
+		detach(cmd)
+	}
+	return cmd
+}
+
+// run returns git's output, even when it fails.
+func (c command) run(ctx context.Context) (string, error) {
+	var stdout, stderr bytes.Buffer
+	cmd := c.prepare(ctx)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	// An ssh control master may hold the pipes after git has finished.
+	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return stdout.String(), c.explain(ctx, err, stderr.String())
+	}
+	return stdout.String(), nil
+}
+
+// line is run for output of one line.
+func (c command) line(ctx context.Context) (string, error) {
+	out, err := c.run(ctx)
+	return strings.TrimSpace(out), err
+}
+
+func (c command) explain(ctx context.Context, err error, stderr string) error {
+	var exit *exec.ExitError
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, exec.ErrNotFound):
+		return fmt.Errorf("%w, and there is no git on the PATH", ErrProgram)
+	case !errors.As(err, &exit):
+		return fmt.Errorf("git %s: %w", c.verb(), err)
+	}
+	// Asking only after a failure saves a process on every healthy run.
+	if exit.ExitCode() > 1 {
+		if err := checkVersion(ctx); err != nil {
+			return err
+		}
+	}
+	return &commandError{verb: c.verb(), status: exit.ExitCode(), stderr: strings.TrimSpace(stderr)}
+}
+
+func (c command) verb() string {
+	args := c.args
+	for args[0] == "-c" {
+		args = args[2:]
+	}
+	return args[0]
+}
+
+func checkVersion(ctx context.Context) error {
+	out, _ := command{args: []string{"version"}}.prepare(ctx).Output()
+	var major, minor int
+	if n, _ := fmt.Sscanf(string(out), "git version %d.%d", &major, &minor); n == 2 && (major < minMajor || major == minMajor && minor < minMinor) {
+		return fmt.Errorf("%w, and the one on the PATH is %d.%d", ErrProgram, major, minor)
+	}
+	return nil
+}
+
+// environment drops the variables that point git at a repository, as a hook's do, and keeps the user's settings.
+func environment(online bool) []string {
+	kept := []string{
+		"GIT_CONFIG_GLOBAL=", "GIT_CONFIG_SYSTEM=", "GIT_CONFIG_NOSYSTEM=", "GIT_CONFIG_COUNT=", "GIT_CONFIG_KEY_",
+		"GIT_CONFIG_VALUE_", "GIT_EXEC_PATH=", "GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_HTTP_",
+	}
+	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "GIT_") &&
+			!slices.ContainsFunc(kept, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
+	})
+	env = append(env, "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1", "GIT_TERMINAL_PROMPT=0")
+	if online {
+		return append(env, "GIT_ALLOW_PROTOCOL=https:http:ssh:git:file", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never")
+	}
+	// This stops a lazy fetch in versions that do not know GIT_NO_LAZY_FETCH.
+	return append(env, "GIT_ALLOW_PROTOCOL=none")
+}
+
+// records splits the output of a command run with -z.
+func records(out string) []string {
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+}
+
+// IsObjectID reports whether text is a full SHA-1 or SHA-256 object id.
+func IsObjectID(text string) bool {
+	return (len(text) == 40 || len(text) == 64) && strings.Trim(text, "0123456789abcdef") == ""
+}

@@ -1,0 +1,63 @@
+package git
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+var scpLike = regexp.MustCompile(`^([^/@]+@)?[^/:@]{2,}:`)
+
+// IsURL reports whether location is a URL or a HOST:PATH address, and not a path.
+func IsURL(location string) bool {
+	return strings.Contains(location, "://") || scpLike.MatchString(location)
+}
+
+// IsHTTP reports whether location is an http:// or https:// URL.
+func IsHTTP(location string) bool {
+	scheme, _, _ := strings.Cut(strings.ToLower(location), "://")
+	return strings.Contains(location, "://") && (scheme == "http" || scheme == "https")
+}
+
+// CleanURL drops whatever could be a credential. It takes URLs that do not parse, too.
+func CleanURL(location string) string {
+	scheme, rest, ok := strings.Cut(location, "://")
+	if !ok {
+		if user, address, found := strings.Cut(location, "@"); found && strings.Contains(user, ":") && strings.Contains(address, ":") {
+			return address
+		}
+		return location
+	}
+	end := strings.IndexByte(rest+"/", '/')
+	// What follows a colon is a port, or else a password that holds a slash.
+	if _, port, found := strings.Cut(rest[:end], ":"); found && !containsAny(rest[:end], "@", "[") && strings.Trim(port, "0123456789") != "" {
+		end = len(rest)
+	}
+	user := ""
+	if at := strings.LastIndexByte(rest[:end], '@'); at >= 0 {
+		// For ssh, the user is part of the address. For HTTP, it may be a token.
+		if strings.Contains(scheme, "ssh") && !strings.Contains(rest[:at], ":") {
+			user = rest[:at+1]
+		}
+		rest = rest[at+1:]
+	}
+	return scheme + "://" + user + rest[:strings.IndexAny(rest+"?", "?#")]
+}
+
+// NameOf returns the last segment of a repository's URL or path, without .git.
+func NameOf(location string) string {
+	name := strings.TrimRight(strings.TrimSuffix(strings.TrimRight(location, "/"), ".git"), "/")
+	return name[strings.LastIndexAny(name, "/:")+1:]
+}
+
+// HasPassword reports whether a URL carries a password, or a token in the user's place.
+func HasPassword(location string) bool {
+	// User names are short, and tokens long.
+	const shortestToken = 32
+	parsed, err := url.Parse(location)
+	if err != nil || parsed.User == nil {
+		return false
+	}
+	_, set := parsed.User.Password()
+	return set || len(parsed.User.Username()) >= shortestToken
+}
