@@ -1,0 +1,183 @@
+package cartographer
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+const (
+	supplyChainKind = "ClusterSupplyChain"
+	deliveryKind    = "ClusterDelivery"
+	runTemplateKind = "ClusterRunTemplate"
+)
+
+// catalog holds a cluster's blueprints and templates. Each name has all its definitions.
+type catalog struct {
+	blueprints map[inventory.ID][]*blueprint
+	templates  map[inventory.ID][]*template
+	// blueprintIDs and templateIDs are sorted.
+	blueprintIDs, templateIDs []inventory.ID
+}
+
+// blueprint is a ClusterSupplyChain or a ClusterDelivery.
+type blueprint struct {
+	expand.Input
+	resources []*resource
+	// chosen is set once an owner has picked the blueprint.
+	chosen bool
+}
+
+// resource is one entry of a blueprint.
+type resource struct {
+	blueprint *blueprint
+	name      string
+	index     int
+	fields    any
+}
+
+// template is any Cluster*Template, or a Runnable with an inline one.
+type template struct {
+	expand.Input
+	// body is spec.template, and ytt spec.ytt.
+	body any
+	ytt  string
+	// mixups holds the strings of body that confuse two kinds of tag.
+	mixups []mixup
+}
+
+func newTemplate(in expand.Input) *template {
+	t := &template{Input: in, body: manifest.Get(in.Body, "spec", "template")}
+	if t.body == nil && !t.stampsRuns() {
+		t.ytt = manifest.String(in.Body, "spec", "ytt")
+	}
+	return t
+}
+
+func isTemplate(id inventory.ID) bool {
+	return strings.HasPrefix(id.Kind, "Cluster") && strings.HasSuffix(id.Kind, "Template")
+}
+
+func (t *template) stampsRuns() bool { return t.ID.Kind == runTemplateKind || t.ID.Kind == "Runnable" }
+
+// createsOnly reports whether each change makes a new object, so that generateName is allowed.
+func (t *template) createsOnly() bool {
+	lifecycle := manifest.String(t.Body, "spec", "lifecycle")
+	return t.stampsRuns() || lifecycle == "immutable" || lifecycle == "tekton"
+}
+
+// fieldAt returns the line of a field of the stamped object.
+func (t *template) fieldAt(keys ...string) inventory.Location {
+	return t.FieldAt(slices.Concat([]string{"spec", "template"}, keys)...)
+}
+
+// nameAt returns the line that names the stamped object.
+func (t *template) nameAt() inventory.Location {
+	if t.ytt == "" {
+		return t.fieldAt("metadata", "name")
+	}
+	index, _ := yttNameLine(t.ytt)
+	return t.yttAt(index + 1)
+}
+
+// yttAt returns the place of a line of the ytt text, counted from 1, if that is written as a block.
+func (t *template) yttAt(line int) inventory.Location {
+	at := t.FieldAt("spec", "ytt")
+	if _, known := t.Lines["/spec/ytt"]; !known || strings.HasSuffix(at.Path, ".json") {
+		return at
+	}
+	for _, other := range t.Lines {
+		if other > at.Line && other <= at.Line+line {
+			return at
+		}
+	}
+	at.Line += line
+	return at
+}
+
+func newCatalog(inputs []expand.Input) *catalog {
+	c := &catalog{blueprints: map[inventory.ID][]*blueprint{}, templates: map[inventory.ID][]*template{}}
+	for _, in := range inputs {
+		id := clusterID(in.ID.Kind, in.ID.Name)
+		switch {
+		case id.Kind == supplyChainKind || id.Kind == deliveryKind:
+			b := &blueprint{Input: in}
+			for i, fields := range manifest.List(in.Body, "spec", "resources") {
+				b.resources = append(b.resources, &resource{b, manifest.String(fields, "name"), i, fields})
+			}
+			c.blueprints[id] = append(c.blueprints[id], b)
+		case isTemplate(id):
+			c.templates[id] = append(c.templates[id], newTemplate(in))
+		}
+	}
+	byText := func(a, b inventory.ID) int { return strings.Compare(a.String(), b.String()) }
+	c.blueprintIDs = slices.SortedFunc(maps.Keys(c.blueprints), byText)
+	c.templateIDs = slices.SortedFunc(maps.Keys(c.templates), byText)
+	return c
+}
+
+func clusterID(kind, name string) inventory.ID {
+	return inventory.ID{Group: group, Kind: kind, Name: name}
+}
+
+func (b *blueprint) holder() *inventory.Owner { return b.Owner }
+func (t *template) holder() *inventory.Owner  { return t.Owner }
+
+// nearest returns the definition that is applied with a holder, else one from its repository, else the first.
+func nearest[T interface{ holder() *inventory.Owner }](definitions []T, to *inventory.Owner) (best T) {
+	closest := -1
+	for _, definition := range definitions {
+		closeness := 0
+		if holder := definition.holder(); holder.Repo == to.Repo {
+			closeness = 1
+			if holder.ID == to.ID {
+				closeness = 2
+			}
+		}
+		if closeness > closest {
+			best, closest = definition, closeness
+		}
+	}
+	return best
+}
+
+func (r *resource) at(keys ...string) inventory.Location {
+	return r.blueprint.FieldAt(slices.Concat([]string{"spec", "resources", strconv.Itoa(r.index)}, keys)...)
+}
+
+func (r *resource) options() []any { return manifest.List(r.fields, "templateRef", "options") }
+
+func (r *resource) templateID(name string) inventory.ID {
+	return clusterID(manifest.String(r.fields, "templateRef", "kind"), name)
+}
+
+// templateIDs returns every template that the resource may use.
+func (r *resource) templateIDs() []inventory.ID {
+	var ids []inventory.ID
+	for _, choice := range slices.Concat([]any{manifest.Get(r.fields, "templateRef")}, r.options()) {
+		if name := manifest.String(choice, "name"); name != "" {
+			ids = append(ids, r.templateID(name))
+		}
+	}
+	return ids
+}
+
+// uses returns, for each template, the resources that may use it.
+func (c *catalog) uses() map[inventory.ID][]*resource {
+	uses := map[inventory.ID][]*resource{}
+	for _, id := range c.blueprintIDs {
+		for _, b := range c.blueprints[id] {
+			for _, r := range b.resources {
+				for _, used := range r.templateIDs() {
+					uses[used] = append(uses[used], r)
+				}
+			}
+		}
+	}
+	return uses
+}

@@ -1,0 +1,128 @@
+package cartographer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const tagOpen, tagClose = "$(", ")$"
+
+// maxStampBytes bounds what tags may add to one object. An API server takes half as much.
+const maxStampBytes = 6 << 20
+
+// split cuts a string at its tags. texts[i] comes before tags[i], and the last text is the rest.
+func split(text string) (texts, tags []string) {
+	for {
+		before, after, opened := strings.Cut(text, tagOpen)
+		tag, rest, closed := strings.Cut(after, tagClose)
+		if !opened || !closed {
+			return append(texts, text), tags
+		}
+		texts, tags, text = append(texts, before), append(tags, tag), rest
+	}
+}
+
+// wholeTag returns the tag of a string that becomes a value of any type.
+func wholeTag(text string) (string, bool) {
+	if !strings.HasPrefix(text, tagOpen) || !strings.HasSuffix(text, tagClose) || strings.Count(text, tagOpen) != 1 {
+		return "", false
+	}
+	return text[len(tagOpen) : len(text)-len(tagClose)], true
+}
+
+// tagError says which tag of which field cannot be filled in.
+type tagError struct {
+	path  []string
+	tag   string
+	cause error
+}
+
+func (e *tagError) Error() string {
+	return fmt.Sprintf("$(%s)$ in %s %v", shorten(e.tag, 100), strings.Join(e.path, "."), e.cause)
+}
+
+func (e *tagError) Unwrap() error { return e.cause }
+
+// interpolator fills in the tags of one template.
+type interpolator struct {
+	paths paths
+	scope scope
+	added int
+}
+
+// value fills in every string below a value, in one pass. Keys stay as they are.
+func (in *interpolator) value(value any, path []string) (any, *tagError) {
+	var err *tagError
+	switch value := value.(type) {
+	case map[string]any:
+		filled := make(map[string]any, len(value))
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if filled[key], err = in.value(value[key], append(path, key)); err != nil {
+				return nil, err
+			}
+		}
+		return filled, nil
+	case []any:
+		filled := make([]any, len(value))
+		for i, item := range value {
+			if filled[i], err = in.value(item, append(path, strconv.Itoa(i))); err != nil {
+				return nil, err
+			}
+		}
+		return filled, nil
+	case string:
+		return in.text(value, path)
+	}
+	return value, nil
+}
+
+func (in *interpolator) text(text string, path []string) (any, *tagError) {
+	if tag, ok := wholeTag(text); ok {
+		value, _, err := in.tag(tag)
+		if err != nil {
+			return nil, &tagError{slices.Clone(path), tag, err}
+		}
+		return value, nil
+	}
+	texts, tags := split(text)
+	var filled strings.Builder
+	for i, tag := range tags {
+		value, printed, err := in.tag(tag)
+		if err == nil && value == nil {
+			err = errors.New("is null")
+		}
+		if err != nil {
+			return nil, &tagError{slices.Clone(path), tag, err}
+		}
+		filled.WriteString(texts[i])
+		filled.WriteString(printed)
+	}
+	return filled.String() + texts[len(tags)], nil
+}
+
+// tag returns a tag's value, and the text that it puts into a longer string.
+func (in *interpolator) tag(tag string) (any, string, error) {
+	value, err := in.paths.evaluate(tag, in.scope)
+	if err != nil {
+		return nil, "", err
+	}
+	printed := display(value)
+	if in.added += len(printed); in.added > maxStampBytes {
+		return nil, "", fmt.Errorf("makes the object larger than %d MiB", maxStampBytes>>20)
+	}
+	return value, printed, nil
+}
+
+// display returns a string as it is, and any other decoded value as JSON.
+func display(value any) string {
+	if text, ok := value.(string); ok {
+		return text
+	}
+	text, _ := json.Marshal(value)
+	return string(text)
+}

@@ -1,0 +1,154 @@
+package cartographer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/client-go/util/jsonpath"
+)
+
+// Paths run outside the workers. Each union and each descent multiplies the work, so they are counted.
+const (
+	maxPathLength = 1024
+	maxPathFanOut = 3
+)
+
+var errNotFound = errors.New("matches nothing")
+
+// opaque is a value that a path can name but not enter, as Cartographer's params and inputs are.
+type opaque struct{ Raw func() any }
+
+func seal(value any) opaque { return opaque{func() any { return value }} }
+
+// MarshalJSON returns the value inside.
+func (o opaque) MarshalJSON() ([]byte, error) { return json.Marshal(o.Raw()) }
+
+// scope is what paths are evaluated against.
+type scope struct {
+	values map[string]any
+	// zeroes holds the owner with its unset fields, which Cartographer finds because it reads a Go struct.
+	zeroes map[string]any
+}
+
+// paths evaluates JSONPath as Cartographer does, and parses each path once.
+type paths map[string]*jsonpath.JSONPath
+
+// barePath drops the optional braces and leading dot.
+func barePath(path string) string {
+	if rest, ok := strings.CutPrefix(path, "{."); ok {
+		return strings.TrimSuffix(rest, "}")
+	}
+	return strings.TrimSuffix(strings.TrimPrefix(path, "."), "}")
+}
+
+// rootOf returns the first field of a path.
+func rootOf(path string) string {
+	path = barePath(path)
+	if end := strings.IndexAny(path, ".["); end >= 0 {
+		return path[:end]
+	}
+	return strings.TrimRight(path, " ")
+}
+
+// evaluate returns the one value at a path. Whatever lies below an unknown value is unknown too.
+func (p paths) evaluate(path string, in scope) (any, error) {
+	path = barePath(path)
+	if len(path) > maxPathLength || strings.Count(path, ",")+2*strings.Count(path, "..") > maxPathFanOut {
+		return nil, errTooComplex
+	}
+	value, err := p.find(path, in.values)
+	if err == nil {
+		return value, nil
+	}
+	for end := len(path) - 1; end > 0; end-- {
+		if path[end] != '.' && path[end] != '[' {
+			continue
+		}
+		if above, err := p.find(path[:end], in.values); err == nil {
+			if isMarker(above) {
+				return marker(strings.TrimPrefix(path[end:], "."), above.(string)), nil
+			}
+			break
+		}
+	}
+	if zero, zeroErr := p.find(path, in.zeroes); zeroErr == nil {
+		return zero, nil
+	}
+	return nil, err
+}
+
+var errTooComplex = errors.New("is too complex for dibs to evaluate")
+
+func (p paths) find(path string, values map[string]any) (value any, err error) {
+	// The library panics on some paths, such as a filter on null.
+	defer func() {
+		if recover() != nil {
+			value, err = nil, errors.New("cannot be evaluated")
+		}
+	}()
+	parsed, err := p.parse(path)
+	if err != nil {
+		return nil, err
+	}
+	results, err := parsed.FindResults(values)
+	switch {
+	case err != nil: // Its text quotes values.
+		return nil, errors.New("does not fit the shape of the value")
+	case len(results) == 0 || len(results[0]) == 0:
+		return nil, errNotFound
+	case len(results) > 1 || len(results[0]) > 1:
+		return nil, errors.New("matches more than one value")
+	}
+	if text, ok := results[0][0].Interface().(string); ok {
+		return text, nil
+	}
+	return plain(results[0][0].Interface())
+}
+
+func (p paths) parse(path string) (*jsonpath.JSONPath, error) {
+	if parsed := p[path]; parsed != nil {
+		return parsed, nil
+	}
+	parser, err := jsonpath.Parse("", "{."+path+"}")
+	if err != nil || path == "" || !isOnePath(parser.Root) {
+		return nil, errors.New("is not a JSONPath")
+	}
+	parsed := jsonpath.New("").AllowMissingKeys(true)
+	if err := parsed.Parse("{." + path + "}"); err != nil {
+		return nil, errors.New("is not a JSONPath")
+	}
+	p[path] = parsed
+	return parsed, nil
+}
+
+// isOnePath refuses text between braces, and range loops, which change the parsed path as they run.
+func isOnePath(root *jsonpath.ListNode) bool {
+	if len(root.Nodes) != 1 {
+		return false
+	}
+	list, ok := root.Nodes[0].(*jsonpath.ListNode)
+	if !ok {
+		return false
+	}
+	for _, node := range list.Nodes {
+		if node.Type() == jsonpath.NodeIdentifier {
+			return false
+		}
+	}
+	return true
+}
+
+// plain returns a value as encoding/json decodes it, with nothing opaque left.
+func plain(value any) (any, error) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return nil, errors.New("is not a JSON value")
+	}
+	var decoded any
+	if err := json.Unmarshal(text, &decoded); err != nil {
+		return nil, fmt.Errorf("is not a JSON value: %w", err)
+	}
+	return decoded, nil
+}

@@ -1,0 +1,111 @@
+package cartographer
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A marker stands in a string for a value that is known only at run time. No Kubernetes name can hold one.
+const markerOpen, markerClose = "‹", "›"
+
+// marker names an unknown field and what it belongs to. Equal markers stand for equal values.
+func marker(field, of string) string {
+	plain := strings.NewReplacer(markerOpen, "", markerClose, "")
+	return markerOpen + plain.Replace(field+" of "+of) + markerClose
+}
+
+func hasMarker(text string) bool { return strings.Contains(text, markerOpen) }
+
+// isMarker reports whether a whole value is unknown.
+func isMarker(value any) bool {
+	text, _ := value.(string)
+	return strings.HasPrefix(text, markerOpen) && strings.HasSuffix(text, markerClose) && strings.Count(text, markerOpen) == 1
+}
+
+// holdsMarker reports whether any part of a value is unknown.
+func holdsMarker(value any) bool {
+	found := false
+	walkStrings(value, nil, func(_ []string, text string) { found = found || hasMarker(text) })
+	return found
+}
+
+// mapLeaves returns a deep copy in which each value that is no map or list has gone through change.
+func mapLeaves(value any, change func(any) any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		copied := make(map[string]any, len(value))
+		for key, field := range value {
+			copied[key] = mapLeaves(field, change)
+		}
+		return copied
+	case []any:
+		copied := make([]any, len(value))
+		for i, item := range value {
+			copied[i] = mapLeaves(item, change)
+		}
+		return copied
+	}
+	return change(value)
+}
+
+// walkStrings visits each string value in a stable order. The path is valid only during the visit.
+func walkStrings(value any, path []string, visit func(path []string, text string)) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			walkStrings(value[key], append(path, key), visit)
+		}
+	case []any:
+		for i, item := range value {
+			walkStrings(item, append(path, strconv.Itoa(i)), visit)
+		}
+	case string:
+		visit(path, value)
+	}
+}
+
+// child returns a map's field or a list's item.
+func child(value any, key string) any {
+	switch value := value.(type) {
+	case map[string]any:
+		return value[key]
+	case []any:
+		if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(value) {
+			return value[i]
+		}
+	}
+	return nil
+}
+
+// agreed returns what two values have in common, with a marker wherever they differ.
+func agreed(a, b any, path, of string) any {
+	if reflect.DeepEqual(a, b) {
+		return a
+	}
+	aFields, _ := a.(map[string]any)
+	bFields, _ := b.(map[string]any)
+	if aFields == nil || bFields == nil {
+		return marker(strings.TrimPrefix(path, "."), of)
+	}
+	common := map[string]any{}
+	for _, fields := range []map[string]any{aFields, bFields} {
+		for key := range fields {
+			if _, done := common[key]; !done {
+				common[key] = agreed(aFields[key], bFields[key], path+"."+key, of)
+			}
+		}
+	}
+	return common
+}
+
+// shorten keeps a quotation to one short line.
+func shorten(text string, limit int) string {
+	runes := []rune(strings.Join(strings.Fields(text), " "))
+	if len(runes) > limit {
+		return string(runes[:limit]) + "…"
+	}
+	return string(runes)
+}

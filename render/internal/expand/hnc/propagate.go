@@ -1,0 +1,127 @@
+package hnc
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// Copies grow as sources times descendants, so a few files could otherwise ask for any amount of memory.
+const (
+	maxDepth = 64
+	maxTests = 250_000
+)
+
+// source is an object that HNC copies into the descendants of its namespace.
+type source struct {
+	expand.Input
+	home     *namespace
+	mode     mode
+	selector selector
+	copies   []inventory.Object
+}
+
+// propagate fills a namespace and those below it. The sources above it come root first.
+func (p *predictor) propagate(ctx context.Context, n *namespace, above []*source) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if !p.withinLimits(n, len(above)) {
+		return nil
+	}
+	taken := p.inherit(n, above)
+	if len(n.children) == 0 {
+		return nil
+	}
+	above = slices.Clip(above)
+	for _, in := range p.cluster.InNamespace(n.name) {
+		// An object that is overwritten is no longer a source, and one that is defined twice is one source.
+		if taken[in.ID] {
+			continue
+		}
+		if s := p.source(in, n); s != nil {
+			taken[in.ID] = true
+			above = append(above, s)
+			p.sources = append(p.sources, s)
+		}
+	}
+	for _, child := range n.children {
+		if err := p.propagate(ctx, child, above); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *predictor) withinLimits(n *namespace, sources int) bool {
+	if p.tests > maxTests {
+		return false
+	}
+	if p.tests += sources; p.tests > maxTests {
+		p.note(n.link.by,
+			fmt.Sprintf("the hierarchy is past the limit of %d copies, so namespace %s and those after it were not checked for overwrites", maxTests, n.name),
+			"Propagate fewer objects, or name the clusters in .dibs.yaml so that each has its own hierarchy.", n.link.at)
+		return false
+	}
+	depth := 0
+	for ancestor := n.parent; ancestor != nil; ancestor = ancestor.parent {
+		depth++
+	}
+	if depth > maxDepth {
+		p.note(n.link.by,
+			fmt.Sprintf("namespace %s is past the limit of %d ancestors, so it and those below it were not checked for overwrites", n.name, maxDepth),
+			"Make the hierarchy shallower.", n.link.at)
+	}
+	return depth <= maxDepth
+}
+
+// source returns nil if HNC copies the object nowhere.
+func (p *predictor) source(in expand.Input, home *namespace) *source {
+	m := p.mode(in.ID)
+	if !m.copies || isCopy(in) || neverCopied(in) || in.Traits.Has(inventory.RuntimeName) {
+		return nil
+	}
+	sel, ok := readSelector(in)
+	if !ok || m.optIn && !sel.optsIn {
+		return nil
+	}
+	return &source{Input: in, home: home, mode: m, selector: sel}
+}
+
+// inherit copies the first source of each kind and name that reaches a namespace, and returns the copies' ids.
+func (p *predictor) inherit(n *namespace, above []*source) map[inventory.ID]bool {
+	taken := map[inventory.ID]bool{}
+	labels := n.labels()
+	for _, s := range above {
+		id := s.ID
+		id.Namespace = n.name
+		if taken[id] || !s.selector.matches(labels) {
+			continue
+		}
+		taken[id] = true
+		object := s.copyTo(id, n)
+		if met := p.cluster.Get(id); len(met) > 0 && !slices.ContainsFunc(met, func(in expand.Input) bool { return !isCopy(in) }) {
+			object.Traits |= inventory.Yields
+		}
+		s.copies = append(s.copies, object)
+	}
+	return taken
+}
+
+// copyTo makes the copy for a descendant, with every line that lets it get there.
+func (s *source) copyTo(id inventory.ID, target *namespace) inventory.Object {
+	var links []inventory.Location
+	var chain []string
+	for n := target; n != s.home; n = n.parent {
+		links = append(links, n.link.at)
+		chain = append(chain, "namespace "+n.name)
+	}
+	chain = append(chain, s.ID.String())
+	slices.Reverse(chain)
+	slices.Reverse(links)
+	also := slices.Concat(s.mode.at, links, s.selector.at, s.selector.labelLines(target), s.Also)
+	return inventory.Object{ID: id, At: s.At, Also: also, Chain: chain}
+}
