@@ -35,6 +35,8 @@ type FS struct {
 	remote Remote
 	// anchor stands in for locations in content that nobody here can edit.
 	anchor inventory.Location
+	// origins is set for a View.
+	origins map[string]Origin
 }
 
 // render is what the FS of a render's own tree shares with those of its remote content.
@@ -69,7 +71,10 @@ func (f *FS) Repo() string { return f.mount.Repo }
 
 // At returns the location of a line. In downloaded content, that is the line which asked for the download.
 func (f *FS) At(name string, line int) inventory.Location {
-	if !f.mount.Registered {
+	if origin, ok := f.origins[path.Clean(name)]; ok {
+		return origin.FS.At(origin.Path, line)
+	}
+	if !f.mount.Registered || f.origins != nil {
 		return f.anchor
 	}
 	name = path.Clean(name)
@@ -124,6 +129,9 @@ func (f *FS) ReadFile(name string) ([]byte, error) {
 	}
 	if found.Kind != File {
 		return nil, fmt.Errorf("%s is a folder, not a file", name)
+	}
+	if origin, ok := f.origins[found.path]; ok {
+		return origin.read()
 	}
 	content, err := f.blob(found.Blob, name)
 	if bytes.HasPrefix(content, []byte(lfsPointer)) {

@@ -27,7 +27,7 @@ type Read struct {
 }
 
 func (f *FS) record(op Op, name string) {
-	if f.options.Record == nil {
+	if f.options.Record == nil || f.origins != nil {
 		return
 	}
 	read := Read{Remote: f.remote, Op: op, Path: path.Clean(name)}
