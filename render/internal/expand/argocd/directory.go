@@ -1,0 +1,108 @@
+package argocd
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gobwas/glob"
+
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+const skipMarker = "+argocd:skip-file-rendering"
+
+func (s *source) directory() (engine.Output, error) {
+	options := manifest.Map(s.fields, "directory")
+	recurse := expand.True(options, "recurse")
+	excluded, included := matcher(manifest.String(options, "exclude"), false), matcher(manifest.String(options, "include"), true)
+	var out engine.Output
+	err := s.tree.Walk(s.dir, func(name string, kind vfs.Kind) error {
+		relative := strings.TrimPrefix(name, s.dir+"/")
+		switch {
+		case kind == vfs.Dir && !recurse:
+			return fs.SkipDir
+		case kind == vfs.Submodule && recurse && !excluded(relative+"/"):
+			out.Add(engine.Failed(expand.Unavailable("Check that repository as a peer, or vendor the files",
+				"%s is a Git submodule, whose files dibs does not read", name)))
+		case !slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, path.Ext(name)) || s.tree.Stat(name) != vfs.File:
+		case !excluded(relative) && included(relative):
+			out.Add(s.file(name))
+		case s.tree.Editable() && kind == vfs.File:
+			out.Skipped = append(out.Skipped, s.tree.At(name, 1))
+		}
+		return nil
+	})
+	return out, err
+}
+
+// matcher compiles a glob in which * crosses folders. As in Argo CD, a broken one matches nothing.
+func matcher(pattern string, ifEmpty bool) func(string) bool {
+	if pattern == "" {
+		return func(string) bool { return ifEmpty }
+	}
+	compiled, err := glob.Compile(pattern)
+	if err != nil {
+		return func(string) bool { return false }
+	}
+	return compiled.Match
+}
+
+func (s *source) file(name string) engine.Output {
+	if path.Ext(name) == ".jsonnet" {
+		return s.engines.Jsonnet(s.tree, s.jsonnet(name))
+	}
+	text, err := readText(s.tree, name)
+	if err != nil {
+		return engine.Failed(err, s.tree.At(name, 1))
+	}
+	if bytes.Contains(text, []byte(skipMarker)) {
+		return engine.Output{}
+	}
+	out := s.engines.Plain(s.tree, engine.Plain{Files: []string{name}})
+	if !looksLikeManifest(name, text) {
+		out.Notes = slices.DeleteFunc(out.Notes, func(note inventory.Note) bool { return note.Kind == inventory.RenderError })
+	}
+	return out
+}
+
+// looksLikeManifest is Argo CD's test of whether a file that does not parse is an error.
+func looksLikeManifest(name string, text []byte) bool {
+	form := "%s:"
+	if path.Ext(name) == ".json" {
+		form = "%q:"
+	}
+	return !slices.ContainsFunc([]string{"apiVersion", "kind", "metadata"}, func(key string) bool {
+		return !bytes.Contains(text, fmt.Appendf(nil, form, key))
+	})
+}
+
+func (s *source) jsonnet(file string) engine.Jsonnet {
+	options := manifest.Map(s.fields, "directory", "jsonnet")
+	job := engine.Jsonnet{File: file, Libs: []string{s.dir}}
+	for _, lib := range expand.Scalars(options, "libs") {
+		job.Libs = append(job.Libs, expand.Inside(lib))
+	}
+	job.ExtStr, job.ExtCode = s.jsonnetVariables(expand.Maps(options, "extVars"))
+	job.TLAStr, job.TLACode = s.jsonnetVariables(expand.Maps(options, "tlas"))
+	return job
+}
+
+func (s *source) jsonnetVariables(list []map[string]any) (texts, code map[string]string) {
+	texts, code = map[string]string{}, map[string]string{}
+	for _, variable := range list {
+		into := texts
+		if expand.True(variable, "code") {
+			into = code
+		}
+		into[manifest.String(variable, "name")] = s.env(expand.Scalar(variable, "value"))
+	}
+	return texts, code
+}

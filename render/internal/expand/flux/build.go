@@ -1,0 +1,159 @@
+package flux
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// build renders a Kustomization as kustomize-controller does.
+type build struct {
+	Source             source           `json:"source"`
+	Dir                string           `json:"dir"`
+	Namespace          string           `json:"namespace,omitempty"`
+	NamePrefix         string           `json:"namePrefix,omitempty"`
+	NameSuffix         string           `json:"nameSuffix,omitempty"`
+	Patches            []map[string]any `json:"patches,omitempty"`
+	Components         []string         `json:"components,omitempty"`
+	OptionalComponents bool             `json:"optionalComponents,omitempty"`
+	// Common holds the labels and annotations that every object gets.
+	Common    map[string]any `json:"common,omitempty"`
+	Variables *variables     `json:"variables,omitempty"`
+}
+
+// JobName implements engine.Job.
+func (build) JobName() string { return "flux-build" }
+
+func (b build) run(own *vfs.FS, engines engine.Set) engine.Output {
+	tree, err := b.Source.open(own)
+	if err != nil {
+		return engine.Failed(err)
+	}
+	if tree.Stat(b.Dir) != vfs.Dir {
+		return engine.Failed(b.Source.missing(tree, b.Dir))
+	}
+	out := b.kustomize(tree, engines)
+	if b.Variables != nil {
+		b.Variables.substitute(&out, own.Limits())
+	}
+	expand.DropUnknown(&out, "Set it in the Kustomization's postBuild; if it comes from a ConfigMap or Secret that Git cannot show, give it under clusters.NAME.vars in .dibs.yaml")
+	for i, doc := range out.Docs {
+		out.Docs[i].Traits |= b.traits(doc.Body)
+	}
+	if b.Source.Copies != nil {
+		for i, dir := range out.Includes {
+			if file := expand.KustomizationIn(tree.FS, dir); file != "" {
+				out.Includes[i] = path.Dir(tree.At(file, 1).Path)
+			}
+		}
+	}
+	return out
+}
+
+func (b build) kustomize(tree artifact, engines engine.Set) engine.Output {
+	job := engine.Kustomize{
+		Dir: b.Dir, Namespace: b.Namespace, NamePrefix: b.NamePrefix, NameSuffix: b.NameSuffix,
+		Patches: b.Patches, Hidden: tree.hidden,
+	}
+	for _, component := range b.Components {
+		if !b.OptionalComponents || tree.Stat(path.Join(b.Dir, component)) != vfs.Missing {
+			job.Components = append(job.Components, component)
+		}
+	}
+	var out engine.Output
+	if !tree.hasKustomization(b.Dir) {
+		var err error
+		if job.Resources, err = tree.scan(b.Dir, &out); err != nil {
+			return engine.Failed(err)
+		}
+		if len(job.Resources) == 0 && len(job.Components) == 0 {
+			return out
+		}
+	}
+	out.Add(engines.Kustomize(tree.FS, job))
+	return out
+}
+
+func (a artifact) hasKustomization(dir string) bool {
+	file := expand.KustomizationIn(a.FS, dir)
+	return file != "" && !a.hidden(file)
+}
+
+// scan lists the resources of the kustomization that Flux generates for dir. It adds what is left out to out.
+func (a artifact) scan(dir string, out *engine.Output) ([]string, error) {
+	resources := []string{}
+	err := a.Walk(dir, func(name string, kind vfs.Kind) error {
+		ext := path.Ext(name)
+		isYAML := ext == ".yaml" || ext == ".yml"
+		switch {
+		case kind == vfs.Dir && a.hasKustomization(name):
+			resources = append(resources, "./"+below(dir, name))
+			return fs.SkipDir
+		case kind == vfs.Submodule && !a.hidden(name):
+			out.Notes = append(out.Notes, engine.Failure(expand.Unavailable("Check that repository as a peer, or vendor the files",
+				"%s is a Git submodule, whose files dibs does not read", name)))
+		case kind != vfs.File: // artifacts hold no symlinks
+		case isYAML && !a.hidden(name):
+			resources = append(resources, "./"+below(dir, name))
+		case (isYAML || ext == ".json") && a.Editable():
+			out.Skipped = append(out.Skipped, a.At(name, 1))
+		}
+		return nil
+	})
+	return resources, err
+}
+
+func (b build) traits(body map[string]any) inventory.Traits {
+	var traits inventory.Traits
+	for _, metadata := range []any{body["metadata"], b.Common} {
+		if marked(metadata, "ssa", "IfNotPresent") || marked(metadata, "ssa", "Ignore") || marked(metadata, "reconcile", "disabled") {
+			traits |= inventory.Yields
+		}
+		if marked(metadata, "prune", "disabled") {
+			traits |= inventory.Kept
+		}
+	}
+	return traits
+}
+
+// marked reports whether one of Flux's labels or annotations has the value.
+func marked(metadata any, key, value string) bool {
+	key = kustomizeGroup + "/" + key
+	return strings.EqualFold(manifest.String(metadata, "labels", key), value) ||
+		strings.EqualFold(manifest.String(metadata, "annotations", key), value)
+}
+
+// selfCheck answers whether a build applies the Kustomization Name that File of this repository defines.
+type selfCheck struct {
+	Build build  `json:"build"`
+	File  string `json:"file"`
+	Name  string `json:"name"`
+}
+
+// JobName implements engine.Job.
+func (selfCheck) JobName() string { return "flux-self-check" }
+
+func (c selfCheck) run(own *vfs.FS, engines engine.Set) engine.Output {
+	tree, err := c.Build.Source.open(own)
+	if err != nil || c.Build.Source.Copies == nil && tree.At(c.File, 1) != own.At(c.File, 1) {
+		return engine.Output{Data: false}
+	}
+	if c.Build.Source.Copies == nil && path.Dir(c.File) == c.Build.Dir && !tree.hasKustomization(c.Build.Dir) {
+		return engine.Output{Data: !tree.hidden(c.File)}
+	}
+	out := c.Build.kustomize(tree, engines)
+	if len(out.Docs) == 0 { // a build that breaks must not change the cluster
+		return engine.Output{Data: c.Name == bootstrapName}
+	}
+	return engine.Output{Data: slices.ContainsFunc(out.Docs, func(doc manifest.Doc) bool {
+		id := manifest.ID(doc.Body)
+		return doc.At.Path == c.File && id.Group == kustomizeGroup && id.Name == c.Name
+	})}
+}

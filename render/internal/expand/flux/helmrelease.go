@@ -1,0 +1,161 @@
+package flux
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+func (d declarer) helmRelease(ctx context.Context) (expand.Deployment, error) {
+	deployment := expand.Deployment{Owner: d.owner(inventory.HelmRelease), KeyFollows: true}
+	owner := &deployment.Owner
+	owner.Prunes, owner.Cascades = true, true
+	what := "HelmRelease " + d.in.ID.Name
+	if err := known(what, d.spec, "releaseName", "targetNamespace", "storageNamespace"); err != nil {
+		return deployment, err
+	}
+	target := manifest.String(d.spec, "targetNamespace")
+	name := releaseName(manifest.String(d.spec, "releaseName"), target, d.in.ID.Name)
+	if storage := cmp.Or(manifest.String(d.spec, "storageNamespace"), d.in.ID.Namespace); storage != inventory.UnknownNamespace {
+		owner.Keys = []string{"helm:" + storage + "/" + name}
+	}
+	if namespace := cmp.Or(target, d.in.ID.Namespace); namespace != inventory.UnknownNamespace {
+		owner.Namespace = namespace
+	}
+	if err := known(what, d.spec, "chart", "chartRef"); err != nil {
+		return deployment, err
+	}
+	job, err := d.chart()
+	if err != nil {
+		return deployment, err
+	}
+	if job.Dir != "" {
+		owner.Path = cmp.Or(job.Source.folder(job.Dir), owner.Path)
+	}
+	job.Helm = engine.Helm{
+		Release: name, Namespace: owner.Namespace,
+		SkipCRDs:  skipsCRDs(d.spec),
+		SkipHooks: expand.True(d.spec, "install", "disableHooks") && expand.True(d.spec, "upgrade", "disableHooks"),
+	}
+	if job.Helm.Values, err = d.values(ctx); err != nil {
+		return deployment, err
+	}
+	for _, renderer := range expand.Maps(d.spec, "postRenderers") {
+		if list := patches(manifest.Map(renderer, "kustomize")); list != nil {
+			job.PostRenderers = append(job.PostRenderers, list)
+		}
+	}
+	deployment.Job = job
+	return deployment, nil
+}
+
+// releaseName composes and shortens a name as helm-controller does.
+func releaseName(given, targetNamespace, name string) string {
+	const longest, kept, hashed = 53, 40, 12
+	if targetNamespace != "" {
+		name = targetNamespace + "-" + name
+	}
+	if name = cmp.Or(given, name); len(name) <= longest {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	return name[:kept] + "-" + hex.EncodeToString(sum[:])[:hashed]
+}
+
+func skipsCRDs(spec map[string]any) bool {
+	install := manifest.String(spec, "install", "crds") == "Skip" || expand.True(spec, "install", "skipCRDs")
+	return install && cmp.Or(manifest.String(spec, "upgrade", "crds"), "Skip") == "Skip"
+}
+
+// chart returns a job that knows where the chart is.
+func (d declarer) chart() (release, error) {
+	ref := manifest.Map(d.spec, "chartRef")
+	if ref == nil {
+		return d.helmChart(manifest.Map(d.spec, "chart", "spec"), d.in.ID.Namespace)
+	}
+	switch id := sourceID(ref, d.in.ID.Namespace); id.Kind {
+	case "HelmChart":
+		found, ok := d.site.Find(id)
+		if !ok {
+			return release{}, notInGit(id)
+		}
+		return d.helmChart(manifest.Map(found.Body, "spec"), id.Namespace)
+	case "OCIRepository":
+		spec, err := d.sourceSpec(id)
+		oci := ociRemote(spec)
+		return release{Source: source{Remote: vfs.Remote{Kind: vfs.Chart, URL: oci.URL, Ref: cmp.Or(oci.Ref, oci.Range)}}}, err
+	default:
+		src, err := d.source(id, 0)
+		return release{Source: src}, err
+	}
+}
+
+// helmChart reads the spec of a HelmChart, or the template for one.
+func (d declarer) helmChart(spec map[string]any, namespace string) (release, error) {
+	job := release{ValuesFiles: expand.Scalars(spec, "valuesFiles"), OptionalFiles: expand.True(spec, "ignoreMissingValuesFiles")}
+	if file := manifest.String(spec, "valuesFile"); file != "" {
+		job.ValuesFiles = slices.Insert(job.ValuesFiles, 0, file)
+	}
+	id, chart := sourceID(manifest.Map(spec, "sourceRef"), namespace), manifest.String(spec, "chart")
+	if id.Kind != "HelmRepository" {
+		var err error
+		job.Dir = expand.Inside(chart)
+		job.Source, err = d.source(id, 0)
+		return job, err
+	}
+	repository, err := d.sourceSpec(id)
+	job.Source.Remote = vfs.Remote{
+		Kind: vfs.Chart, URL: manifest.String(repository, "url"), Name: chart, Ref: cmp.Or(expand.Scalar(spec, "version"), "*"),
+	}
+	return job, err
+}
+
+// values returns the release's values, weakest first.
+func (d declarer) values(ctx context.Context) ([]engine.Values, error) {
+	var layers, sets []engine.Values
+	for _, ref := range expand.Maps(d.spec, "valuesFrom") {
+		id, data, err := d.data(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		key, target := cmp.Or(manifest.String(ref, "valuesKey"), "values.yaml"), manifest.String(ref, "targetPath")
+		text, found := data[key]
+		found = found && !strings.HasPrefix(text, "ENC[")
+		switch {
+		case !found && expand.True(ref, "optional"):
+		case !found:
+			return nil, expand.Unavailable("Commit the values that are not secret in plain text, and mark the reference to the rest optional",
+				"the values in %s, key %s, are encrypted or not in this repository", id, key)
+		case target != "":
+			sets = append(sets, targetValue(target, text, expand.True(ref, "literal")))
+		case text != "":
+			layers = append(layers, engine.Values{Text: text})
+		}
+	}
+	if inline := manifest.Map(d.spec, "values"); len(inline) > 0 {
+		layers = append(layers, engine.Values{Map: inline})
+	}
+	return append(layers, sets...), nil
+}
+
+// targetValue sets one value as --set does, or as --set-string if it is quoted.
+func targetValue(target, text string, literal bool) engine.Values {
+	if literal {
+		return engine.Values{SetString: expand.SetLiteral(target, text)}
+	}
+	for _, quote := range []string{`"`, "'"} {
+		if strings.HasPrefix(text, quote) && strings.HasSuffix(text, quote) {
+			return engine.Values{SetString: target + "=" + strings.Trim(text, `"'`)}
+		}
+	}
+	return engine.Values{Set: target + "=" + text}
+}

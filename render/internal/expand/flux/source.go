@@ -1,0 +1,197 @@
+package flux
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// maxSourceNesting ends a cycle of sources that include one another.
+const maxSourceNesting = 4
+
+// source says how to get the files that a Flux source publishes.
+type source struct {
+	// Remote is zero for the repository being rendered, and for a generated artifact.
+	Remote vfs.Remote `json:"remote,omitzero"`
+	Ignore string     `json:"ignore,omitempty"`
+	// Sparse, if set, lists the only folders that are checked out.
+	Sparse []string `json:"sparse,omitempty"`
+	// Copies, if set, make up the whole content.
+	Copies []copyRule `json:"copies,omitempty"`
+	// Assumed is set when Git does not say that the source is this repository.
+	Assumed bool `json:"assumed,omitempty"`
+}
+
+// copyRule is one step of an ArtifactGenerator, or one include of a GitRepository.
+type copyRule struct {
+	Source  source   `json:"source"`
+	From    string   `json:"from"`
+	To      string   `json:"to"`
+	Exclude []string `json:"exclude,omitempty"`
+	Merge   bool     `json:"merge,omitempty"`
+}
+
+// sourceID returns the object that a reference names. Its namespace defaults to the referrer's.
+func sourceID(ref map[string]any, namespace string) inventory.ID {
+	return inventory.ID{
+		Group:     sourceGroup,
+		Kind:      manifest.String(ref, "kind"),
+		Namespace: cmp.Or(manifest.String(ref, "namespace"), namespace),
+		Name:      manifest.String(ref, "name"),
+	}
+}
+
+func notInGit(id inventory.ID) error {
+	return expand.Unavailable("Commit its definition to a folder that this cluster applies",
+		"the source %s %s/%s is not defined in this repository", id.Kind, id.Namespace, id.Name)
+}
+
+// sourceSpec returns the spec of a source that has a URL.
+func (d declarer) sourceSpec(id inventory.ID) (map[string]any, error) {
+	found, ok := d.site.Find(id)
+	if !ok {
+		return nil, notInGit(id)
+	}
+	spec := manifest.Map(found.Body, "spec")
+	if manifest.String(spec, "url") == "" {
+		return nil, expand.Unavailable("Set its spec.url", "the source %s %s/%s has no URL in Git", id.Kind, id.Namespace, id.Name)
+	}
+	return spec, known(id.Kind+" "+id.Name, spec, "url", "ref")
+}
+
+func (d declarer) source(id inventory.ID, depth int) (source, error) {
+	switch {
+	case depth > maxSourceNesting:
+		return source{}, expand.Unavailable("Remove the cycle, or nest fewer sources", "sources include one another more than %d deep at %s", maxSourceNesting, id.Name)
+	case id.Kind == "" || id.Name == "":
+		return source{}, expand.Unavailable("Set the kind and the name of its sourceRef", "%s names no source in Git", d.in.ID)
+	case id.Kind == "ExternalArtifact":
+		return d.generated(id, depth)
+	case id.Kind != "GitRepository" && id.Kind != "OCIRepository":
+		return source{}, expand.Unavailable("If Git holds the same files, list their folder under deploys in .dibs.yaml",
+			"dibs cannot read the %s %s/%s", id.Kind, id.Namespace, id.Name)
+	}
+	if _, found := d.site.Find(id); !found && id.Kind == "GitRepository" && id.Name == bootstrapName {
+		return source{Assumed: true}, nil
+	}
+	spec, err := d.sourceSpec(id)
+	if err != nil {
+		return source{}, err
+	}
+	src := source{Ignore: manifest.String(spec, "ignore"), Sparse: expand.Scalars(spec, "sparseCheckout")}
+	if id.Kind == "OCIRepository" {
+		src.Remote = ociRemote(spec)
+		return src, nil
+	}
+	src.Remote = gitRemote(spec)
+	return d.withIncludes(src, expand.Maps(spec, "include"), id.Namespace, depth)
+}
+
+func gitRemote(spec map[string]any) vfs.Remote {
+	ref := func(key string) string { return expand.Scalar(spec, "ref", key) }
+	remote := vfs.Remote{Kind: vfs.Git, URL: manifest.String(spec, "url")}
+	if remote.Ref = cmp.Or(ref("commit"), strings.TrimPrefix(ref("name"), "refs/heads/")); remote.Ref != "" {
+		return remote
+	}
+	if remote.Range = ref("semver"); remote.Range == "" {
+		remote.Ref = cmp.Or(ref("tag"), ref("branch"))
+	}
+	return remote
+}
+
+func ociRemote(spec map[string]any) vfs.Remote {
+	ref := func(key string) string { return expand.Scalar(spec, "ref", key) }
+	remote := vfs.Remote{Kind: vfs.Artifact, URL: manifest.String(spec, "url"), Ref: ref("digest")}
+	if remote.Ref != "" {
+		return remote
+	}
+	if remote.Range = ref("semver"); remote.Range == "" {
+		remote.Ref = cmp.Or(ref("tag"), "latest")
+	}
+	return remote
+}
+
+func (d declarer) withIncludes(own source, includes []map[string]any, namespace string, depth int) (source, error) {
+	if len(includes) == 0 {
+		return own, nil
+	}
+	whole := source{Copies: []copyRule{{Source: own, From: "**"}}}
+	for _, include := range includes {
+		name := manifest.String(include, "repository", "name")
+		included, err := d.source(inventory.ID{Group: sourceGroup, Kind: "GitRepository", Namespace: namespace, Name: name}, depth+1)
+		if err != nil {
+			return source{}, err
+		}
+		whole.Copies = append(whole.Copies, copyRule{
+			Source: included,
+			From:   expand.Inside(manifest.String(include, "fromPath") + "/**"),
+			To:     cmp.Or(manifest.String(include, "toPath"), name) + "/",
+		})
+	}
+	return whole, nil
+}
+
+// generated finds the ArtifactGenerator that makes an ExternalArtifact.
+func (d declarer) generated(id inventory.ID, depth int) (source, error) {
+	for _, generator := range d.generators(id.Namespace) {
+		for _, artifact := range expand.Maps(generator.Body, "spec", "artifacts") {
+			if manifest.String(artifact, "name") == id.Name {
+				return d.artifact(generator, artifact, depth)
+			}
+		}
+	}
+	return source{}, expand.Unavailable("Commit the generator, or list the artifact's folder under deploys in .dibs.yaml",
+		"no ArtifactGenerator in this repository names the ExternalArtifact %s/%s", id.Namespace, id.Name)
+}
+
+func (d declarer) generators(namespace string) []expand.Input {
+	var generators []expand.Input
+	for _, object := range d.in.Owner.Objects {
+		if object.ID.Group == generatorGroup && object.ID.Namespace == namespace {
+			if found, ok := d.site.Find(object.ID); ok {
+				generators = append(generators, found)
+			}
+		}
+	}
+	return generators
+}
+
+func (d declarer) artifact(generator expand.Input, artifact map[string]any, depth int) (source, error) {
+	what := "ArtifactGenerator " + generator.ID.Name
+	if err := known(what, artifact, "copy"); err != nil {
+		return source{}, err
+	}
+	aliases := map[string]inventory.ID{}
+	for _, ref := range expand.Maps(generator.Body, "spec", "sources") {
+		aliases["@"+manifest.String(ref, "alias")] = sourceID(ref, generator.ID.Namespace)
+	}
+	var whole source
+	for _, step := range expand.Maps(artifact, "copy") {
+		alias, from, _ := strings.Cut(manifest.String(step, "from"), "/")
+		id, ok := aliases[alias]
+		if !ok {
+			return source{}, invalid("%s copies from %s, which is none of its sources", what, alias)
+		}
+		strategy := manifest.String(step, "strategy")
+		if strategy == "Extract" {
+			return source{}, expand.Unavailable("Commit the archive's files instead", "%s extracts an archive, which dibs does not", what)
+		}
+		src, err := d.source(id, depth+1)
+		if err != nil {
+			return source{}, err
+		}
+		whole.Assumed = whole.Assumed || src.Assumed
+		whole.Copies = append(whole.Copies, copyRule{
+			Source: src, From: from, To: strings.TrimPrefix(manifest.String(step, "to"), "@artifact"),
+			Exclude: expand.Scalars(step, "exclude"), Merge: strategy == "Merge",
+		})
+	}
+	if whole.Copies == nil {
+		return source{}, invalid("%s copies nothing into the artifact", what)
+	}
+	return whole, nil
+}
