@@ -1,0 +1,136 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Claim is all that one open pull request adds on one subject.
+type Claim struct {
+	PullID
+	// Number and GitHubID are the pull request's.
+	Number   int
+	GitHubID int64
+	// Key stands for the subject, which can be any text of any length.
+	Key, Subject string
+	// Since is when the pull request first made the claim.
+	Since time.Time
+	// Content is a JSON list of checks.Claim.
+	Content []byte
+}
+
+// Compare orders claims by who came first. GitHub's times are whole seconds; its ids break a tie.
+func (c Claim) Compare(other Claim) int {
+	return cmp.Or(c.Since.Compare(other.Since), cmp.Compare(c.GitHubID, other.GitHubID), cmp.Compare(c.Key, other.Key))
+}
+
+// KeyOf returns the key under which a subject or a watch is stored.
+func KeyOf(subject string) string {
+	sum := sha256.Sum256([]byte(subject))
+	return hex.EncodeToString(sum[:16])
+}
+
+// KeysOf returns the distinct keys of subjects or watches, sorted.
+func KeysOf(subjects []string) []string {
+	keys := make([]string, len(subjects))
+	for i, subject := range subjects {
+		keys[i] = KeyOf(subject)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+const selectClaims = `SELECT c.repo, c.ref, p.number, p.github_id, c.key, c.subject, c.since, c.content
+	FROM claims c JOIN pulls p ON p.repo = c.repo AND p.ref = c.ref `
+
+func (c *Claim) fields() []any {
+	return []any{&c.Repo, &c.Ref, &c.Number, &c.GitHubID, &c.Key, &c.Subject, millis{&c.Since}, &c.Content}
+}
+
+// Claims returns an installation's claims on these keys, earliest first.
+func (q Queries) Claims(ctx context.Context, installation int64, keys []string) ([]Claim, error) {
+	claims, err := allIn(ctx, q.read, (*Claim).fields,
+		selectClaims+`JOIN repos r ON r.id = c.repo WHERE r.installation = $1 AND c.key IN`, []any{installation}, keys)
+	slices.SortFunc(claims, Claim.Compare)
+	return claims, err
+}
+
+// RepoClaims returns the claims of a repository's open pull requests.
+func (q Queries) RepoClaims(ctx context.Context, repo int64) ([]Claim, error) {
+	return all(ctx, q.read, (*Claim).fields, selectClaims+`WHERE c.repo = $1 ORDER BY c.ref, c.key`, repo)
+}
+
+// ReplaceClaims stores a pull's claims, given by subject, and returns the keys whose claim came, went or changed.
+// A subject that it claimed before keeps its place in line; any other is claimed since the given time.
+func (tx *Tx) ReplaceClaims(ctx context.Context, id PullID, contents map[string][]byte, since time.Time) ([]string, error) {
+	stored, err := all(ctx, tx.read, (*Claim).fields, selectClaims+`WHERE c.repo = $1 AND c.ref = $2`, id.Repo, id.Ref)
+	if err != nil {
+		return nil, err
+	}
+	changed := map[string]Claim{}
+	for _, claim := range stored {
+		changed[claim.Key] = claim
+	}
+	var rows [][]any
+	for subject, content := range contents {
+		key := KeyOf(subject)
+		claim, known := changed[key]
+		if known && bytes.Equal(claim.Content, content) {
+			delete(changed, key)
+			continue
+		}
+		if !known {
+			claim.Since = since
+		}
+		changed[key] = claim
+		rows = append(rows, []any{id.Repo, id.Ref, key, subject, claim.Since, content})
+	}
+	keys := slices.Sorted(maps.Keys(changed))
+	if err := tx.deleteKeys(ctx, "claims", id, keys); err != nil {
+		return nil, err
+	}
+	return keys, tx.insertAll(ctx, `INSERT INTO claims (repo, ref, key, subject, since, content)`, rows)
+}
+
+// ReplaceWatches stores the keys whose change calls for checking a pull again.
+func (tx *Tx) ReplaceWatches(ctx context.Context, id PullID, keys []string) error {
+	stored, err := all(ctx, tx.read, column[string], `SELECT key FROM watches WHERE repo = $1 AND ref = $2`, id.Repo, id.Ref)
+	if err != nil {
+		return err
+	}
+	unwanted := map[string]bool{}
+	for _, key := range stored {
+		unwanted[key] = true
+	}
+	var rows [][]any
+	for _, key := range keys {
+		if !unwanted[key] {
+			rows = append(rows, []any{id.Repo, id.Ref, key})
+		}
+		delete(unwanted, key)
+	}
+	if err := tx.deleteKeys(ctx, "watches", id, slices.Sorted(maps.Keys(unwanted))); err != nil {
+		return err
+	}
+	return tx.insertAll(ctx, `INSERT INTO watches (repo, ref, key)`, rows)
+}
+
+func (tx *Tx) deleteKeys(ctx context.Context, table string, id PullID, keys []string) error {
+	return inBatches(`DELETE FROM `+table+` WHERE repo = $1 AND ref = $2 AND key IN`, []any{id.Repo, id.Ref}, keys,
+		func(statement string, args []any) error { return tx.do(ctx, statement, args...) })
+}
+
+// Watchers returns the pulls of an installation that watch one of these keys.
+func (q Queries) Watchers(ctx context.Context, installation int64, keys []string) ([]PullID, error) {
+	ids, err := allIn(ctx, q.read, (*PullID).fields,
+		`SELECT DISTINCT w.repo, w.ref FROM watches w JOIN repos r ON r.id = w.repo WHERE r.installation = $1 AND w.key IN`,
+		[]any{installation}, keys)
+	slices.SortFunc(ids, func(a, b PullID) int { return cmp.Or(cmp.Compare(a.Repo, b.Repo), cmp.Compare(a.Ref, b.Ref)) })
+	return slices.Compact(ids), err
+}

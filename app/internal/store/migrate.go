@@ -1,0 +1,63 @@
+package store
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+
+	"github.com/pressly/goose/v3"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// NewerError is the error for a database that a newer dibs has migrated.
+type NewerError struct{ Found, Known int64 }
+
+func (e *NewerError) Error() string {
+	return fmt.Sprintf("it was written by a newer dibs (schema %d; this one knows %d) and was left untouched: run that version, or restore a backup",
+		e.Found, e.Known)
+}
+
+// Exclusively runs a change of schema while no other replica does.
+func (s *Store) Exclusively(ctx context.Context, change func(context.Context) error) error {
+	if !s.Shared() {
+		return change(ctx)
+	}
+	conn, err := s.writer.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	const lock = `(hashtext('dibs schema'), hashtext(coalesce(current_schema(), '')))`
+	if _, err := conn.ExecContext(ctx, `SELECT pg_advisory_lock`+lock); err != nil {
+		return err
+	}
+	defer func() { _, _ = conn.ExecContext(context.WithoutCancel(ctx), `SELECT pg_advisory_unlock`+lock) }()
+	return change(ctx)
+}
+
+func (s *Store) migrate(ctx context.Context) error {
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	dialect := goose.DialectSQLite3
+	if s.Shared() {
+		dialect = goose.DialectPostgres
+	}
+	provider, err := goose.NewProvider(dialect, s.writer, files, goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	found, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if found > known {
+		return &NewerError{Found: found, Known: known}
+	}
+	_, err = provider.Up(ctx)
+	return err
+}

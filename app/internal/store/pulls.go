@@ -1,0 +1,92 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// PullID names a pull request or a merge group.
+type PullID struct {
+	Repo int64
+	// Ref is "pull/NUMBER" or "queue/COMMIT".
+	Ref string
+}
+
+// Pull is a change that gets a check: a pull request, or a merge queue's group.
+type Pull struct {
+	PullID
+	// Number and GitHubID are 0 for a merge group.
+	Number        int
+	GitHubID      int64
+	Title, Author string
+	// Head is a commit, and HeadRef the ref that leads to it. Base is the target branch's name.
+	Head, HeadRef, Base string
+	Open                bool
+	SeenAt              time.Time
+	// BaseCommit is the target commit of the last check, or the one that a merge group stands on.
+	BaseCommit string
+	// Run is the last finished run, which may be for an earlier head.
+	Run string
+	// Rerun asks for a new run even if the result is the same.
+	Rerun bool
+	// RecheckAt is when the result may change with no event, or zero.
+	RecheckAt time.Time
+}
+
+const selectPulls = `SELECT repo, ref, number, github_id, title, author, head, head_ref, base, open, seen_at,
+	base_commit, run, rerun, recheck_at FROM pulls `
+
+func (p *PullID) fields() []any { return []any{&p.Repo, &p.Ref} }
+
+func (p *Pull) fields() []any {
+	return []any{
+		&p.Repo, &p.Ref, &p.Number, &p.GitHubID, &p.Title, &p.Author, &p.Head, &p.HeadRef, &p.Base, &p.Open, millis{&p.SeenAt},
+		&p.BaseCommit, &p.Run, &p.Rerun, millis{&p.RecheckAt},
+	}
+}
+
+// Pull returns one, or ErrNotFound.
+func (q Queries) Pull(ctx context.Context, id PullID) (Pull, error) {
+	return one(ctx, q.read, (*Pull).fields, selectPulls+`WHERE repo = $1 AND ref = $2`, id.Repo, id.Ref)
+}
+
+// OpenPulls lists a repository's open ones.
+func (q Queries) OpenPulls(ctx context.Context, repo int64) ([]Pull, error) {
+	return all(ctx, q.read, (*Pull).fields, selectPulls+`WHERE repo = $1 AND open ORDER BY number, ref`, repo)
+}
+
+// InstallationPulls lists an installation's open ones.
+func (q Queries) InstallationPulls(ctx context.Context, installation int64) ([]Pull, error) {
+	return all(ctx, q.read, (*Pull).fields,
+		selectPulls+`WHERE open AND repo IN (SELECT id FROM repos WHERE installation = $1) ORDER BY repo, number, ref`, installation)
+}
+
+// UnsettledPulls lists those of a repository that have a run in progress, or are open and owed a check by now.
+func (q Queries) UnsettledPulls(ctx context.Context, repo int64, now time.Time) ([]PullID, error) {
+	return all(ctx, q.read, (*PullID).fields, `SELECT repo, ref FROM runs WHERE repo = $1 AND finished_at = 0
+		UNION SELECT repo, ref FROM pulls p WHERE repo = $1 AND open AND (rerun OR (recheck_at > 0 AND recheck_at <= $2)
+			OR NOT EXISTS (SELECT 1 FROM runs r WHERE r.id = p.run AND r.head = p.head AND r.base = p.base))
+		ORDER BY ref`, repo, now)
+}
+
+// SavePull records what GitHub says of a pull, and returns it with what the checks have stored.
+func (q Queries) SavePull(ctx context.Context, p Pull) (Pull, error) {
+	err := q.do(ctx, `INSERT INTO pulls (repo, ref, number, github_id, title, author, head, head_ref, base, open, seen_at, base_commit)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+		ON CONFLICT (repo, ref) DO UPDATE SET title = $5, author = $6, head = $7, head_ref = $8, base = $9, open = $10, seen_at = $11`,
+		p.Repo, p.Ref, p.Number, p.GitHubID, p.Title, p.Author, p.Head, p.HeadRef, p.Base, p.Open, p.SeenAt, p.BaseCommit)
+	if err != nil {
+		return Pull{}, err
+	}
+	return q.Pull(ctx, p.PullID)
+}
+
+// SetChecked records what a pull was last checked against, and when it is due again.
+func (q Queries) SetChecked(ctx context.Context, id PullID, baseCommit string, recheckAt time.Time) error {
+	return q.do(ctx, `UPDATE pulls SET base_commit = $3, recheck_at = $4 WHERE repo = $1 AND ref = $2`, id.Repo, id.Ref, baseCommit, recheckAt)
+}
+
+// SetRerun asks for a new run of a pull.
+func (q Queries) SetRerun(ctx context.Context, id PullID) error {
+	return q.do(ctx, `UPDATE pulls SET rerun = TRUE WHERE repo = $1 AND ref = $2`, id.Repo, id.Ref)
+}

@@ -1,0 +1,159 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// maxParameters bounds one statement. SQLite's driver binds them in quadratic time.
+const maxParameters = 300
+
+type connection interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// Queries holds every statement, for use on a Store or in a Tx.
+type Queries struct{ write, read connection }
+
+// exec runs a statement and returns the number of rows that it changed.
+func (q Queries) exec(ctx context.Context, statement string, args ...any) (int64, error) {
+	result, err := q.write.ExecContext(ctx, statement, storable(args)...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+func (q Queries) do(ctx context.Context, statement string, args ...any) error {
+	_, err := q.exec(ctx, statement, args...)
+	return err
+}
+
+// insertAll runs "INSERT INTO table (columns)" for many rows, in few statements.
+func (q Queries) insertAll(ctx context.Context, insert string, rows [][]any) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	for batch := range slices.Chunk(rows, maxParameters/len(rows[0])) {
+		var args []any
+		values := make([]string, len(batch))
+		for i, row := range batch {
+			values[i] = placeholders(len(args), len(row))
+			args = append(args, row...)
+		}
+		if err := q.do(ctx, insert+" VALUES "+strings.Join(values, ", "), args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// all returns a query's rows. fields gives the destinations of the columns in a row's value.
+func all[T any](ctx context.Context, db connection, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, err := db.QueryContext(ctx, query, storable(args)...)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = rows.Close() }()
+	var values []T
+	for rows.Next() {
+		var value T
+		if err := rows.Scan(fields(&value)...); err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, rows.Err()
+}
+
+// one returns a query's first row, or ErrNotFound.
+func one[T any](ctx context.Context, db connection, fields func(*T) []any, query string, args ...any) (T, error) {
+	var zero T
+	values, err := all(ctx, db, fields, query, args...)
+	if err != nil {
+		return zero, err
+	}
+	if len(values) == 0 {
+		return zero, ErrNotFound
+	}
+	return values[0], nil
+}
+
+// inBatches completes a statement that ends in "IN" with each batch of values, and calls run.
+func inBatches[V any](statement string, args []any, values []V, run func(statement string, args []any) error) error {
+	for batch := range slices.Chunk(values, maxParameters) {
+		extended := slices.Clone(args)
+		for _, value := range batch {
+			extended = append(extended, value)
+		}
+		if err := run(statement+" "+placeholders(len(args), len(batch)), extended); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// allIn is all for a query that ends in "IN".
+func allIn[T, V any](ctx context.Context, db connection, fields func(*T) []any, query string, args []any, values []V) ([]T, error) {
+	var found []T
+	err := inBatches(query, args, values, func(query string, args []any) error {
+		rows, err := all(ctx, db, fields, query, args...)
+		found = append(found, rows...)
+		return err
+	})
+	return found, err
+}
+
+func column[T any](value *T) []any { return []any{value} }
+
+// placeholders returns "($3, $4)" for two parameters after the second.
+func placeholders(after, count int) string {
+	names := make([]string, count)
+	for i := range names {
+		names[i] = "$" + strconv.Itoa(after+i+1)
+	}
+	return "(" + strings.Join(names, ", ") + ")"
+}
+
+// storable converts times, and replaces what PostgreSQL refuses in a text: NUL and invalid UTF-8.
+func storable(args []any) []any {
+	converted := slices.Clone(args)
+	for i, arg := range args {
+		switch value := arg.(type) {
+		case string:
+			converted[i] = strings.ToValidUTF8(strings.ReplaceAll(value, "\x00", "\uFFFD"), "\uFFFD")
+		case time.Time:
+			converted[i] = millis{&value}
+		}
+	}
+	return converted
+}
+
+// millis stores a time as Unix milliseconds, and the zero time as 0.
+type millis struct{ time *time.Time }
+
+func (m millis) Value() (driver.Value, error) {
+	if m.time.IsZero() {
+		return int64(0), nil
+	}
+	return m.time.UnixMilli(), nil
+}
+
+func (m millis) Scan(value any) error {
+	number, ok := value.(int64)
+	if !ok {
+		return fmt.Errorf("a time is stored as %T", value)
+	}
+	*m.time = time.Time{}
+	if number != 0 {
+		*m.time = time.UnixMilli(number).UTC()
+	}
+	return nil
+}

@@ -1,0 +1,153 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// Installation is the App on one account.
+type Installation struct {
+	ID        int64
+	Account   string
+	Suspended bool
+	// SyncedAt is when the last complete listing of its repositories began.
+	SyncedAt time.Time
+	// Config is the last good dibs.yaml. ConfigProblem says why the present one is not in use.
+	Config        []byte
+	ConfigProblem string
+}
+
+const selectInstallations = `SELECT id, account, suspended, synced_at, config, config_problem FROM installations `
+
+func (i *Installation) fields() []any {
+	return []any{&i.ID, &i.Account, &i.Suspended, millis{&i.SyncedAt}, &i.Config, &i.ConfigProblem}
+}
+
+// Installations lists them all.
+func (q Queries) Installations(ctx context.Context) ([]Installation, error) {
+	return all(ctx, q.read, (*Installation).fields, selectInstallations+`ORDER BY id`)
+}
+
+// Installation returns one, or ErrNotFound.
+func (q Queries) Installation(ctx context.Context, id int64) (Installation, error) {
+	return one(ctx, q.read, (*Installation).fields, selectInstallations+`WHERE id = $1`, id)
+}
+
+// SaveInstallation adds or replaces one.
+func (q Queries) SaveInstallation(ctx context.Context, i Installation) error {
+	return q.do(ctx, `INSERT INTO installations (id, account, suspended, synced_at, config, config_problem)
+		VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (id) DO UPDATE SET account = $2, suspended = $3, synced_at = $4, config = $5, config_problem = $6`,
+		i.ID, i.Account, i.Suspended, i.SyncedAt, i.Config, i.ConfigProblem)
+}
+
+// DeleteInstallation removes one with all its data and tasks.
+func (tx *Tx) DeleteInstallation(ctx context.Context, id int64) error {
+	if err := tx.do(ctx, `DELETE FROM tasks WHERE installation = $1 AND repo <> 0`, id); err != nil {
+		return err
+	}
+	return tx.do(ctx, `DELETE FROM installations WHERE id = $1`, id)
+}
+
+// Repo is a repository that an installation can reach.
+type Repo struct {
+	ID, Installation           int64
+	Owner, Name, DefaultBranch string
+	Private, Archived, Fork    bool
+	// Registered is set if it is indexed, and so is a peer of the others. AddedAt is since when.
+	Registered bool
+	AddedAt    time.Time
+	Indexed
+	// Problem says why the index is out of date or missing.
+	Problem string
+	// Indexing is set while a known change of the repository waits for the index.
+	Indexing bool
+}
+
+// Indexed tells what a repository's index was made from. An empty repository has only IndexedAt.
+type Indexed struct {
+	// IndexedAt is zero if the repository was never read.
+	IndexedAt                time.Time
+	Commit, Snapshot, Digest string
+}
+
+// FullName returns "owner/name".
+func (r Repo) FullName() string { return r.Owner + "/" + r.Name }
+
+const selectRepos = `SELECT id, installation, owner, name, default_branch, private, archived, fork, registered, added_at,
+	indexed_at, commit_sha, snapshot, digest, problem,
+	id IN (SELECT repo FROM tasks WHERE kind = '` + KindIndex + `' AND NOT background) FROM repos `
+
+func (r *Repo) fields() []any {
+	return []any{
+		&r.ID, &r.Installation, &r.Owner, &r.Name, &r.DefaultBranch, &r.Private, &r.Archived, &r.Fork, &r.Registered, millis{&r.AddedAt},
+		millis{&r.IndexedAt}, &r.Commit, &r.Snapshot, &r.Digest, &r.Problem, &r.Indexing,
+	}
+}
+
+// Repos lists an installation's repositories, by id.
+func (q Queries) Repos(ctx context.Context, installation int64) ([]Repo, error) {
+	return all(ctx, q.read, (*Repo).fields, selectRepos+`WHERE installation = $1 ORDER BY id`, installation)
+}
+
+// Repo returns one, or ErrNotFound.
+func (q Queries) Repo(ctx context.Context, id int64) (Repo, error) {
+	return one(ctx, q.read, (*Repo).fields, selectRepos+`WHERE id = $1`, id)
+}
+
+// SaveRepo adds a repository, or updates what GitHub says of it. It never moves one to another installation.
+func (q Queries) SaveRepo(ctx context.Context, r Repo) error {
+	return q.do(ctx, `INSERT INTO repos (id, installation, owner, name, default_branch, private, archived, fork, registered, added_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		ON CONFLICT (id) DO UPDATE SET owner = $3, name = $4, default_branch = $5, private = $6, archived = $7, fork = $8,
+			registered = $9, added_at = $10
+		WHERE repos.installation = $2`,
+		r.ID, r.Installation, r.Owner, r.Name, r.DefaultBranch, r.Private, r.Archived, r.Fork, r.Registered, r.AddedAt)
+}
+
+// MarkPrivate hides a repository from public readers at once, ahead of the next listing.
+func (q Queries) MarkPrivate(ctx context.Context, id int64) error {
+	return q.do(ctx, `UPDATE repos SET private = TRUE WHERE id = $1`, id)
+}
+
+// SetRepoProblem records why a repository could not be indexed, or with "" that it could.
+func (q Queries) SetRepoProblem(ctx context.Context, id int64, problem string) error {
+	return q.do(ctx, `UPDATE repos SET problem = $2 WHERE id = $1`, id, problem)
+}
+
+// DeleteRepo removes a repository with all its data and tasks.
+func (tx *Tx) DeleteRepo(ctx context.Context, r Repo) error {
+	if err := tx.do(ctx, `DELETE FROM tasks WHERE repo = $1 AND installation = $2`, r.ID, r.Installation); err != nil {
+		return err
+	}
+	return tx.do(ctx, `DELETE FROM repos WHERE id = $1 AND installation = $2`, r.ID, r.Installation)
+}
+
+// SaveIndex replaces a repository's index, or with no content removes it.
+// It returns ErrNotFound if the repository has left the installation.
+func (tx *Tx) SaveIndex(ctx context.Context, r Repo, indexed Indexed, content []byte) error {
+	_, err := one(ctx, tx.write, column[int64], `UPDATE repos SET indexed_at = $3, commit_sha = $4, snapshot = $5, digest = $6, problem = ''
+		WHERE id = $1 AND installation = $2 RETURNING id`,
+		r.ID, r.Installation, indexed.IndexedAt, indexed.Commit, indexed.Snapshot, indexed.Digest)
+	if err != nil {
+		return err
+	}
+	if content == nil {
+		return tx.do(ctx, `DELETE FROM indexes WHERE repo = $1`, r.ID)
+	}
+	return tx.do(ctx, `INSERT INTO indexes (repo, digest, content) VALUES ($1, $2, $3)
+		ON CONFLICT (repo) DO UPDATE SET digest = $2, content = $3`, r.ID, indexed.Digest, content)
+}
+
+// Index is a repository's encoded render.Index.
+type Index struct {
+	Repo    int64
+	Digest  string
+	Content []byte
+}
+
+// Indexes returns the indexes that these repositories have.
+func (q Queries) Indexes(ctx context.Context, repos []int64) ([]Index, error) {
+	fields := func(i *Index) []any { return []any{&i.Repo, &i.Digest, &i.Content} }
+	return allIn(ctx, q.read, fields, `SELECT repo, digest, content FROM indexes WHERE repo IN`, nil, repos)
+}

@@ -1,0 +1,78 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// Run is one check run.
+type Run struct {
+	// ID is random, and is the run's external_id on GitHub.
+	ID string
+	PullID
+	// Number is the pull request's, or 0 for a merge group.
+	Number                 int
+	Head, Base, BaseCommit string
+	// FinishedAt is zero until GitHub has the conclusion.
+	StartedAt, FinishedAt time.Time
+	// GitHubID is 0 until GitHub is known to have the run.
+	GitHubID int64
+	// Digest stands for the verdict. It is stored before any of it is sent.
+	Digest            string
+	Conclusion, Title string
+	// Problem says why there is no result, in words fit for the repository's readers.
+	Problem string
+}
+
+const selectRuns = `SELECT id, repo, ref, number, head, base, base_commit, started_at, finished_at, github_id,
+	digest, conclusion, title, problem FROM runs `
+
+func (r *Run) fields() []any {
+	return []any{
+		&r.ID, &r.Repo, &r.Ref, &r.Number, &r.Head, &r.Base, &r.BaseCommit, millis{&r.StartedAt}, millis{&r.FinishedAt}, &r.GitHubID,
+		&r.Digest, &r.Conclusion, &r.Title, &r.Problem,
+	}
+}
+
+// Run returns one, or ErrNotFound.
+func (q Queries) Run(ctx context.Context, id string) (Run, error) {
+	return one(ctx, q.read, (*Run).fields, selectRuns+`WHERE id = $1`, id)
+}
+
+// RunResult returns a run's checks.Result as JSON, unredacted. It is empty if the run has none.
+func (q Queries) RunResult(ctx context.Context, id string) ([]byte, error) {
+	return one(ctx, q.read, column[[]byte], `SELECT result FROM runs WHERE id = $1`, id)
+}
+
+// UnfinishedRuns lists a pull's runs that GitHub may show as in progress, oldest first.
+func (q Queries) UnfinishedRuns(ctx context.Context, id PullID) ([]Run, error) {
+	return all(ctx, q.read, (*Run).fields, selectRuns+`WHERE repo = $1 AND ref = $2 AND finished_at = 0 ORDER BY started_at`, id.Repo, id.Ref)
+}
+
+// StartRun adds a run, which answers any request for a re-run.
+func (tx *Tx) StartRun(ctx context.Context, r Run) error {
+	if err := tx.do(ctx, `UPDATE pulls SET rerun = FALSE WHERE repo = $1 AND ref = $2`, r.Repo, r.Ref); err != nil {
+		return err
+	}
+	return tx.do(ctx, `INSERT INTO runs (id, repo, ref, number, head, base, started_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		r.ID, r.Repo, r.Ref, r.Number, r.Head, r.Base, r.StartedAt)
+}
+
+// SetRunGitHubID records that GitHub has the run.
+func (q Queries) SetRunGitHubID(ctx context.Context, id string, githubID int64) error {
+	return q.do(ctx, `UPDATE runs SET github_id = $2 WHERE id = $1`, id, githubID)
+}
+
+// SaveVerdict stores what a run is about to say.
+func (q Queries) SaveVerdict(ctx context.Context, r Run, result []byte) error {
+	return q.do(ctx, `UPDATE runs SET base_commit = $2, digest = $3, conclusion = $4, title = $5, problem = $6, result = $7 WHERE id = $1`,
+		r.ID, r.BaseCommit, r.Digest, r.Conclusion, r.Title, r.Problem, result)
+}
+
+// FinishRun records that GitHub has the conclusion, and makes the run its pull's last.
+func (tx *Tx) FinishRun(ctx context.Context, r Run, now time.Time) error {
+	if err := tx.do(ctx, `UPDATE runs SET finished_at = $2 WHERE id = $1`, r.ID, now); err != nil {
+		return err
+	}
+	return tx.do(ctx, `UPDATE pulls SET run = $3 WHERE repo = $1 AND ref = $2`, r.Repo, r.Ref, r.ID)
+}

@@ -1,0 +1,152 @@
+// Package store keeps the server's state in SQLite or PostgreSQL, with one set of statements for both.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	_ "modernc.org/sqlite" // the "sqlite" driver
+)
+
+// FileName is the SQLite database's name in the data folder.
+const FileName = "dibs.db"
+
+const (
+	postgresConnections = 16
+	sqliteReaders       = 8
+	connectTimeout      = 5 * time.Second
+	deadlockRetries     = 5
+)
+
+// ErrNotFound is the error for a row that is not there.
+var ErrNotFound = errors.New("not found")
+
+// Options says where the database is.
+type Options struct {
+	// URL names a PostgreSQL database. If it is empty, the database is a SQLite file in Dir.
+	URL, Dir string
+}
+
+// Store is an open database. Each of its queries stands alone; InTx groups them.
+type Store struct {
+	Queries
+	// SQLite has one writer at a time, and readers that do not wait for it. On PostgreSQL the two are one pool.
+	writer, reader *sql.DB
+	listener       *pgxpool.Pool
+}
+
+// Open connects and brings the schema up to date. A database from a newer dibs is refused, untouched.
+func Open(ctx context.Context, options Options) (*Store, error) {
+	s := &Store{}
+	var err error
+	if options.URL != "" {
+		err = s.openPostgres(ctx, options.URL)
+	} else {
+		err = s.openSQLite(filepath.Join(options.Dir, FileName))
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.Queries = Queries{write: s.writer, read: s.reader}
+	if err := s.Exclusively(ctx, s.migrate); err != nil {
+		return nil, errors.Join(fmt.Errorf("open the database: %w", err), s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) openPostgres(ctx context.Context, address string) error {
+	config, err := pgxpool.ParseConfig(address)
+	if err != nil {
+		// The parser's own message may quote the password.
+		return errors.New("the database URL is not of the form postgres://USER:PASSWORD@HOST:PORT/DATABASE")
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	config.MaxConns = 1
+	if s.listener, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
+		return fmt.Errorf("open the database: %w", err)
+	}
+	s.writer = stdlib.OpenDB(*config.ConnConfig)
+	s.writer.SetMaxOpenConns(postgresConnections)
+	s.writer.SetMaxIdleConns(postgresConnections)
+	s.reader = s.writer
+	return nil
+}
+
+func (s *Store) openSQLite(path string) error {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	name := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?_pragma=busy_timeout(5000)"
+	writing := "&_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)"
+	if s.writer, err = sql.Open("sqlite", name+writing); err != nil {
+		return err
+	}
+	if s.reader, err = sql.Open("sqlite", name+"&_pragma=query_only(1)"); err != nil {
+		return errors.Join(err, s.writer.Close())
+	}
+	s.writer.SetMaxOpenConns(1)
+	s.reader.SetMaxOpenConns(sqliteReaders)
+	s.reader.SetMaxIdleConns(sqliteReaders)
+	return nil
+}
+
+// Close closes every connection.
+func (s *Store) Close() error {
+	if s.listener != nil {
+		s.listener.Close()
+	}
+	return errors.Join(s.reader.Close(), s.writer.Close())
+}
+
+// Shared reports whether other replicas may be using the database, which is so on PostgreSQL.
+func (s *Store) Shared() bool { return s.listener != nil }
+
+// Pools returns the connections for a job queue in the same database. The second is nil on SQLite.
+func (s *Store) Pools() (*sql.DB, *pgxpool.Pool) { return s.writer, s.listener }
+
+// Ping reports whether the database answers.
+func (s *Store) Ping(ctx context.Context) error {
+	var count int
+	return s.reader.QueryRowContext(ctx, `SELECT count(*) FROM installations`).Scan(&count)
+}
+
+// Tx is a transaction.
+type Tx struct {
+	Queries
+	SQL *sql.Tx
+}
+
+// InTx runs work in a transaction, and again if it lost a deadlock. Inside, write only through tx:
+// SQLite's one writing connection is taken.
+func (s *Store) InTx(ctx context.Context, work func(tx *Tx) error) error {
+	const deadlockDetected = "40P01"
+	for attempt := 1; ; attempt++ {
+		err := s.inTx(ctx, work)
+		if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != deadlockDetected || attempt == deadlockRetries {
+			return err
+		}
+	}
+}
+
+func (s *Store) inTx(ctx context.Context, work func(tx *Tx) error) error {
+	tx, err := s.writer.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := work(&Tx{Queries: Queries{write: tx, read: tx}, SQL: tx}); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
