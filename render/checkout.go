@@ -66,6 +66,8 @@ type PeerOptions struct {
 	Location string
 	// Token is sent to the host of an http(s) URL. Without one, the user's own Git credentials and ssh keys are used.
 	Token string
+	// Anonymous keeps the user's own credentials from an http(s) URL, so that success shows the repository to be public.
+	Anonymous bool
 	// CacheDir keeps the download for next time. If it is empty or cannot be written, a temporary folder is used.
 	CacheDir string
 	// Offline refuses any URL but a file:// one.
@@ -82,7 +84,7 @@ func OpenPeer(ctx context.Context, options PeerOptions) (*Checkout, error) {
 	if options.Offline && !strings.HasPrefix(url, "file://") {
 		return nil, fmt.Errorf("%s cannot be fetched offline: give the path of a clone, or run without --offline", url)
 	}
-	remote, err := openRemote(options.Location, options.Token, true)
+	remote, err := openRemote(options.Location, options.Token, !options.Anonymous)
 	if err != nil {
 		return nil, fmt.Errorf("fetch %s: %w", url, err)
 	}
