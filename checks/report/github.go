@@ -33,21 +33,27 @@ func (r *Report) GitHub() string {
 }
 
 func command(f Finding, at Location) string {
-	message := clip(strings.Join(printableLines(f.Message), "\n"), maxCommandMessageBytes)
+	message := clip(f.Message, maxCommandMessageBytes)
 	if f.Help != "" {
-		message += "\n\nFix: " + clip(strings.Join(printableLines(f.Help), "\n"), maxCommandHelpBytes)
+		message += "\n\nFix: " + clip(f.Help, maxCommandHelpBytes)
 	}
-	properties := "title=" + escapeProperty(clip(Printable(f.Rule+": "+f.heading()), maxCommandTitleBytes))
-	switch path := at.HeadPath; {
-	case path == "":
-	case Printable("/"+path) != "/"+path:
+	return Annotation{Path: at.HeadPath, Line: at.HeadLine, Severity: f.Severity, Title: f.Rule + ": " + f.heading(), Message: message}.Command()
+}
+
+// Command returns the annotation as a GitHub Actions workflow command. With no path, it is shown on the run as a whole.
+func (a Annotation) Command() string {
+	message := strings.Join(printableLines(a.Message), "\n")
+	properties := "title=" + escapeProperty(clip(Printable(a.Title), maxCommandTitleBytes))
+	switch {
+	case a.Path == "":
+	case Printable("/"+a.Path) != "/"+a.Path:
 		// Commands have no escape for this path.
-		message = clip(Printable(pathAndLine(path, at.HeadLine)), maxCodeBytes) + ": " + message
+		message = clip(Printable(pathAndLine(a.Path, a.Line)), maxCodeBytes) + ": " + message
 	default:
-		line := max(at.HeadLine, 1)
-		properties = fmt.Sprintf("file=%s,line=%d,endLine=%d,%s", escapeProperty(path), line, line, properties)
+		line := max(a.Line, 1)
+		properties = fmt.Sprintf("file=%s,line=%d,endLine=%d,%s", escapeProperty(a.Path), line, line, properties)
 	}
-	return fmt.Sprintf("::%s %s::%s\n", f.Severity, properties, escapeData(message))
+	return fmt.Sprintf("::%s %s::%s\n", a.Severity, properties, escapeData(message))
 }
 
 func escapeData(text string) string {

@@ -181,7 +181,7 @@ func (m markdownWriter) location(at Location) string {
 func (m markdownWriter) where(at Location) string {
 	path, line := at.Path, at.Line
 	if m.isOwn(at) {
-		path, line = at.inCheckout()
+		path, line = at.inHead()
 	}
 	label := code(pathAndLine(path, line))
 	if m.Link == nil || path == "" || at.Pull > 0 || m.isOwn(at) && m.Compared && at.HeadPath == "" {

@@ -112,8 +112,8 @@ func (f Finding) shownLocations() (shown []Location, more int) {
 	return f.Locations[:n], len(f.Locations) - n
 }
 
-// inCheckout returns the place in the commit that was checked out, else in the merge result.
-func (l Location) inCheckout() (path string, line int) {
+// inHead returns the place in the change's head commit, else in the merge result.
+func (l Location) inHead() (path string, line int) {
 	if l.HeadPath != "" {
 		return l.HeadPath, l.HeadLine
 	}
@@ -128,7 +128,7 @@ func (r *Report) place(l Location) string {
 	case l.Hidden:
 		return hiddenRepo
 	case r.isOwn(l):
-		return pathAndLine(l.inCheckout())
+		return pathAndLine(l.inHead())
 	case l.Path == "":
 		return l.Repo
 	}

@@ -12,6 +12,8 @@ import (
 // SARIFOptions describes the tool that wrote a SARIF log.
 type SARIFOptions struct {
 	Version string
+	// MergeLines is set when the log is for the merge result, not for the change's head commit.
+	MergeLines bool
 }
 
 const (
@@ -26,7 +28,7 @@ const (
 
 type sarifObject = map[string]any
 
-// SARIF returns the findings that stand as a SARIF 2.1.0 log, at the lines of the commit that was checked out.
+// SARIF returns the findings that stand as a SARIF 2.1.0 log.
 // Fixed findings are left out: that is how code scanning learns to close their alerts.
 func (r *Report) SARIF(options SARIFOptions) ([]byte, error) {
 	standing := slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Status == Fixed })
@@ -34,6 +36,9 @@ func (r *Report) SARIF(options SARIFOptions) ([]byte, error) {
 	for _, f := range standing[:min(len(standing), maxSARIFResults)] {
 		if !slices.Contains(names, f.Rule) {
 			names, rules = append(names, f.Rule), append(rules, sarifRule(r.rule(f.Rule)))
+		}
+		if options.MergeLines {
+			f.Locations = atMergeLines(f.Locations)
 		}
 		results = append(results, r.sarifResult(f, slices.Index(names, f.Rule)))
 	}
@@ -47,6 +52,14 @@ func (r *Report) SARIF(options SARIFOptions) ([]byte, error) {
 		"results":     results,
 		"invocations": []sarifObject{r.sarifInvocation(len(standing) - len(results))},
 	}}})
+}
+
+func atMergeLines(locations []Location) []Location {
+	locations = slices.Clone(locations)
+	for i := range locations {
+		locations[i].HeadPath, locations[i].HeadLine = "", 0
+	}
+	return locations
 }
 
 // sarifInvocation tells what the results do not cover.
@@ -130,7 +143,7 @@ func (r *Report) splitPrimary(f Finding) (Location, []Location) {
 }
 
 func (r *Report) sarifLocation(at Location) sarifObject {
-	path, line := at.inCheckout()
+	path, line := at.inHead()
 	// A colon in the first segment would read as a scheme.
 	artifact := sarifObject{"uri": strings.ReplaceAll((&url.URL{Path: path}).EscapedPath(), ":", "%3A"), "uriBaseId": "%SRCROOT%"}
 	if !r.isOwn(at) {

@@ -127,7 +127,7 @@ func role(f Finding, at Location) string {
 }
 
 func (t *textWriter) source(at Location) {
-	if _, line := at.inCheckout(); at.Source != "" {
+	if _, line := at.inHead(); at.Source != "" {
 		t.line(t.paint(faint, fmt.Sprintf("%7d |", line)), " ", Printable(clip(at.Source, maxSourceBytes)))
 	}
 	if len(at.Chain) > 0 {
