@@ -1,0 +1,163 @@
+package kustomize
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+
+	"sigs.k8s.io/kustomize/api/types"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// accumulate runs one kustomization on a set, in kustomize's order. The set is empty unless it is a component.
+func (b *build) accumulate(f *folder, objects *set) {
+	for i, entry := range f.spec.Resources {
+		at := f.entryAt("resources", "bases", i)
+		b.attempt(at, func() error { return b.addResource(f, entry, at, objects) })
+	}
+	b.configure(f, objects)
+	b.generate(f, objects)
+	b.findTwins(objects)
+	b.addComponents(f, objects, f.spec.Components, func(i int) inventory.Location { return f.at("components", i) })
+	b.addComponents(f, objects, f.addedComponents, func(int) inventory.Location { return inventory.Location{} })
+	b.transform(f, objects)
+	b.declareVars(f, objects)
+}
+
+// addResource adds the file, folder or URL that an entry names.
+func (b *build) addResource(f *folder, entry string, at inventory.Location, objects *set) error {
+	if b.loaded > b.fs.Limits().Objects.Max {
+		return nil
+	}
+	added := &set{}
+	var err error
+	if added.list, err = b.readResource(f, entry, at); errors.Is(err, errNoFile) {
+		var base *folder
+		if base, err = b.enter(f, entry, at, false); err == nil {
+			b.accumulate(base, added)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for _, o := range added.list {
+		o.also = append(o.also, at)
+	}
+	objects.list, objects.vars = append(objects.list, added.list...), append(objects.vars, added.vars...)
+	return objects.addSpecs(added.specs)
+}
+
+var errNoFile = errors.New("the entry names a folder or a repository")
+
+// readResource reads an entry as a file, which kustomize tries first.
+func (b *build) readResource(f *folder, entry string, at inventory.Location) ([]*object, error) {
+	repository, remote := parseGitURL(entry)
+	if remote && isHTTP(entry) && repository.certain {
+		return nil, errNoFile
+	}
+	if name, err := f.resolve(entry); err == nil && !isHTTP(entry) && f.fs.Stat(name) == vfs.Dir {
+		return nil, errNoFile
+	}
+	file, err := f.open(entry, at)
+	var objects []*object
+	if err == nil {
+		objects, err = file.objects()
+	}
+	if err != nil {
+		if remote && (errors.Is(err, fs.ErrNotExist) || isHTTP(entry) && !namesManifest(entry)) {
+			return nil, errNoFile
+		}
+		if isHTTP(entry) && !isUnavailable(err) {
+			return nil, unavailable("the download holds no manifests: "+err.Error(), "Check the address, or commit the file")
+		}
+		return nil, err
+	}
+	if file.editable {
+		for _, o := range objects {
+			o.source = kyaml.CopyYNode(o.res.YNode())
+		}
+	}
+	return objects, b.count(len(objects))
+}
+
+// count keeps the objects of a build within their limit.
+func (b *build) count(objects int) error {
+	limit := b.fs.Limits().Objects
+	if b.loaded += int64(objects); b.loaded > limit.Max {
+		return limit.Exceeded()
+	}
+	return nil
+}
+
+// enter opens the kustomization in a folder or a repository.
+func (b *build) enter(f *folder, entry string, at inventory.Location, component bool) (*folder, error) {
+	next, err := f.child(entry, at)
+	if err != nil {
+		return nil, err
+	}
+	if err := next.cycle(); err != nil {
+		return nil, err
+	}
+	if next.fs.Stat(next.dir) != vfs.Dir {
+		if _, err := next.readPath(next.dir); err != nil {
+			return nil, err
+		}
+		return nil, fmt.Errorf("%s is a file, but a folder is needed here", next.dir)
+	}
+	if err := b.load(next); err != nil {
+		return nil, err
+	}
+	switch isComponent := next.spec.Kind == types.ComponentKind; {
+	case isComponent && !component:
+		return nil, fmt.Errorf("%s is a Component, so it belongs under components", next.dir)
+	case !isComponent && component:
+		return nil, fmt.Errorf("%s is no Component, so it belongs under resources", next.dir)
+	}
+	return next, nil
+}
+
+func (f *folder) child(entry string, at inventory.Location) (*folder, error) {
+	repository, remote := parseGitURL(entry)
+	if !remote {
+		if entry == "" {
+			return nil, errors.New("the entry is empty")
+		}
+		dir, err := f.resolve(entry)
+		if err != nil {
+			return nil, err
+		}
+		return newFolder(f.fs, dir, f), nil
+	}
+	if repository.local {
+		return nil, unavailable(entry+" is a repository on someone's own machine", "Name it by a URL that others can reach")
+	}
+	tree, err := f.fs.Remote(vfs.Remote{Kind: vfs.Git, URL: repository.url, Ref: repository.ref}, at)
+	if err != nil {
+		return nil, err
+	}
+	next := newFolder(tree, path.Clean(repository.dir), f)
+	next.origin = repository.url + "?" + repository.ref
+	return next, nil
+}
+
+// addComponents runs sibling components on a set, and reports those whose order decides a field.
+func (b *build) addComponents(f *folder, objects *set, entries []string, line func(int) inventory.Location) {
+	siblings := b.openContest(f, len(entries))
+	for i, entry := range entries {
+		at := line(i)
+		b.attempt(at, func() error {
+			component, err := b.enter(f, entry, at, true)
+			if err != nil {
+				return err
+			}
+			siblings.begin(&rival{label: "component " + entry, entry: at}, objects)
+			objects.shaping(func() { b.accumulate(component, objects) }, at)
+			return nil
+		})
+	}
+	b.closeContest(siblings, objects)
+}

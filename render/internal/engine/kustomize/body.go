@@ -1,0 +1,164 @@
+package kustomize
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/resource"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/dibs/dibs/render/internal/manifest"
+)
+
+const quotedStyles = yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle | yaml.LiteralStyle | yaml.FoldedStyle
+
+// keyError is a map key that kustomize cannot write out.
+type keyError struct {
+	key     *yaml.Node
+	problem string
+}
+
+func (e *keyError) Error() string { return fmt.Sprintf("the key %q %s", e.key.Value, e.problem) }
+
+// lineIn returns the key's line if it comes from this document, and not from a patch.
+func (e *keyError) lineIn(node *yaml.Node) int {
+	if node.Line == e.key.Line && node.Column == e.key.Column && node.Value == e.key.Value {
+		return node.Line
+	}
+	for _, child := range node.Content {
+		if line := e.lineIn(child); line > 0 {
+			return line
+		}
+	}
+	return 0
+}
+
+// bodyOf returns what kustomize would print for a resource, without the way through YAML and JSON text.
+func bodyOf(res *resource.Resource) (map[string]any, error) {
+	annotations := res.GetAnnotations()
+	for _, key := range resource.BuildAnnotations {
+		delete(annotations, key)
+	}
+	delete(annotations, "config.kubernetes.io/origin")
+	delete(annotations, "alpha.config.kubernetes.io/transformations")
+	// kustomize writes annotations afresh, so all become strings and an empty map goes.
+	value, err := valueOf(res.YNode(), field(field(res.YNode(), "metadata"), "annotations"))
+	body, _ := value.(map[string]any)
+	if metadata := manifest.Map(body, "metadata"); metadata != nil && len(annotations) > 0 {
+		written := make(map[string]any, len(annotations))
+		for key, text := range annotations {
+			written[key] = text
+		}
+		metadata["annotations"] = written
+	}
+	return body, err
+}
+
+// valueOf converts a node, less the map entry whose value is omit.
+func valueOf(node, omit *yaml.Node) (any, error) {
+	switch node.Kind {
+	case yaml.MappingNode:
+		return mapOf(node, omit)
+	case yaml.SequenceNode:
+		items := make([]any, len(node.Content))
+		for i, item := range node.Content {
+			var err error
+			if items[i], err = valueOf(item, omit); err != nil {
+				return nil, err
+			}
+		}
+		return items, nil
+	default:
+		return scalarOf(node)
+	}
+}
+
+func mapOf(node, omit *yaml.Node) (any, error) {
+	fields := make(map[string]any, len(node.Content)/2)
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		key, value := node.Content[i], node.Content[i+1]
+		if value == omit {
+			continue
+		}
+		if tag := key.ShortTag(); tag != kyaml.NodeTagString && key.Style&quotedStyles == 0 {
+			return nil, &keyError{key, "is no string, so it needs quotes"}
+		}
+		if _, repeated := fields[key.Value]; repeated {
+			return nil, &keyError{key, "is repeated in one map"}
+		}
+		var err error
+		if fields[key.Value], err = valueOf(value, omit); err != nil {
+			return nil, err
+		}
+	}
+	return fields, nil
+}
+
+func scalarOf(node *yaml.Node) (any, error) {
+	if node.Kind == yaml.ScalarNode && node.ShortTag() == kyaml.NodeTagString {
+		return node.Value, nil
+	}
+	if node.Style == 0 {
+		if number, err := strconv.ParseInt(node.Value, 10, 64); err == nil && node.Tag == kyaml.NodeTagInt && strconv.FormatInt(number, 10) == node.Value {
+			return number, nil
+		}
+		if node.Tag == kyaml.NodeTagBool && (node.Value == "true" || node.Value == "false") {
+			return node.Value == "true", nil
+		}
+	}
+	// Transformers leave tags and styles that disagree. Only writing such a value out tells what it is.
+	var written []any
+	text, err := yaml.Marshal([]*yaml.Node{node})
+	if err == nil {
+		err = yaml.Unmarshal(text, &written)
+	}
+	if err == nil {
+		text, err = json.Marshal(written[0])
+	}
+	var value any
+	if err != nil || json.Unmarshal(text, &value) != nil {
+		return nil, errors.New("a value does not fit its type, or is a number that JSON cannot hold")
+	}
+	if number, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+		return number, nil
+	}
+	return value, nil
+}
+
+// nodeOf is the reverse of valueOf.
+func nodeOf(value any) *yaml.Node {
+	scalar := func(tag, text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: tag, Value: text} }
+	switch value := value.(type) {
+	case map[string]any:
+		node := &yaml.Node{Kind: yaml.MappingNode, Tag: kyaml.NodeTagMap}
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			node.Content = append(node.Content, nodeOf(key), nodeOf(value[key]))
+		}
+		return node
+	case []any:
+		node := &yaml.Node{Kind: yaml.SequenceNode, Tag: kyaml.NodeTagSeq}
+		for _, item := range value {
+			node.Content = append(node.Content, nodeOf(item))
+		}
+		return node
+	case string:
+		return scalar(kyaml.NodeTagString, value)
+	case bool:
+		return scalar(kyaml.NodeTagBool, strconv.FormatBool(value))
+	case nil:
+		return scalar(kyaml.NodeTagNull, "null")
+	case float64:
+		if value != math.Trunc(value) || math.Abs(value) >= math.MaxInt64 {
+			return scalar(kyaml.NodeTagFloat, strconv.FormatFloat(value, 'g', -1, 64))
+		}
+		return nodeOf(int64(value))
+	default:
+		return scalar(kyaml.NodeTagInt, fmt.Sprint(value))
+	}
+}

@@ -1,0 +1,143 @@
+// Package kustomize builds kustomizations with kustomize's own generators, transformers and filters.
+//
+// The walk over kustomizations is ours, not krusty's. That one downloads and runs git whatever file system it is
+// given, stops at the first repeated id, and tells neither an object's line nor which patches met on it.
+package kustomize
+
+import (
+	"path"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/provider"
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// build is the state of one Render.
+type build struct {
+	fs      *vfs.FS
+	job     engine.Kustomize
+	engines engine.Set
+	deps    *provider.DepProvider
+	factory *resmap.Factory
+
+	out      engine.Output
+	failures []failure
+	// partial is set once a part is left out because it is not at hand.
+	partial      bool
+	loaded       int64
+	customSchema bool
+	twins        []twins
+	contests     []*contest
+	conflicts    []conflict
+	trials       int
+}
+
+// Render builds a kustomization. A broken one yields one render error and no objects.
+func Render(fs *vfs.FS, job engine.Kustomize, engines engine.Set) engine.Output {
+	deps := provider.NewDepProvider()
+	b := &build{fs: fs, job: job, engines: engines, deps: deps, factory: resmap.NewFactory(deps.GetResourceFactory())}
+	defer b.holdSchema()()
+
+	objects := &set{}
+	if root := b.root(objects); root != nil {
+		b.accumulate(root, objects)
+		b.finish(objects, root.at())
+	}
+	b.report()
+	slices.Sort(b.out.Includes)
+	b.out.Includes = slices.Compact(b.out.Includes)
+	return b.out
+}
+
+// root opens the job's kustomization, with the job's options laid over it. It returns nil if that fails.
+func (b *build) root(objects *set) *folder {
+	root := newFolder(b.fs, path.Clean(b.job.Dir), nil)
+	root.hidden = b.job.Hidden
+	switch {
+	case b.job.Docs != nil:
+		b.adopt(*b.job.Docs, objects)
+	case b.job.Resources != nil:
+		root.spec.Resources = b.job.Resources
+	case !b.attempt(inventory.Location{}, func() error { return b.load(root) }):
+		return nil
+	}
+	root.override("namespace", &root.spec.Namespace, b.job.Namespace)
+	root.override("namePrefix", &root.spec.NamePrefix, b.job.NamePrefix)
+	root.override("nameSuffix", &root.spec.NameSuffix, b.job.NameSuffix)
+	root.addedComponents = b.job.Components
+	for _, entry := range b.job.Patches {
+		var patch types.Patch
+		if b.attempt(inventory.Location{}, func() error { return convert(entry, &patch) }) {
+			root.addedPatches = append(root.addedPatches, patch)
+		}
+	}
+	return root
+}
+
+// adopt starts a build from an earlier render.
+func (b *build) adopt(earlier engine.Output, objects *set) {
+	for _, doc := range b.absorbNotes(earlier, inventory.Location{}) {
+		objects.list = append(objects.list, fromDoc(doc))
+	}
+}
+
+// absorbNotes takes over all of another engine's output but the objects that kustomize can work on, which it returns.
+func (b *build) absorbNotes(other engine.Output, at inventory.Location) (named []manifest.Doc) {
+	b.out.Includes = append(b.out.Includes, other.Includes...)
+	b.out.Skipped = append(b.out.Skipped, other.Skipped...)
+	for _, note := range other.Notes {
+		note.At = places(append(slices.Clone(note.At), at)...)
+		if note.Kind == inventory.RenderError {
+			b.failures = append(b.failures, failure{note: note})
+			continue
+		}
+		b.partial = b.partial || note.Kind == inventory.Unrendered
+		b.out.Notes = append(b.out.Notes, note)
+	}
+	for _, doc := range other.Docs {
+		if manifest.ID(doc.Body).Name == "" {
+			b.out.Docs = append(b.out.Docs, doc)
+		} else {
+			named = append(named, doc)
+		}
+	}
+	return named
+}
+
+// finish does what kustomize does once, after the root's own transformers, and writes the objects out.
+func (b *build) finish(objects *set, root inventory.Location) {
+	for _, o := range objects.list {
+		b.attempt(o.at, func() error { return o.addHash(b.factory.RF().Hasher()) })
+	}
+	b.fixReferences(objects, root)
+	b.resolveVars(objects)
+	objects.list = slices.DeleteFunc(objects.list, func(o *object) bool {
+		local, marked := o.res.GetAnnotations(konfig.IgnoredByKustomizeAnnotation)[konfig.IgnoredByKustomizeAnnotation]
+		return marked && local != "false"
+	})
+	b.attempt(root, func() error { return b.settleTwins(objects) })
+
+	ids := map[*object]inventory.ID{}
+	for _, o := range objects.list {
+		b.attempt(o.at, func() error {
+			doc, err := o.doc()
+			if err == nil {
+				b.out.Docs, ids[o] = append(b.out.Docs, doc), manifest.ID(doc.Body)
+			}
+			return err
+		})
+	}
+	for _, found := range b.conflicts {
+		if id, kept := ids[found.object]; kept {
+			found.note.Object = id
+			b.out.Notes = append(b.out.Notes, found.note)
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package kustomize
+
+import (
+	"errors"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/ifc"
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/kyaml/kio"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// object is a resource and where it comes from. That is kept beside the resource, so nothing of it can reach the output.
+type object struct {
+	res *resource.Resource
+	at  inventory.Location
+	// also grows from the object's own kustomization towards the root.
+	also   []inventory.Location
+	source *yaml.Node
+	traits inventory.Traits
+}
+
+func fromDoc(doc manifest.Doc) *object {
+	also := slices.Clone(doc.Also)
+	slices.Reverse(also)
+	res := &resource.Resource{RNode: *kyaml.NewRNode(nodeOf(doc.Body))}
+	return &object{res: res, at: doc.At, also: also, source: doc.Source, traits: doc.Traits}
+}
+
+func (o *object) doc() (manifest.Doc, error) {
+	body, err := bodyOf(o.res)
+	var badKey *keyError
+	if errors.As(err, &badKey) && o.source != nil {
+		at := o.at
+		if line := badKey.lineIn(o.source); line > 0 {
+			at.Line = line
+		}
+		return manifest.Doc{}, errorAt(at, "%s: %w", o, err)
+	}
+	if err != nil {
+		return manifest.Doc{}, errorAt(o.at, "%s: %w", o, err)
+	}
+	if id := manifest.ID(body); id.Kind == "" || o.res.GetName() == "" {
+		return manifest.Doc{}, errorAt(o.at, "the object has no kind or no name after its patches")
+	}
+	slices.Reverse(o.also)
+	also := slices.DeleteFunc(places(o.also...), func(at inventory.Location) bool { return at == o.at })
+	return manifest.Doc{Body: body, At: o.at, Also: also, Source: o.source, Traits: o.traits}, nil
+}
+
+func (o *object) String() string { return o.res.GetKind() + " " + o.res.GetName() }
+
+// identity is what a step must change to count as shaping an object's id.
+type identity struct{ apiVersion, kind, namespace, name string }
+
+func (o *object) identity() identity {
+	if o.res.IsNilOrEmpty() {
+		return identity{}
+	}
+	return identity{o.res.GetApiVersion(), o.res.GetKind(), o.res.GetNamespace(), o.res.GetName()}
+}
+
+// ids returns each id that the object has had, the current one last.
+func (o *object) ids() []resid.ResId { return append(o.res.PrevIds(), o.res.CurId()) }
+
+func (o *object) addHash(hasher ifc.KustHasher) error {
+	if !o.res.NeedHashSuffix() {
+		return nil
+	}
+	hash, err := o.res.Hash(hasher)
+	if err != nil {
+		return err
+	}
+	o.res.StorePreviousId()
+	return o.res.SetName(o.res.GetName() + "-" + hash)
+}
+
+// set is what a kustomization has gathered so far. Unlike a ResMap, it can hold one id twice.
+type set struct {
+	list  []*object
+	specs *fieldSpecs
+	vars  []variable
+}
+
+// matching returns the objects that have, or once had, an id that matches.
+func (s *set) matching(matches func(resid.ResId) bool) (found []*object) {
+	for _, o := range s.list {
+		if slices.ContainsFunc(o.ids(), matches) {
+			found = append(found, o)
+		}
+	}
+	return found
+}
+
+func (s *set) dropDeleted() {
+	s.list = slices.DeleteFunc(s.list, func(o *object) bool { return o.res.IsNilOrEmpty() })
+}
+
+// shaping runs a step, and credits the given lines with each object that it adds or renames.
+func (s *set) shaping(step func(), lines ...inventory.Location) {
+	before := make(map[*object]identity, len(s.list))
+	for _, o := range s.list {
+		before[o] = o.identity()
+	}
+	step()
+	for _, o := range s.list {
+		if before[o] != o.identity() {
+			o.also = append(o.also, lines...)
+		}
+	}
+}
+
+// resMapOf puts objects in a ResMap. It goes by way of a filter, since Append is quadratic and refuses twins.
+func resMapOf(objects ...*object) resmap.ResMap {
+	nodes := make([]*kyaml.RNode, len(objects))
+	for i, o := range objects {
+		nodes[i] = &o.res.RNode
+	}
+	m := resmap.New()
+	_ = m.ApplyFilter(kio.FilterFunc(func([]*kyaml.RNode) ([]*kyaml.RNode, error) { return nodes, nil }))
+	for i, res := range m.Resources() {
+		objects[i].res = res
+	}
+	return m
+}
