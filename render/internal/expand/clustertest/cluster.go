@@ -1,0 +1,101 @@
+// Package clustertest builds an expand.Cluster from manifests, for tests of the controllers.
+package clustertest
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/limits"
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// Cluster holds objects as they come back from a worker, and runs jobs in the calling process.
+type Cluster struct {
+	Keep func(map[string]any) map[string]any
+	Jobs map[string]engine.Handler
+	// Plurals maps a kind to the plural that its CRD gives.
+	Plurals map[string]string
+	inputs  []expand.Input
+}
+
+// T is the part of testing.T that a property test has too.
+type T interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// Add makes a file an owner of its own in a repository.
+func (c *Cluster) Add(t T, repo, path, text string) {
+	t.Helper()
+	at := func(line int) inventory.Location { return inventory.Location{Repo: repo, Path: path, Line: line} }
+	parsed := manifest.Parse([]byte(text), at, limits.Default())
+	if parsed.Err != nil {
+		t.Fatalf("%s:%d: %s", path, parsed.Err.Line, parsed.Err.Cause)
+	}
+	owner := &inventory.Owner{Repo: repo, ID: path}
+	for _, doc := range parsed.Docs {
+		object, ok, _ := manifest.Summarize(doc)
+		if !ok {
+			continue
+		}
+		object.ID = c.Scoped(object.ID)
+		kept := c.Keep(doc.Body)
+		in := expand.Input{Object: object, Owner: owner, Lines: manifest.Lines(doc.Source, kept)}
+		if err := throughJSON(kept, &in.Body); err != nil {
+			t.Fatalf("%s: %v", object.ID, err)
+		}
+		c.inputs = append(c.inputs, in)
+	}
+}
+
+func throughJSON(from, to any) error {
+	text, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, to)
+}
+
+// Run implements expand.Runner.
+func (c *Cluster) Run(_ context.Context, job engine.Job, data any) ([]inventory.Note, error) {
+	text, err := json.Marshal(job)
+	if err != nil {
+		return nil, err
+	}
+	output := c.Jobs[job.JobName()](nil, text)
+	return output.Notes, throughJSON(output.Data, data)
+}
+
+func (c *Cluster) where(test func(expand.Input) bool) []expand.Input {
+	return slices.DeleteFunc(slices.Clone(c.inputs), func(in expand.Input) bool { return !test(in) })
+}
+
+// InGroup implements expand.Cluster.
+func (c *Cluster) InGroup(group string) []expand.Input {
+	return c.where(func(in expand.Input) bool { return in.ID.Group == group && in.Body != nil })
+}
+
+// InNamespace implements expand.Cluster.
+func (c *Cluster) InNamespace(namespace string) []expand.Input {
+	return c.where(func(in expand.Input) bool { return in.ID.Namespace == namespace })
+}
+
+// Get implements expand.Cluster.
+func (c *Cluster) Get(id inventory.ID) []expand.Input {
+	return c.where(func(in expand.Input) bool { return in.ID == id })
+}
+
+// Scoped implements expand.Cluster.
+func (c *Cluster) Scoped(id inventory.ID) inventory.ID {
+	if manifest.ClusterScoped(id.Group, id.Kind) {
+		id.Namespace = ""
+	}
+	return id
+}
+
+// Plural implements expand.Cluster.
+func (c *Cluster) Plural(_, kind string) string { return c.Plurals[kind] }
