@@ -140,8 +140,8 @@ func (h *httpRemote) pullFolder(ctx context.Context, into *Repo, request Request
 	}
 	files, err := into.Files(ctx, request.Wants[0])
 	var blobs []string
-	for _, file := range files {
-		if file.Blob != "" && strings.HasPrefix(file.Name+"/", request.Under+"/") {
+	for _, file := range Under(files, request.Under) {
+		if file.Blob != "" {
 			blobs = append(blobs, file.Blob)
 		}
 	}

@@ -41,10 +41,19 @@ type userRemote struct{ url string }
 // UserRemote returns the remote at url as the user's own git would reach it, but without prompting.
 func UserRemote(url string) Remote { return userRemote{url} }
 
-func (u userRemote) List(ctx context.Context) (Refs, error) {
+// Rewritten reports whether the user's settings send url elsewhere.
+func Rewritten(ctx context.Context, url string) bool {
+	actual, err := lsRemote("--get-url", url).line(ctx)
+	return err == nil && actual != url
+}
+
+func lsRemote(option, url string) command {
 	// Naming a GIT_DIR keeps out the settings of whatever repository the process is in.
-	call := command{args: []string{"ls-remote", "--symref", "--", u.url}, env: []string{"GIT_DIR=/nonexistent"}}
-	out, err := u.run(ctx, call)
+	return command{args: []string{"ls-remote", option, "--", url}, env: []string{"GIT_DIR=/nonexistent"}}
+}
+
+func (u userRemote) List(ctx context.Context) (Refs, error) {
+	out, err := u.run(ctx, lsRemote("--symref", u.url))
 	refs := Refs{IDs: map[string]string{}}
 	for line := range strings.SplitSeq(out, "\n") {
 		value, name, _ := strings.Cut(line, "\t")

@@ -2,7 +2,6 @@
 package git
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +18,11 @@ const minMajor, minMinor = 2, 38
 
 // ErrProgram says that the git program is missing or too old.
 var ErrProgram = errors.New("dibs needs git 2.38 or newer")
+
+// maxOutput has room for the names of about a million files.
+const maxOutput = 128 << 20
+
+var errTooMany = errors.New("the repository has too many files: their list is past the limit of 128 MiB")
 
 // command is one call of the git program.
 type command struct {
@@ -81,14 +85,30 @@ func (c command) prepare(ctx context.Context) *exec.Cmd {
 
 // run returns git's output, even when it fails.
 func (c command) run(ctx context.Context) (string, error) {
-	var stdout, stderr bytes.Buffer
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	stdout, stderr := output{stop: stop}, output{stop: stop}
 	cmd := c.prepare(ctx)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	// An ssh control master may hold the pipes after git has finished.
 	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return stdout.String(), c.explain(ctx, err, stderr.String())
+		return stdout.text.String(), c.explain(ctx, err, stderr.text.String())
 	}
-	return stdout.String(), nil
+	return stdout.text.String(), nil
+}
+
+// output ends a command that says too much: a few nested trees can list billions of files.
+type output struct {
+	text strings.Builder
+	stop context.CancelCauseFunc
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	if o.text.Len() > maxOutput {
+		o.stop(errTooMany)
+		return 0, errTooMany
+	}
+	return o.text.Write(p)
 }
 
 // line is run for output of one line.

@@ -78,6 +78,21 @@ func (r *Repo) Files(ctx context.Context, object string) ([]vfs.Entry, error) {
 	return files, nil
 }
 
+// Under picks the files that reading the folder dir can need: all of them, if the way to it is through a symlink.
+func Under(files []vfs.Entry, dir string) []vfs.Entry {
+	var picked []vfs.Entry
+	for _, file := range files {
+		onTheWay := strings.HasPrefix(dir+"/", file.Name+"/")
+		if dir == "" || onTheWay && file.Kind == vfs.Symlink {
+			return files
+		}
+		if onTheWay || strings.HasPrefix(file.Name, dir+"/") {
+			picked = append(picked, file)
+		}
+	}
+	return picked
+}
+
 func (t *tree) Blob(ctx context.Context, id string, limit int64) ([]byte, error) {
 	t.repo.mu.Lock()
 	file, onDisk := t.repo.onDisk[id]
