@@ -55,13 +55,14 @@ func (r *release) otherIDs() map[inventory.ID]bool {
 	return ids
 }
 
-// clearNamespace removes each field that gives the placeholder as a namespace: the object's own, and those it refers to.
+// clearNamespace empties each field that gives the placeholder as a namespace: the object's own, and those it refers to.
+// The field stays, because Tanka fills in only a namespace that is absent.
 func clearNamespace(value any, placeholder string) {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, field := range value {
 			if field == placeholder && (key == "namespace" || strings.HasSuffix(key, "Namespace")) {
-				delete(value, key)
+				value[key] = ""
 			}
 			clearNamespace(field, placeholder)
 		}
