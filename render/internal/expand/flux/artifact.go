@@ -1,7 +1,9 @@
 package flux
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -22,6 +24,9 @@ type artifact struct {
 }
 
 func (s source) open(fs *vfs.FS) (artifact, error) {
+	if s.Candidates != nil {
+		return s.openCandidate(fs)
+	}
 	if s.Copies != nil {
 		files := map[string]vfs.Origin{}
 		for _, rule := range s.Copies {
@@ -40,9 +45,27 @@ func (s source) open(fs *vfs.FS) (artifact, error) {
 	return artifact{fs, newIgnorer(fs, s).hides}, nil
 }
 
+func (s source) openCandidate(fs *vfs.FS) (tree artifact, err error) {
+	for _, candidate := range s.Candidates {
+		if tree, err = candidate.open(fs); err == nil {
+			return tree, nil
+		}
+	}
+	if unavailable := new(vfs.UnavailableError); errors.As(err, &unavailable) {
+		return tree, err
+	}
+	return tree, expand.Unavailable("Correct the artifact's name, or name its folders in lower case", "no folder fits the ArtifactGenerator's pathPattern: %v", err)
+}
+
+// composed reports whether the source's files are copied from other sources.
+func (s source) composed() bool { return s.Copies != nil || s.Candidates != nil }
+
 // folder returns the repository folder that a folder of the source shows, or "" if it is not known.
 func (s source) folder(dir string) string {
-	if s.Copies == nil && s.Remote.Kind != vfs.Artifact {
+	if len(s.Candidates) == 1 {
+		return s.Candidates[0].folder(dir)
+	}
+	if !s.composed() && s.Remote.Kind != vfs.Artifact {
 		return dir
 	}
 	for _, rule := range slices.Backward(s.Copies) {
@@ -84,7 +107,7 @@ func (r copyRule) apply(fs *vfs.FS, files map[string]vfs.Origin) error {
 	if err != nil {
 		return err
 	}
-	names, place, err := r.match(tree)
+	names, place, err := r.match(tree, files)
 	if err != nil {
 		return err
 	}
@@ -107,22 +130,32 @@ func (r copyRule) apply(fs *vfs.FS, files map[string]vfs.Origin) error {
 }
 
 // match lists the files to copy, and says where each goes. The rules are those of cp.
-func (r copyRule) match(tree artifact) (names []string, place func(string) string, err error) {
+func (r copyRule) match(tree artifact, files map[string]vfs.Origin) (names []string, place func(string) string, err error) {
 	from := expand.Inside(r.From)
-	if strings.ContainsAny(from, "*?[{") {
+	if strings.ContainsAny(from, "*?[") {
+		prefix, recursive := strings.CutSuffix(from, "**")
+		if !recursive {
+			from += "{,/**}" // a folder that matches is copied whole
+		}
 		names, err = expand.Glob(tree.FS, from)
-		prefix := strings.TrimSuffix(from, "**")
 		return names, func(name string) string { return path.Join(r.To, strings.TrimPrefix(name, prefix)) }, err
 	}
 	names, err = expand.FilesBelow(tree.FS, from)
-	if tree.Stat(from) == vfs.File && !strings.HasSuffix(r.To, "/") {
+	inTarget := func(name string) bool { return strings.HasPrefix(name, expand.Inside(r.To)+"/") }
+	if tree.Stat(from) == vfs.File && !strings.HasSuffix(r.To, "/") && !slices.ContainsFunc(slices.Collect(maps.Keys(files)), inTarget) {
 		return names, func(string) string { return r.To }, err
 	}
 	return names, func(name string) string { return path.Join(r.To, below(path.Dir(from), name)) }, err
 }
 
 func (r copyRule) excludes(name string) bool {
-	base, _ := doublestar.SplitPattern(r.From)
+	base := expand.Inside(r.From)
+	if strings.ContainsAny(base, "*?[") {
+		base, _ = doublestar.SplitPattern(base)
+	}
+	if dir := path.Dir(name); len(dir) > len(base) && r.excludes(dir) {
+		return true
+	}
 	return slices.ContainsFunc(r.Exclude, func(pattern string) bool {
 		return doublestar.MatchUnvalidated(pattern, name) ||
 			doublestar.MatchUnvalidated(pattern, strings.TrimPrefix(name, base+"/")) ||

@@ -47,7 +47,7 @@ func (b build) run(own *vfs.FS, engines engine.Set) engine.Output {
 	for i, doc := range out.Docs {
 		out.Docs[i].Traits |= b.traits(doc.Body)
 	}
-	if b.Source.Copies != nil {
+	if b.Source.composed() {
 		for i, dir := range out.Includes {
 			if file := expand.KustomizationIn(tree.FS, dir); file != "" {
 				out.Includes[i] = path.Dir(tree.At(file, 1).Path)
@@ -142,10 +142,10 @@ func (selfCheck) JobName() string { return "flux-self-check" }
 
 func (c selfCheck) run(own *vfs.FS, engines engine.Set) engine.Output {
 	tree, err := c.Build.Source.open(own)
-	if err != nil || c.Build.Source.Copies == nil && tree.At(c.File, 1) != own.At(c.File, 1) {
+	if err != nil || !c.Build.Source.composed() && tree.At(c.File, 1) != own.At(c.File, 1) {
 		return engine.Output{Data: false}
 	}
-	if c.Build.Source.Copies == nil && path.Dir(c.File) == c.Build.Dir && !tree.hasKustomization(c.Build.Dir) {
+	if !c.Build.Source.composed() && path.Dir(c.File) == c.Build.Dir && !tree.hasKustomization(c.Build.Dir) {
 		return engine.Output{Data: !tree.hidden(c.File)}
 	}
 	out := c.Build.kustomize(tree, engines)

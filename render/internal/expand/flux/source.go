@@ -22,6 +22,8 @@ type source struct {
 	Sparse []string `json:"sparse,omitempty"`
 	// Copies, if set, make up the whole content.
 	Copies []copyRule `json:"copies,omitempty"`
+	// Candidates, if set, are the readings of an artifact's name under a pathPattern. The first whose files exist counts.
+	Candidates []source `json:"candidates,omitempty"`
 	// Assumed is set when Git does not say that the source is this repository.
 	Assumed bool `json:"assumed,omitempty"`
 }
@@ -131,67 +133,6 @@ func (d declarer) withIncludes(own source, includes []map[string]any, namespace 
 			From:   expand.Inside(manifest.String(include, "fromPath") + "/**"),
 			To:     cmp.Or(manifest.String(include, "toPath"), name) + "/",
 		})
-	}
-	return whole, nil
-}
-
-// generated finds the ArtifactGenerator that makes an ExternalArtifact.
-func (d declarer) generated(id inventory.ID, depth int) (source, error) {
-	for _, generator := range d.generators(id.Namespace) {
-		for _, artifact := range expand.Maps(generator.Body, "spec", "artifacts") {
-			if manifest.String(artifact, "name") == id.Name {
-				return d.artifact(generator, artifact, depth)
-			}
-		}
-	}
-	return source{}, expand.Unavailable("Commit the generator, or list the artifact's folder under deploys in .dibs.yaml",
-		"no ArtifactGenerator in this repository names the ExternalArtifact %s/%s", id.Namespace, id.Name)
-}
-
-func (d declarer) generators(namespace string) []expand.Input {
-	var generators []expand.Input
-	for _, object := range d.in.Owner.Objects {
-		if object.ID.Group == generatorGroup && object.ID.Namespace == namespace {
-			if found, ok := d.site.Find(object.ID); ok {
-				generators = append(generators, found)
-			}
-		}
-	}
-	return generators
-}
-
-func (d declarer) artifact(generator expand.Input, artifact map[string]any, depth int) (source, error) {
-	what := "ArtifactGenerator " + generator.ID.Name
-	if err := known(what, artifact, "copy"); err != nil {
-		return source{}, err
-	}
-	aliases := map[string]inventory.ID{}
-	for _, ref := range expand.Maps(generator.Body, "spec", "sources") {
-		aliases["@"+manifest.String(ref, "alias")] = sourceID(ref, generator.ID.Namespace)
-	}
-	var whole source
-	for _, step := range expand.Maps(artifact, "copy") {
-		alias, from, _ := strings.Cut(manifest.String(step, "from"), "/")
-		id, ok := aliases[alias]
-		if !ok {
-			return source{}, invalid("%s copies from %s, which is none of its sources", what, alias)
-		}
-		strategy := manifest.String(step, "strategy")
-		if strategy == "Extract" {
-			return source{}, expand.Unavailable("Commit the archive's files instead", "%s extracts an archive, which dibs does not", what)
-		}
-		src, err := d.source(id, depth+1)
-		if err != nil {
-			return source{}, err
-		}
-		whole.Assumed = whole.Assumed || src.Assumed
-		whole.Copies = append(whole.Copies, copyRule{
-			Source: src, From: from, To: strings.TrimPrefix(manifest.String(step, "to"), "@artifact"),
-			Exclude: expand.Scalars(step, "exclude"), Merge: strategy == "Merge",
-		})
-	}
-	if whole.Copies == nil {
-		return source{}, invalid("%s copies nothing into the artifact", what)
 	}
 	return whole, nil
 }

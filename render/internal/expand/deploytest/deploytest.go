@@ -1,0 +1,216 @@
+// Package deploytest runs a deployer on files in memory with the real engines, for its tests.
+package deploytest
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/dibs/dibs/render/config"
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/limits"
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// OwnURL is the URL of the repository under test.
+const OwnURL = "https://git.test/own"
+
+// Deployer is the package under test.
+type Deployer struct {
+	Keep     func(map[string]any) map[string]any
+	Declare  func(context.Context, expand.Site, expand.Input) ([]expand.Deployment, []inventory.Note, error)
+	Handlers map[string]engine.Handler
+}
+
+// Check declares and renders what an archive's definitions deploy, and compares a description of that with its file "want".
+//
+// The definitions are in the file whose name ends in "defs.yaml". Files below "remote/" are the content of the remote
+// that the file "remote" spells out as JSON; any other remote but OwnURL is unavailable.
+func (d Deployer) Check(t *testing.T, archive string) {
+	t.Helper()
+	parsed, err := txtar.ParseFile(archive)
+	if err != nil {
+		t.Fatal(err)
+	}
+	files := map[string]string{}
+	for _, file := range parsed.Files {
+		files[file.Name] = string(file.Data)
+	}
+	if got := d.Describe(t, files); got != files["want"] {
+		t.Errorf("got:\n%s\nwant:\n%s", got, files["want"])
+	}
+}
+
+// Describe returns a line for each owner, and an indented one for each of its objects, notes and skipped files.
+func (d Deployer) Describe(t testing.TB, files map[string]string) string {
+	t.Helper()
+	s := newSite(t, d, files)
+	var text strings.Builder
+	for _, in := range s.inputs {
+		deployments, notes, err := d.Declare(t.Context(), s, in)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, note := range notes {
+			fmt.Fprintf(&text, "%s: %s\n", note.Kind, note.Reason)
+		}
+		for _, deployment := range deployments {
+			var out engine.Output
+			if deployment.Job != nil {
+				out = s.run(deployment.Job)
+			}
+			describe(&text, deployment.Owner, out)
+		}
+	}
+	return text.String()
+}
+
+func describe(text *strings.Builder, owner inventory.Owner, out engine.Output) {
+	fmt.Fprintf(text, "%s path=%s%s\n", owner.ID, owner.Path, flags(map[string]bool{
+		"key=" + strings.Join(owner.Keys, ","): !slices.Equal(owner.Keys, []string{owner.ID}),
+		"cluster=" + owner.Cluster.String():    owner.Cluster.String() != "",
+		"entry=" + owner.KeyCluster.String():   owner.KeyCluster.String() != "",
+		"namespace=" + owner.Namespace:         owner.Namespace != "",
+		"prunes":                               owner.Prunes, "cascades": owner.Cascades,
+	}))
+	var lines []string
+	for _, doc := range out.Docs {
+		lines = append(lines, fmt.Sprintf("%s%s", manifest.ID(doc.Body), flags(map[string]bool{
+			"@" + doc.At.Path: doc.At.Path != "",
+			"yields":          doc.Traits.Has(inventory.Yields), "kept": doc.Traits.Has(inventory.Kept), "hook": doc.Traits.Has(inventory.Hook),
+		})))
+	}
+	for _, note := range slices.Concat(owner.Notes, out.Notes) {
+		lines = append(lines, fmt.Sprintf("%s: %s%s", note.Kind, note.Reason, flags(map[string]bool{
+			"(no remedy)": note.Kind == inventory.Unrendered && note.Remedy == "",
+		})))
+	}
+	for _, at := range out.Skipped {
+		lines = append(lines, "skips "+at.Path)
+	}
+	for _, line := range slices.Sorted(slices.Values(lines)) {
+		text.WriteString("  " + line + "\n")
+	}
+}
+
+func flags(set map[string]bool) (text string) {
+	for _, flag := range slices.Sorted(maps.Keys(set)) {
+		if set[flag] {
+			text += " " + flag
+		}
+	}
+	return text
+}
+
+// site is an expand.Site whose objects are one guessed owner's.
+type site struct {
+	t           testing.TB
+	handlers    map[string]engine.Handler
+	own, remote vfs.Tree
+	remoteSpec  string
+	config      *config.Config
+	inputs      []expand.Input
+	data        map[inventory.ID]map[string]string
+}
+
+func newSite(t testing.TB, d Deployer, files map[string]string) *site {
+	s := &site{t: t, handlers: d.Handlers, remoteSpec: strings.TrimSpace(files["remote"]), data: map[inventory.ID]map[string]string{}}
+	own, remote := map[string]string{}, map[string]string{}
+	for name, content := range files {
+		if inner, ok := strings.CutPrefix(name, "remote/"); ok {
+			remote[inner] = content
+		} else if own[name] = content; strings.HasSuffix(name, "defs.yaml") {
+			s.define(d, name, content)
+		}
+	}
+	s.own, s.remote = vfs.Memory(own), vfs.Memory(remote)
+	var err error
+	if s.config, err = config.Parse([]byte(files[config.FileName])); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func (s *site) define(d Deployer, file, content string) {
+	holder := &inventory.Owner{Guessed: true, Path: expand.Inside(file + "/..")}
+	at := func(line int) inventory.Location { return inventory.Location{Path: file, Line: line} }
+	for _, doc := range manifest.Parse([]byte(content), at, limits.Default()).Docs {
+		in := expand.Input{Object: inventory.Object{ID: manifest.ID(doc.Body), At: doc.At}, Owner: holder}
+		holder.Objects = append(holder.Objects, in.Object)
+		s.data[in.ID] = map[string]string{}
+		for key, value := range expand.Overlay(manifest.Map(doc.Body, "data"), manifest.Map(doc.Body, "stringData")) {
+			s.data[in.ID][key] = expand.Scalar(value)
+		}
+		if s.recode(d.Keep(doc.Body), &in.Body); in.Body != nil {
+			s.inputs = append(s.inputs, in)
+		}
+	}
+}
+
+// recode passes a value through JSON, as between the parent and a worker.
+func (s *site) recode(from, into any) {
+	text, err := json.Marshal(from)
+	if err == nil {
+		err = json.Unmarshal(text, into)
+	}
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *site) resolve(_ context.Context, remote vfs.Remote) (vfs.Mount, error) {
+	spec, _ := json.Marshal(remote)
+	switch {
+	case remote.URL == OwnURL && remote.Range == "" && (remote.Ref == "" || remote.Ref == "main"):
+		return vfs.Mount{Tree: s.own, Registered: true}, nil
+	case string(spec) == s.remoteSpec:
+		return vfs.Mount{Tree: s.remote}, nil
+	}
+	return vfs.Mount{}, expand.Unavailable("Go online", "%s", spec)
+}
+
+func (s *site) run(job engine.Job) engine.Output {
+	var text json.RawMessage
+	s.recode(job, &text)
+	return s.handlers[job.JobName()](vfs.New(s.t.Context(), s.own, vfs.Options{Resolve: s.resolve}), text)
+}
+
+func (s *site) Run(_ context.Context, job engine.Job, data any) ([]inventory.Note, error) {
+	out := s.run(job)
+	s.recode(out.Data, data)
+	return out.Notes, nil
+}
+
+func (s *site) Find(id inventory.ID) (expand.Input, bool) {
+	for _, in := range s.inputs {
+		if in.ID == id {
+			return in, true
+		}
+	}
+	return expand.Input{}, false
+}
+
+func (s *site) List(group, kind string) []expand.Input {
+	return slices.DeleteFunc(slices.Clone(s.inputs), func(in expand.Input) bool { return in.ID.Group != group || in.ID.Kind != kind })
+}
+
+func (s *site) Clusters() []expand.Input { return s.List("", "Secret") }
+
+func (s *site) Data(_ context.Context, id inventory.ID) (map[string]string, error) {
+	return s.data[id], nil
+}
+
+func (s *site) Config() *config.Config { return s.config }
+
+func (s *site) Vars(string, inventory.Cluster) map[string]string {
+	return s.config.Clusters[s.config.Cluster].Vars
+}

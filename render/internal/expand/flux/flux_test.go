@@ -1,0 +1,29 @@
+package flux
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/engine/helm"
+	"github.com/dibs/dibs/render/internal/engine/kustomize"
+	"github.com/dibs/dibs/render/internal/expand/deploytest"
+	"github.com/dibs/dibs/render/internal/vfs"
+)
+
+func deployer() deploytest.Deployer {
+	engines := engine.Set{Helm: helm.Render}
+	engines.Kustomize = func(fs *vfs.FS, job engine.Kustomize) engine.Output { return kustomize.Render(fs, job, engines) }
+	return deploytest.Deployer{Keep: Keep, Declare: Declare, Handlers: Jobs(engines)}
+}
+
+func TestArchives(t *testing.T) {
+	archives, _ := filepath.Glob("testdata/*.txtar")
+	if len(archives) == 0 {
+		t.Fatal("no archives in testdata")
+	}
+	for _, archive := range archives {
+		t.Run(strings.TrimSuffix(filepath.Base(archive), ".txtar"), func(t *testing.T) { deployer().Check(t, archive) })
+	}
+}

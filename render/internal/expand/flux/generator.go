@@ -1,0 +1,106 @@
+package flux
+
+import (
+	"strings"
+
+	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// generated finds the ArtifactGenerator that makes an ExternalArtifact.
+func (d declarer) generated(id inventory.ID, depth int) (source, error) {
+	var patterned source
+	for _, generator := range d.generators(id.Namespace) {
+		for _, artifact := range expand.Maps(generator.Body, "spec", "artifacts") {
+			template := manifest.String(artifact, "name")
+			if template == id.Name {
+				return d.artifact(generator, artifact, strings.NewReplacer(), depth)
+			}
+			for _, captures := range readings(template, id.Name) {
+				candidate, err := d.artifact(generator, artifact, strings.NewReplacer(captures...), depth)
+				if err != nil {
+					return source{}, err
+				}
+				patterned.Candidates = append(patterned.Candidates, candidate)
+			}
+		}
+	}
+	if patterned.Candidates != nil {
+		return patterned, nil
+	}
+	return source{}, expand.Unavailable("Commit the generator, or list the artifact's folder under deploys in .dibs.yaml",
+		"no ArtifactGenerator in this repository names the ExternalArtifact %s/%s", id.Namespace, id.Name)
+}
+
+func (d declarer) generators(namespace string) []expand.Input {
+	var generators []expand.Input
+	for _, object := range d.in.Owner.Objects {
+		if object.ID.Group == generatorGroup && object.ID.Namespace == namespace {
+			if found, ok := d.site.Find(object.ID); ok {
+				generators = append(generators, found)
+			}
+		}
+	}
+	return generators
+}
+
+func (d declarer) artifact(generator expand.Input, artifact map[string]any, captures *strings.Replacer, depth int) (source, error) {
+	what := "ArtifactGenerator " + generator.ID.Name
+	if err := known(what, artifact, "copy"); err != nil {
+		return source{}, err
+	}
+	aliases := map[string]inventory.ID{}
+	for _, ref := range expand.Maps(generator.Body, "spec", "sources") {
+		aliases["@"+manifest.String(ref, "alias")] = sourceID(ref, generator.ID.Namespace)
+	}
+	var whole source
+	for _, step := range expand.Maps(artifact, "copy") {
+		alias, from, _ := strings.Cut(captures.Replace(manifest.String(step, "from")), "/")
+		id, ok := aliases[alias]
+		if !ok {
+			return source{}, invalid("%s copies from %s, which is none of its sources", what, alias)
+		}
+		strategy := manifest.String(step, "strategy")
+		if strategy == "Extract" {
+			return source{}, expand.Unavailable("Commit the archive's files instead", "%s extracts an archive, which dibs does not", what)
+		}
+		src, err := d.source(id, depth+1)
+		if err != nil {
+			return source{}, err
+		}
+		whole.Assumed = whole.Assumed || src.Assumed
+		whole.Copies = append(whole.Copies, copyRule{
+			Source: src, From: from, To: strings.TrimPrefix(captures.Replace(manifest.String(step, "to")), "@artifact"),
+			Exclude: expand.Scalars(step, "exclude"), Merge: strategy == "Merge",
+		})
+	}
+	if whole.Copies == nil {
+		return source{}, invalid("%s copies nothing into the artifact", what)
+	}
+	return whole, nil
+}
+
+// readings lists the ways to fill a template such as "{app}-{env}" so that it gives name, each as pairs of capture and value.
+func readings(template, name string) [][]string {
+	const maxCaptures, maxName = 3, 100 // bounds the splits that are tried
+	fixed, rest, open := strings.Cut(template, "{")
+	capture, rest, closed := strings.Cut(rest, "}")
+	if !open || !closed {
+		if template == name {
+			return [][]string{nil}
+		}
+		return nil
+	}
+	name, ok := strings.CutPrefix(name, fixed)
+	if !ok || len(name) > maxName || strings.Count(template, "{") > maxCaptures || strings.Contains(template, "}{") {
+		return nil
+	}
+	var found [][]string
+	for end := 1; end <= len(name); end++ {
+		for _, later := range readings(rest, name[end:]) {
+			found = append(found, append([]string{"{" + capture + "}", name[:end]}, later...))
+		}
+	}
+	return found
+}
