@@ -74,7 +74,7 @@ func (f *FS) At(name string, line int) inventory.Location {
 	if origin, ok := f.origins[path.Clean(name)]; ok {
 		return origin.FS.At(origin.Path, line)
 	}
-	if !f.mount.Registered || f.origins != nil {
+	if !f.mount.Registered {
 		return f.anchor
 	}
 	name = path.Clean(name)
