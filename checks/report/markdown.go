@@ -88,8 +88,8 @@ func (m markdownWriter) head(o outline) string {
 	}
 	if tally := m.tally(o); len(tally) > 0 {
 		head += "**" + strings.Join(tally, " · ") + "**\n\n"
-	} else if m.Coverage.Owners > 0 {
-		head += "No two owners claim the same thing.\n\n"
+	} else {
+		head += "**No findings.**\n\n"
 	}
 	if m.Observe && len(o.problems) > 0 {
 		head += "> This repository is in observe mode: findings are reported, and fail nothing.\n\n"

@@ -57,7 +57,7 @@ type textWriter struct {
 func (t *textWriter) line(parts ...string) { t.out.WriteString(strings.Join(parts, "") + "\n") }
 
 func (t *textWriter) paint(code, text string) string {
-	if !t.Color {
+	if !t.Color || text == "" {
 		return Printable(text)
 	}
 	return "\x1b[" + code + "m" + Printable(text) + "\x1b[0m"
@@ -74,20 +74,24 @@ func severityColor(severity Severity) string {
 	}
 }
 
-func (t *textWriter) headline(f Finding) string {
-	headline := t.paint(severityColor(f.Severity), string(f.Severity)+":") + " " + t.paint(bold, f.heading())
+func (t *textWriter) subject(f Finding) string {
+	subject := t.paint(bold, f.heading())
 	if f.Cluster != "" {
-		headline += " on " + Printable(f.Cluster)
+		subject += " on " + Printable(f.Cluster)
 	}
-	headline += " " + t.paint(faint, "["+f.Rule+"]")
-	if len(f.Locations) == 0 || f.Locations[0].Hidden || f.Locations[0].Path == "" {
-		return headline
+	return subject + " " + t.paint(faint, "["+f.Rule+"]")
+}
+
+// firstPlace returns the finding's first location between two texts, or nothing if it has none to show.
+func (t *textWriter) firstPlace(before string, f Finding, after string) string {
+	if len(f.Locations) == 0 || f.Locations[0].Path == "" {
+		return ""
 	}
-	return t.paint(bold, t.place(f.Locations[0])+":") + " " + headline
+	return before + t.place(f.Locations[0]) + after
 }
 
 func (t *textWriter) finding(f Finding) {
-	t.line(t.headline(f))
+	t.line(t.paint(bold, t.firstPlace("", f, ": ")), t.paint(severityColor(f.Severity), string(f.Severity)+":"), " ", t.subject(f))
 	shown, more := f.shownLocations()
 	if len(shown) > 0 {
 		t.source(shown[0])
@@ -181,7 +185,7 @@ func (t *textWriter) brief(heading string, findings []Finding) {
 	}
 	t.line(t.paint(bold, heading+":"))
 	for _, f := range findings {
-		t.line("  ", t.headline(f))
+		t.line("  ", t.subject(f), t.paint(faint, t.firstPlace(" at ", f, "")))
 	}
 	t.line()
 }
@@ -224,12 +228,9 @@ func (t *textWriter) gaps(gaps []explainedGap) {
 	}
 	t.line(t.paint(bold, "Not covered:"))
 	for _, gap := range gaps {
-		line := "  " + t.paint(bold, t.gapName(gap.Gap))
-		if at := gap.notice.Locations; len(at) > 0 && at[0].Path != "" {
-			line += " " + t.paint(faint, "("+t.place(at[0])+")")
-		}
+		line := "  " + t.paint(bold, t.gapName(gap.Gap)) + t.paint(faint, t.firstPlace(" at ", gap.notice, ""))
 		if gap.Touched {
-			line += " " + t.paint(yellow, "touched by this change")
+			line += " " + t.paint(yellow, "(touched by this change)")
 		}
 		t.line(line)
 		t.paragraph("    ", "", cmp.Or(gap.notice.Message, gap.Reason))
@@ -248,9 +249,8 @@ func (t *textWriter) verdict(o outline) {
 	} else if len(o.problems) > 0 || t.CountUnchecked() > 0 {
 		color = yellow
 	}
-	line := t.paint(color, t.Title())
 	if tally := t.tally(o); len(tally) > 1 || len(tally) == 1 && len(o.problems) == 0 {
-		line += " (" + strings.Join(tally, ", ") + ")"
+		t.line(strings.Join(tally, ", "), ".")
 	}
-	t.line(line)
+	t.line(t.paint(color, t.Title()))
 }
