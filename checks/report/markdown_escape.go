@@ -26,8 +26,8 @@ func prose(text string) string {
 			break
 		}
 		spans.addWords(before)
-		if inside == "" {
-			inside = "``"
+		if strings.TrimSpace(inside) == "" {
+			inside = "`" + inside + "`"
 		}
 		spans.add(inside, true)
 		text = after
@@ -97,7 +97,8 @@ func codeSpan(text string) string {
 	if strings.TrimSpace(text) == "" {
 		return text
 	}
-	if strings.Trim(text, "` ") != text {
+	// The padding does not show. It also keeps a parser from reading a word, the fence and "a@b.c" as one address.
+	if strings.Trim(text, "` ") != text || strings.Contains(text, "@") {
 		text = " " + text + " "
 	}
 	fence := fenceFor(text, 1)
