@@ -17,6 +17,8 @@ type Config struct {
 	Rules map[string]string `json:"rules,omitempty"`
 	// Observe is set by "mode: observe": report, but never fail.
 	Observe bool `json:"observe,omitempty"`
+	// Unlisted holds globs for the owners whose cluster has a name that the organisation does not list.
+	Unlisted []string `json:"unlisted,omitempty"`
 	// Notices tell of settings that had no effect: a locked key, or a cluster that the organisation does not list.
 	Notices []Notice `json:"notices,omitempty"`
 

@@ -2,6 +2,7 @@ package config
 
 import (
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,6 +38,14 @@ func (c *Config) ClusterFor(path string) string {
 		}
 	}
 	return best
+}
+
+// DefaultFor returns Cluster, or "" for an owner that was meant for a cluster which the organisation does not list.
+func (c *Config) DefaultFor(path string) string {
+	if c == nil || slices.ContainsFunc(c.Unlisted, func(glob string) bool { return MatchPath(glob, path) }) {
+		return ""
+	}
+	return c.Cluster
 }
 
 // Matches reports whether the entry is about a finding, whether or not it has expired.

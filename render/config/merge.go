@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 )
 
@@ -46,6 +47,7 @@ func (c *Config) overlay(top *Config, setsMode bool) {
 		c.Deploys = append(c.Deploys, deploy)
 	}
 	c.Ignore = union(c.Ignore, top.Ignore)
+	c.Unlisted = union(c.Unlisted, top.Unlisted)
 	c.Allow = append(c.Allow, top.Allow...)
 	c.Rules = overlaid(c.Rules, top.Rules)
 	c.Notices = append(c.Notices, top.Notices...)
@@ -108,6 +110,8 @@ func (c *Config) dropLocked(key string) {
 	delete(c.lines, key)
 }
 
+var globCharacter = regexp.MustCompile(`[*?\[\]{}]`)
+
 // keepListed takes out the cluster names that org does not list, and reports whether Cluster was one.
 func (c *Config) keepListed(org *Config) (clusterUnknown bool) {
 	listed := func(name string, line int) string {
@@ -127,10 +131,14 @@ func (c *Config) keepListed(org *Config) (clusterUnknown bool) {
 	for _, name := range slices.Sorted(maps.Keys(clusters)) {
 		if found := listed(name, c.lines["clusters."+name]); found != "" {
 			c.addCluster(found, clusters[name])
+		} else {
+			c.Unlisted = append(c.Unlisted, clusters[name].Paths...)
 		}
 	}
 	for i, deploy := range c.Deploys {
-		c.Deploys[i].Cluster = listed(deploy.Cluster, deploy.Line)
+		if c.Deploys[i].Cluster = listed(deploy.Cluster, deploy.Line); c.Deploys[i].Cluster == "" && deploy.Cluster != "" {
+			c.Unlisted = append(c.Unlisted, globCharacter.ReplaceAllString(deploy.Path, `\$0`))
+		}
 	}
 	return written != "" && c.Cluster == ""
 }

@@ -83,6 +83,12 @@ func TestUnlistedClustersAreUnknown(t *testing.T) {
 	if got.Cluster != "" || got.ClusterFor("qa") != "" || got.Deploys[0].Cluster != "" || !reflect.DeepEqual(noticeLines(got), []int{1, 3, 5}) {
 		t.Errorf("got %+v", got)
 	}
+	got = org.For("web", mustParse(t, "clusters: {qa: {paths: [qa]}}\ndeploys: [{path: 'a[1]', cluster: dev}, {path: b}]"))
+	for path, want := range map[string]string{"qa/web": "", "a[1]": "", "a1": "prod", "b": "prod"} {
+		if name := got.DefaultFor(path); name != want {
+			t.Errorf("%s falls back to %q, want %q", path, name, want)
+		}
+	}
 	if got := mustParseOrg(t, "mode: observe").For("web", mustParse(t, "cluster: any")); got.Cluster != "any" || got.Notices != nil {
 		t.Errorf("with no list: %+v", got)
 	}

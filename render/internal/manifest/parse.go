@@ -42,6 +42,9 @@ func Parse(content []byte, at func(line int) inventory.Location, l limits.Limits
 	p := parser{converter: newConverter(l), at: at}
 	for part := range parts(text) {
 		if err := part.read(p.Err == nil, p.document); err != nil {
+			if strings.Contains(err.Cause, "exceeded max depth") { // The libraries' own bound lies far past ours.
+				err = p.exceeded(p.limits.Nesting, &yaml.Node{Line: err.Line})
+			}
 			p.fail(err)
 			p.count(part.line)
 		}

@@ -160,6 +160,8 @@ func TestLimits(t *testing.T) {
 		"own alias":         {"a: &a [*a]", "DIBS_MAX_NESTING"},
 		"own merge":         {"a: &a {<<: *a}", "DIBS_MAX_NESTING"},
 		"deep JSON":         {strings.Repeat("[", 300) + strings.Repeat("]", 300), "DIBS_MAX_NESTING"},
+		"very deep JSON":    {`{"a":` + strings.Repeat("[", 20_000), "DIBS_MAX_NESTING"},
+		"very deep YAML":    {"a: " + strings.Repeat("[", 20_000), "DIBS_MAX_NESTING"},
 		"documents":         {strings.Repeat("a: 1\n---\n", 6), "DIBS_MAX_DOCUMENTS"},
 		"broken documents":  {strings.Repeat("a: b: c\n---\n", 6), "DIBS_MAX_DOCUMENTS"},
 		"JSON values":       {strings.Repeat("{}", 6), "DIBS_MAX_DOCUMENTS"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/dibs/dibs/render/internal/engine"
@@ -26,7 +27,7 @@ func Render(fsys *vfs.FS, job engine.Plain) engine.Output {
 		f := file{name: name, start: fsys.At(name, 1), editable: fsys.Editable()}
 		// A symlink beside its target is one manifest, not two.
 		if f.editable && seen[f.start] {
-			fsys.Stat(name)
+			fsys.Stat(name) // Records where the link leads.
 			continue
 		}
 		seen[f.start] = true
@@ -158,7 +159,7 @@ func (f *file) collect(text []byte, parsed manifest.Parsed) {
 	if len(unfilled) > 0 {
 		f.templated("a kind, namespace or name is one that no API server accepts, so it looks like a placeholder", unfilled...)
 	}
-	if strays := append(nameless, parsed.Others...); len(parsed.Arrays) > 0 {
+	if strays := slices.Concat(nameless, parsed.Others); len(parsed.Arrays) > 0 {
 		f.note(inventory.Unrendered, f.name+" holds objects in a bare list, which kubectl refuses",
 			"Make them the items of a List, or add the file to ignore in .dibs.yaml", parsed.Arrays...)
 	} else if len(strays) > 0 && (miscased || len(f.out.Docs) > 0) {

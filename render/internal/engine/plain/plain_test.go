@@ -1,6 +1,7 @@
 package plain
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -109,6 +110,26 @@ func TestFilesPastTheSizeLimit(t *testing.T) {
 	out := render(t, map[string]string{"a.yaml": huge, "b.json": huge, "c.yaml": named("c"), "package-lock.json": huge})
 	if got := outline(out); got != "c render-error@1 unrendered@1" || !strings.Contains(out.Notes[0].Reason, "DIBS_MAX_FILE_MB") {
 		t.Errorf("got %q: %+v", got, out.Notes)
+	}
+}
+
+// linkTree is a tree in which a blob's id is its content.
+type linkTree struct{ vfs.Listing }
+
+func (linkTree) ID() string { return "" }
+
+func (linkTree) Blob(_ context.Context, id string, _ int64) ([]byte, error) { return []byte(id), nil }
+
+func TestSymlinks(t *testing.T) {
+	fs := vfs.New(t.Context(), linkTree{vfs.NewListing([]vfs.Entry{
+		{Name: "a.yaml", Kind: vfs.File, Blob: named("a")},
+		{Name: "beside.yaml", Kind: vfs.Symlink, Blob: "a.yaml"},
+		{Name: "dangling.yaml", Kind: vfs.Symlink, Blob: "none.yaml"},
+		{Name: "outside.yaml", Kind: vfs.Symlink, Blob: "../a.yaml"},
+	})}, vfs.Options{})
+	out := Render(fs, engine.Plain{Files: []string{"a.yaml", "beside.yaml", "dangling.yaml", "outside.yaml"}})
+	if got := outline(out); got != "a unrendered@1 unrendered@1" {
+		t.Errorf("got %q", got)
 	}
 }
 
