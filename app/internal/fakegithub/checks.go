@@ -1,0 +1,189 @@
+package fakegithub
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"unicode/utf8"
+)
+
+const maxText = 65535
+
+// Run is a check run. Its Conclusion is empty while it is in progress.
+type Run struct {
+	ID                                 int64
+	Name, Head, ExternalID, DetailsURL string
+	Conclusion, Title, Summary         string
+	Annotations                        []Annotation
+	Actions                            []Action
+}
+
+// Annotation is a remark on some lines.
+type Annotation struct {
+	Path    string `json:"path"`
+	Line    int    `json:"start_line"`
+	EndLine int    `json:"end_line"`
+	Level   string `json:"annotation_level"`
+	Title   string `json:"title"`
+	Message string `json:"message"`
+}
+
+// Action is a button.
+type Action struct{ Label, Description, Identifier string }
+
+// Runs returns the check runs of a commit, or with "" all, oldest first.
+func (r *Repo) Runs(head string) (runs []Run) {
+	r.github.locked(func() {
+		for _, run := range r.runs {
+			if head == "" || run.Head == head {
+				runs = append(runs, *run)
+			}
+		}
+	})
+	return runs
+}
+
+// The ways in which a user asks for a check again.
+const (
+	RerunCheck = iota
+	RerunSuite
+	PressButton
+)
+
+// Rerun asks for a run again. Like the events of a fork's pull request, these name no pull request.
+func (r *Repo) Rerun(run Run, how int) {
+	r.github.act(func() []Delivery {
+		subject := run.json()
+		subject["pull_requests"] = []object{}
+		switch {
+		case how == RerunSuite:
+			return r.event("check_suite", object{"action": "rerequested", "check_suite": object{"head_sha": run.Head, "pull_requests": []object{}}})
+		case how == RerunCheck:
+			return r.event("check_run", object{"action": "rerequested", "check_run": subject})
+		case len(run.Actions) == 0:
+			r.github.complain("the run has no button")
+			return nil
+		}
+		return r.event("check_run", object{
+			"action": "requested_action", "check_run": subject, "requested_action": object{"identifier": run.Actions[0].Identifier},
+		})
+	})
+}
+
+func (r *Run) json() object {
+	return object{
+		"id": r.ID, "name": r.Name, "head_sha": r.Head, "external_id": r.ExternalID, "details_url": r.DetailsURL,
+		"status": choose(r.Conclusion == "", "in_progress", "completed"), "conclusion": choose[any](r.Conclusion == "", nil, r.Conclusion),
+		"output": object{"title": r.Title, "summary": r.Summary, "annotations_count": len(r.Annotations)},
+	}
+}
+
+// runRequest is the body that creates or updates a run.
+type runRequest struct {
+	Name, Status, Conclusion string
+	Head                     string `json:"head_sha"`
+	ExternalID               string `json:"external_id"`
+	DetailsURL               string `json:"details_url"`
+	Actions                  []Action
+	Output                   *struct {
+		Title, Summary string
+		Annotations    []Annotation
+	}
+}
+
+// readRun returns a request, and why GitHub would refuse it.
+func readRun(body []byte) (request runRequest, fault string) {
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&request); err != nil {
+		return request, err.Error()
+	}
+	conclusions := []string{"", "success", "failure", "neutral", "cancelled", "skipped", "timed_out", "action_required"}
+	switch output := request.Output; {
+	case request.Name == "" || !slices.Contains([]string{"", "queued", "in_progress", "completed"}, request.Status):
+		fault = "bad name or status"
+	case !slices.Contains(conclusions, request.Conclusion) || request.Status == "completed" && request.Conclusion == "":
+		fault = "bad conclusion"
+	case len(request.Actions) > 3 || slices.ContainsFunc(request.Actions, Action.invalid):
+		fault = "bad actions"
+	case output == nil:
+	case output.Title == "" || output.Summary == "" || len(output.Summary) > maxText:
+		fault = "the title or summary is missing or too long"
+	case len(output.Annotations) > 50 || slices.ContainsFunc(output.Annotations, Annotation.invalid):
+		fault = "more than 50 annotations, or a bad one"
+	}
+	return request, fault
+}
+
+func (a Action) invalid() bool {
+	return a.Label == "" || len(a.Label) > 20 || a.Identifier == "" || len(a.Identifier) > 20 || a.Description == "" || len(a.Description) > 40
+}
+
+func (a Annotation) invalid() bool {
+	return a.Path == "" || a.Line < 1 || a.EndLine < a.Line || a.Message == "" || len(a.Message) > maxText ||
+		utf8.RuneCountInString(a.Title) > 255 || !slices.Contains([]string{"notice", "warning", "failure"}, a.Level)
+}
+
+func (r *Run) apply(request runRequest) {
+	r.Name, r.Conclusion, r.Actions = request.Name, request.Conclusion, request.Actions
+	r.ExternalID, r.DetailsURL = cmp.Or(request.ExternalID, r.ExternalID), cmp.Or(request.DetailsURL, r.DetailsURL)
+	if output := request.Output; output != nil {
+		r.Title, r.Summary, r.Annotations = output.Title, output.Summary, slices.Concat(r.Annotations, output.Annotations)
+	}
+}
+
+func createRun(c *call) (int, any) {
+	request, fault := readRun(c.body)
+	switch {
+	case c.repo.archived:
+		return http.StatusForbidden, object{"message": "Repository was archived so is read-only."}
+	case fault != "":
+		return refuse(fault)
+	case !c.repo.commits[request.Head]:
+		return refuse("no such commit")
+	}
+	run := &Run{ID: c.github.nextID(), Head: request.Head}
+	run.apply(request)
+	c.repo.runs = append(c.repo.runs, run)
+	return http.StatusCreated, run.json()
+}
+
+func (c *call) run() *Run {
+	return find(c.repo.runs, func(r *Run) bool { return r.ID == c.number("id") })
+}
+
+func updateRun(c *call) (int, any) {
+	run := c.run()
+	request, fault := readRun(c.body)
+	switch {
+	case run == nil:
+		return notFound()
+	case fault != "":
+		return refuse(fault)
+	case run.Conclusion != "":
+		return refuse("the run is already completed")
+	}
+	run.apply(request)
+	return http.StatusOK, run.json()
+}
+
+func getRun(c *call) (int, any) {
+	if run := c.run(); run != nil {
+		return http.StatusOK, run.json()
+	}
+	return notFound()
+}
+
+func listRuns(c *call) (int, any) {
+	query := c.URL.Query()
+	runs := slices.DeleteFunc(slices.Clone(c.repo.runs), func(r *Run) bool {
+		return r.Head != c.PathValue("head") || r.Name != cmp.Or(query.Get("check_name"), r.Name)
+	})
+	slices.Reverse(runs)
+	if query.Get("filter") != "all" {
+		runs = runs[:min(1, len(runs))]
+	}
+	return http.StatusOK, object{"total_count": len(runs), "check_runs": c.page(each(runs, (*Run).json))}
+}

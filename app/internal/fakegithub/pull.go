@@ -1,0 +1,162 @@
+package fakegithub
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+// PullOptions describes a new pull request.
+type PullOptions struct {
+	Title string
+	Files Files
+	// Base is the target branch, or "" for the default one.
+	Base string
+	// Fork has it come from a stranger's fork.
+	Fork bool
+	// Head, if set, is a commit to propose in place of Files.
+	Head string
+}
+
+// Pull is a pull request.
+type Pull struct {
+	Number int
+	Title  string
+	Repo   *Repo
+
+	id                   int64
+	base, baseCommit     string
+	fork, closed, merged bool
+	created, updated     time.Time
+}
+
+// Open opens a pull request.
+func (r *Repo) Open(options PullOptions) *Pull {
+	p := &Pull{Title: cmp.Or(options.Title, "A change"), Repo: r, fork: options.Fork}
+	r.github.act(func() []Delivery {
+		p.id, p.Number, p.base = r.github.nextID(), len(r.pulls)+1, cmp.Or(options.Base, r.defaultBranch)
+		p.baseCommit, p.created = r.refs["refs/heads/"+p.base], r.github.now()
+		if options.Head != "" {
+			r.setRef(p.ref(), options.Head)
+		} else {
+			r.commit(p.ref(), p.baseCommit, options.Files)
+		}
+		r.pulls = append(r.pulls, p)
+		return p.event("opened", object{})
+	})
+	return p
+}
+
+// Head returns the head commit.
+func (p *Pull) Head() (commit string) {
+	p.Repo.github.locked(func() { commit = p.head() })
+	return commit
+}
+
+// Runs returns the check runs of the head commit, oldest first.
+func (p *Pull) Runs() []Run { return p.Repo.Runs(p.Head()) }
+
+// Push adds a commit.
+func (p *Pull) Push(files Files) {
+	p.Repo.github.act(func() []Delivery {
+		before := p.head()
+		p.Repo.commit(p.ref(), before, files)
+		return p.event("synchronize", object{"before": before, "after": p.head()})
+	})
+}
+
+// Retarget changes the target branch.
+func (p *Pull) Retarget(branch string) {
+	p.Repo.github.act(func() []Delivery {
+		changes := object{"base": object{"ref": object{"from": p.base}, "sha": object{"from": p.baseCommit}}}
+		p.base, p.baseCommit = branch, p.Repo.refs["refs/heads/"+branch]
+		return p.event("edited", object{"changes": changes})
+	})
+}
+
+// Comment changes the description, which is of no concern to a check.
+func (p *Pull) Comment() {
+	p.Repo.github.act(func() []Delivery { return p.event("edited", object{"changes": object{"body": object{"from": ""}}}) })
+}
+
+// SetClosed closes the pull request without merging, or reopens it.
+func (p *Pull) SetClosed(closed bool) {
+	p.Repo.github.act(func() []Delivery {
+		p.closed = closed
+		return p.event(choose(closed, "closed", "reopened"), object{})
+	})
+}
+
+// Merge merges the pull request.
+func (p *Pull) Merge() {
+	r := p.Repo
+	r.github.act(func() []Delivery {
+		ref := "refs/heads/" + p.base
+		before := r.refs[ref]
+		r.setRef(ref, r.merge(before, p.head()))
+		p.closed, p.merged = true, true
+		return append(p.event("closed", object{}), r.pushEvent(ref, before)...)
+	})
+}
+
+// Group is a merge queue's candidate.
+type Group struct {
+	Head string
+
+	repo                  *Repo
+	ref, base, baseCommit string
+}
+
+// Enqueue adds the pull request to the merge queue, behind another group unless that is nil.
+func (p *Pull) Enqueue(behind *Group) *Group {
+	r := p.Repo
+	group := &Group{repo: r}
+	r.github.act(func() []Delivery {
+		group.base, group.baseCommit = p.base, r.refs["refs/heads/"+p.base]
+		if behind != nil {
+			group.baseCommit = behind.Head
+		}
+		group.ref = fmt.Sprintf("refs/heads/gh-readonly-queue/%s/pr-%d-%s", p.base, p.Number, group.baseCommit)
+		group.Head = r.merge(group.baseCommit, p.head())
+		r.setRef(group.ref, group.Head)
+		return append(r.pushEvent(group.ref, ""), group.event("checks_requested")...)
+	})
+	return group
+}
+
+// Runs returns the group's check runs, oldest first.
+func (g *Group) Runs() []Run { return g.repo.Runs(g.Head) }
+
+// Destroy takes the group out of the queue.
+func (g *Group) Destroy() {
+	g.repo.github.act(func() []Delivery {
+		g.repo.setRef(g.ref, "")
+		return g.event("destroyed")
+	})
+}
+
+func (g *Group) event(action string) []Delivery {
+	return g.repo.event("merge_group", object{"action": action, "merge_group": object{
+		"head_sha": g.Head, "head_ref": g.ref, "base_sha": g.baseCommit, "base_ref": "refs/heads/" + g.base, "head_commit": object{"id": g.Head},
+	}})
+}
+
+func (p *Pull) ref() string  { return fmt.Sprintf("refs/pull/%d/head", p.Number) }
+func (p *Pull) head() string { return p.Repo.refs[p.ref()] }
+
+func (p *Pull) event(action string, payload object) []Delivery {
+	p.updated = choose(action == "opened", p.created, p.Repo.github.now())
+	payload["action"], payload["number"], payload["pull_request"] = action, p.Number, p.json()
+	return p.Repo.event("pull_request", payload)
+}
+
+// json gives a fork's head no repository, and base.sha is not kept up to date: both happen on GitHub.
+func (p *Pull) json() object {
+	repo := p.Repo.json()
+	return object{
+		"id": p.id, "number": p.Number, "title": p.Title, "user": sender(), "state": choose(p.closed, "closed", "open"), "merged": p.merged,
+		"html_url": fmt.Sprint(repo["html_url"], "/pull/", p.Number), "created_at": p.created, "updated_at": p.updated, "mergeable": nil,
+		"head": object{"sha": p.head(), "ref": choose(p.fork, "main", fmt.Sprint("change-", p.Number)), "repo": choose[any](p.fork, nil, repo)},
+		"base": object{"sha": p.baseCommit, "ref": p.base, "repo": repo},
+	}
+}

@@ -1,0 +1,165 @@
+package fakegithub
+
+import (
+	"path/filepath"
+	"strconv"
+)
+
+// Files maps paths to their new content.
+type Files map[string]string
+
+// Deleted is the content that removes a file.
+const Deleted = "\x00deleted"
+
+// RepoOptions describes a new repository.
+type RepoOptions struct {
+	Private, Fork bool
+	// Files make the first commit. Without any, the repository is empty.
+	Files Files
+}
+
+// Repo is a repository.
+type Repo struct {
+	ID int64
+
+	github                           *GitHub
+	installation                     *Installation
+	name, defaultBranch              string
+	private, fork, archived, removed bool
+	dir                              string
+	refs                             map[string]string
+	commits                          map[string]bool
+	pulls                            []*Pull
+	runs                             []*Run
+}
+
+// AddRepo makes a repository with the default branch "main", and lets the App reach it.
+func (i *Installation) AddRepo(name string, options RepoOptions) *Repo {
+	g := i.github
+	r := &Repo{
+		github: g, installation: i, name: name, defaultBranch: "main", private: options.Private, fork: options.Fork,
+		refs: map[string]string{}, commits: map[string]bool{},
+	}
+	g.act(func() []Delivery {
+		r.ID = g.nextID()
+		r.dir = filepath.Join(g.dir, strconv.FormatInt(r.ID, 10)+".git")
+		r.create()
+		if len(options.Files) > 0 {
+			r.commit("refs/heads/main", "", options.Files)
+		}
+		g.repos = append(g.repos, r)
+		return r.selectionEvent("added")
+	})
+	return r
+}
+
+// FullName returns "owner/name".
+func (r *Repo) FullName() (name string) {
+	r.github.locked(func() { name = r.fullName() })
+	return name
+}
+
+// Tip returns a branch's commit.
+func (r *Repo) Tip(branch string) (commit string) {
+	r.github.locked(func() { commit = r.refs["refs/heads/"+branch] })
+	return commit
+}
+
+// Push commits to a branch. A new one starts at the default branch.
+func (r *Repo) Push(branch string, files Files) {
+	r.github.act(func() []Delivery {
+		ref := "refs/heads/" + branch
+		before := r.refs[ref]
+		r.commit(ref, choose(before != "", before, r.refs["refs/heads/"+r.defaultBranch]), files)
+		return r.pushEvent(ref, before)
+	})
+}
+
+// Rename gives the repository another name.
+func (r *Repo) Rename(name string) {
+	r.github.act(func() []Delivery {
+		changes := object{"repository": object{"name": object{"from": r.name}}}
+		r.name = name
+		return r.event("repository", object{"action": "renamed", "changes": changes})
+	})
+}
+
+// SetDefaultBranch makes another branch the default.
+func (r *Repo) SetDefaultBranch(branch string) {
+	r.github.act(func() []Delivery {
+		changes := object{"default_branch": object{"from": r.defaultBranch}}
+		r.defaultBranch = branch
+		r.git("", "symbolic-ref", "HEAD", "refs/heads/"+branch)
+		return r.event("repository", object{"action": "edited", "changes": changes})
+	})
+}
+
+// SetPrivate changes the visibility.
+func (r *Repo) SetPrivate(private bool) {
+	r.github.act(func() []Delivery {
+		r.private = private
+		return r.event("repository", object{"action": choose(private, "privatized", "publicized")})
+	})
+}
+
+// SetArchived archives the repository, or undoes that.
+func (r *Repo) SetArchived(archived bool) {
+	r.github.act(func() []Delivery {
+		r.archived = archived
+		return r.event("repository", object{"action": choose(archived, "archived", "unarchived")})
+	})
+}
+
+// Transfer moves the repository to another organisation. As on GitHub, only the new owner hears of it.
+func (r *Repo) Transfer(to *Installation) {
+	r.github.act(func() []Delivery {
+		changes := object{"owner": object{"from": object{"organization": r.installation.account()}}}
+		r.installation = to
+		return r.event("repository", object{"action": "transferred", "changes": changes})
+	})
+}
+
+// Remove takes the repository out of the installation.
+func (r *Repo) Remove() {
+	r.github.act(func() []Delivery {
+		r.removed = true
+		return r.selectionEvent("removed")
+	})
+}
+
+// Delete deletes the repository. As on GitHub, the App is not told.
+func (r *Repo) Delete() { r.github.locked(func() { r.removed = true }) }
+
+func (r *Repo) fullName() string { return r.installation.Login + "/" + r.name }
+
+func (r *Repo) json() object {
+	page := r.github.URL + "/" + r.fullName()
+	return object{
+		"id": r.ID, "name": r.name, "full_name": r.fullName(), "owner": r.installation.account(),
+		"private": r.private, "visibility": choose(r.private, "private", "public"), "fork": r.fork, "archived": r.archived,
+		"default_branch": r.defaultBranch, "html_url": page, "clone_url": page + ".git",
+	}
+}
+
+func (r *Repo) event(name string, payload object) []Delivery {
+	if payload["repository"] == nil {
+		payload["repository"] = r.json()
+	}
+	return r.installation.event(name, payload)
+}
+
+func (r *Repo) selectionEvent(action string) []Delivery {
+	payload := object{"action": action, "installation": r.installation.json(), "repositories_added": []object{}, "repositories_removed": []object{}}
+	payload["repositories_"+action] = []object{{"id": r.ID, "name": r.name, "full_name": r.fullName(), "private": r.private}}
+	return r.installation.event("installation_repositories", payload)
+}
+
+func (r *Repo) pushEvent(ref, before string) []Delivery {
+	const none = "0000000000000000000000000000000000000000"
+	repository := r.json()
+	repository["pushed_at"] = r.github.now().Unix() // a number in this event alone
+	return r.event("push", object{
+		"ref": ref, "before": choose(before != "", before, none), "after": r.refs[ref], "created": before == "", "deleted": false,
+		"commits": []object{}, "head_commit": object{"id": r.refs[ref]}, "repository": repository,
+	})
+}

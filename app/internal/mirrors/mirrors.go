@@ -1,0 +1,138 @@
+// Package mirrors keeps a server's Git mirrors within a size.
+package mirrors
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/dibs/dibs/render"
+)
+
+// Pool is a folder with one mirror for each repository, named by its id.
+type Pool struct {
+	dir string
+
+	mu   sync.Mutex
+	open map[int64]*entry
+}
+
+type entry struct {
+	mirror *render.Mirror
+	users  int
+}
+
+// NewPool returns the pool in dir.
+func NewPool(dir string) *Pool { return &Pool{dir: dir, open: map[int64]*entry{}} }
+
+func (p *Pool) path(repo int64) string { return filepath.Join(p.dir, strconv.FormatInt(repo, 10)) }
+
+// Session holds the mirrors that one task uses, so that none is removed under it.
+type Session struct {
+	pool *Pool
+	held []int64
+}
+
+// Session starts a session, which must be closed.
+func (p *Pool) Session() *Session { return &Session{pool: p} }
+
+// Mirror returns a repository's mirror, which may be empty.
+func (s *Session) Mirror(repo int64) *render.Mirror {
+	p := s.pool
+	now := time.Now()
+	_ = os.Chtimes(p.path(repo), now, now) // for Prune; a new mirror has no folder yet
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.open[repo] == nil {
+		p.open[repo] = &entry{mirror: render.OpenMirror(p.path(repo))}
+	}
+	p.open[repo].users++
+	s.held = append(s.held, repo)
+	return p.open[repo].mirror
+}
+
+// Close gives the mirrors back.
+func (s *Session) Close() {
+	p := s.pool
+	var idle []*render.Mirror
+	p.mu.Lock()
+	for _, repo := range s.held {
+		if p.open[repo].users--; p.open[repo].users == 0 {
+			idle = append(idle, p.open[repo].mirror)
+			delete(p.open, repo)
+		}
+	}
+	s.held = nil
+	p.mu.Unlock()
+	for _, mirror := range idle {
+		_ = mirror.Close() // it only stops a reader
+	}
+}
+
+// Remove deletes a repository's mirror unless it is in use, and reports whether it did.
+func (p *Pool) Remove(repo int64) (bool, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.open[repo] != nil {
+		return false, nil
+	}
+	return true, os.RemoveAll(p.path(repo))
+}
+
+type usage struct {
+	repo, size int64
+	used       time.Time
+}
+
+// Prune deletes the mirrors that are not wanted, and then the least recently used until the rest fit in limit bytes.
+func (p *Pool) Prune(wanted func(repo int64) bool, limit int64) error {
+	entries, err := os.ReadDir(p.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	problems := []error{err}
+	var kept []usage
+	var total int64
+	for _, folder := range entries {
+		repo, nameErr := strconv.ParseInt(folder.Name(), 10, 64)
+		info, infoErr := folder.Info()
+		switch {
+		case nameErr != nil || infoErr != nil:
+		case !wanted(repo):
+			_, err := p.Remove(repo)
+			problems = append(problems, err)
+		default:
+			size := sizeOf(p.path(repo))
+			kept, total = append(kept, usage{repo, size, info.ModTime()}), total+size
+		}
+	}
+	slices.SortFunc(kept, func(a, b usage) int { return a.used.Compare(b.used) })
+	for _, mirror := range kept {
+		if total <= limit {
+			break
+		}
+		removed, err := p.Remove(mirror.repo)
+		if problems = append(problems, err); removed {
+			total -= mirror.size
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// sizeOf passes over files that vanish meanwhile.
+func sizeOf(dir string) (size int64) {
+	_ = filepath.WalkDir(dir, func(_ string, file fs.DirEntry, err error) error {
+		if err == nil && !file.IsDir() {
+			if info, err := file.Info(); err == nil {
+				size += info.Size()
+			}
+		}
+		return nil
+	})
+	return size
+}
