@@ -83,6 +83,7 @@ func newRoot(in expand.Input) *root {
 	return &root{Predicted: expand.Predicted{
 		Owner:  inventory.Owner{ID: id, Tool: inventory.Cartographer, At: in.At, Prunes: in.ID.Kind != "Runnable", Cascades: true},
 		Holder: in.Owner,
+		Bodies: map[inventory.ID]map[string]any{},
 	}}
 }
 

@@ -144,7 +144,7 @@ func resourceScope(o *owner, r *resource, t *template, merged params, produced o
 		deployment["name"] = ""
 		values["deployment"] = deployment
 	}
-	return scope{values, map[string]any{"workload": o.zeroes, "deliverable": o.zeroes}}
+	return scope{values, func() map[string]any { return map[string]any{"workload": o.zeroes(), "deliverable": o.zeroes()} }}
 }
 
 // stampLabels returns the labels that Cartographer puts on a stamped object.
@@ -175,5 +175,5 @@ func runScope(o *owner) scope {
 	if manifest.Get(o.object, "spec", "selector") != nil {
 		values["selected"] = marker("the selected object", o.title())
 	}
-	return scope{values, map[string]any{"runnable": o.zeroes}}
+	return scope{values, func() map[string]any { return map[string]any{"runnable": o.zeroes()} }}
 }

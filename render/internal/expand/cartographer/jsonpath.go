@@ -28,8 +28,8 @@ func (o opaque) MarshalJSON() ([]byte, error) { return json.Marshal(o.Raw()) }
 // scope is what paths are evaluated against.
 type scope struct {
 	values map[string]any
-	// zeroes holds the owner with its unset fields, which Cartographer finds because it reads a Go struct.
-	zeroes map[string]any
+	// zeroes returns where to look for a field that values lacks. It is seldom needed.
+	zeroes func() map[string]any
 }
 
 // paths evaluates JSONPath as Cartographer does, and parses each path once.
@@ -73,7 +73,7 @@ func (p paths) evaluate(path string, in scope) (any, error) {
 			break
 		}
 	}
-	if zero, zeroErr := p.find(path, in.zeroes); zeroErr == nil {
+	if zero, zeroErr := p.find(path, in.zeroes()); zeroErr == nil {
 		return zero, nil
 	}
 	return nil, err

@@ -17,8 +17,8 @@ type owner struct {
 	root *root
 	// depth counts the stamps between root and this owner.
 	depth int
-	// object is the owner as a template sees it, and zeroes the same with its unset fields.
-	object, zeroes map[string]any
+	// object is the owner as a template sees it.
+	object map[string]any
 	// blanks is set if fields have no value, as in a file that must go through ytt before it is applied.
 	blanks bool
 }
@@ -51,7 +51,6 @@ func newOwner(in expand.Input, r *root, depth int) *owner {
 	if spec := manifest.Map(o.object, "spec"); spec != nil {
 		o.prepareSpec(spec)
 	}
-	o.zeroes = withZeroes(o.object, "")
 	return o
 }
 
@@ -122,6 +121,9 @@ func zeroFields(path string) map[string]any {
 	}
 	return nil
 }
+
+// zeroes returns the owner with its unset fields, which Cartographer finds because it reads a Go struct.
+func (o *owner) zeroes() map[string]any { return withZeroes(o.object, "") }
 
 func withZeroes(fields map[string]any, path string) map[string]any {
 	filled := map[string]any{}

@@ -128,6 +128,7 @@ func (p *predictor) record(s *stamp) (expand.Input, bool) {
 	}
 	if !generated {
 		o.root.Owner.Objects = append(o.root.Owner.Objects, object)
+		o.root.Bodies[object.ID] = s.body
 		if object.Traits.Has(inventory.RuntimeName) {
 			s.fail(false, "the name "+shorten(object.ID.Name, 200)+" is known only at run time, so it was not compared with other owners' objects", "", object.At)
 		}

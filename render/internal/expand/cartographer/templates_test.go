@@ -117,7 +117,7 @@ func FuzzInterpolation(f *testing.F) {
 		if _, more := split(texts[len(tags)]); joined != text || len(more) > 0 {
 			t.Fatalf("%q splits into %q, %q", text, texts, tags)
 		}
-		filler := interpolator{paths: paths{}, scope: scope{values: values}}
+		filler := interpolator{paths: paths{}, scope: scope{values, func() map[string]any { return nil }}}
 		filled, err := filler.text(text, nil)
 		if len(tags) == 0 && (err != nil || filled != text) {
 			t.Fatalf("%q has no tag, but gives %v, %v", text, filled, err)

@@ -13,8 +13,8 @@ const markerOpen, markerClose = "‹", "›"
 
 // marker names an unknown field and what it belongs to. Equal markers stand for equal values.
 func marker(field, of string) string {
-	plain := strings.NewReplacer(markerOpen, "", markerClose, "")
-	return markerOpen + plain.Replace(field+" of "+of) + markerClose
+	inner := strings.ReplaceAll(field+" of "+of, markerOpen, "")
+	return markerOpen + strings.ReplaceAll(inner, markerClose, "") + markerClose
 }
 
 func hasMarker(text string) bool { return strings.Contains(text, markerOpen) }
