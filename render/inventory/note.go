@@ -34,3 +34,12 @@ const (
 	// Interpolation means that a Cartographer template confuses two kinds of tag.
 	Interpolation NoteKind = "interpolation"
 )
+
+// Blinds reports whether the note means that there may be objects which dibs did not see.
+func (n Note) Blinds() bool { return n.Kind == RenderError || n.Kind == Unrendered }
+
+// Remark is a note that arose after its owner was rendered, such as on a Cartographer template.
+type Remark struct {
+	Owner *Owner
+	Note  Note
+}

@@ -1,5 +1,7 @@
 package inventory
 
+import "slices"
+
 // Tool is what an owner applies its objects with.
 type Tool string
 
@@ -102,4 +104,24 @@ func (c Cluster) String() string {
 type Skip struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
+}
+
+// IsURL reports whether what is declared is an API server's address.
+func (c Cluster) IsURL() bool { return c.Kind == APIServer || c.Kind == DestinationServer }
+
+// IsDestination reports whether what is declared is an Argo CD destination.
+func (c Cluster) IsDestination() bool {
+	return c.Kind == DestinationName || c.Kind == DestinationServer
+}
+
+// Rendered reports whether dibs saw all that the owner applies.
+func (o *Owner) Rendered() bool { return !slices.ContainsFunc(o.Notes, Note.Blinds) }
+
+// Rekey is an edit that was tried, and that gives a Tanka environment a key which nobody has.
+type Rekey struct {
+	// Folder is where the environment moves. If it is empty, Fields is its new tankaEnvLabelFromFields.
+	Folder string   `json:"folder,omitempty"`
+	Fields []string `json:"fields,omitempty"`
+	// Key is empty if no edit worked.
+	Key string `json:"key,omitempty"`
 }

@@ -1,0 +1,220 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs/render/internal/cache"
+	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/expand/argocd"
+	"github.com/dibs/dibs/render/internal/expand/flux"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// maxPasses bounds how often declaring starts over because an object turned up after it was looked for.
+const maxPasses = 6
+
+func isDeployerGroup(group string) bool {
+	return strings.HasSuffix(group, ".fluxcd.io") || group == "argoproj.io"
+}
+
+func (n *node) holdsDeployer() bool {
+	return slices.ContainsFunc(n.bodies, func(kept body) bool { return isDeployerGroup(n.Objects[kept.Object].ID.Group) })
+}
+
+// closure returns copies of the seeds, in their order, followed by all that they declare.
+func (b *builder) closure(ctx context.Context, seeds []*node) ([]*node, error) {
+	var earlier *catalog
+	for count := 1; ; count++ {
+		p := &pass{builder: b, earlier: earlier, current: newCatalog(), known: map[string][]*node{}}
+		if err := p.run(ctx, seeds); err != nil {
+			return nil, err
+		}
+		if count == maxPasses || p.settled() {
+			return p.nodes, nil
+		}
+		earlier = p.current
+	}
+}
+
+// pass follows declarations from the seeds, level by level.
+type pass struct {
+	*builder
+	nodes            []*node
+	sites            []*site
+	earlier, current *catalog
+	// known holds the declared owners by identity.
+	known    map[string][]*node
+	declared int64
+}
+
+func (p *pass) run(ctx context.Context, seeds []*node) error {
+	var level []*node
+	for _, seed := range seeds {
+		fresh := *seed
+		fresh.Notes = slices.Clone(seed.Notes)
+		level = append(level, &fresh)
+	}
+	for depth := int64(1); len(level) > 0; depth++ {
+		p.nodes = append(p.nodes, level...)
+		p.current.add(level)
+		next, err := p.declare(ctx, level, depth)
+		if err != nil {
+			return err
+		}
+		if err := p.fill(ctx, next); err != nil {
+			return err
+		}
+		level = next
+	}
+	for _, seed := range p.nodes[:len(seeds)] {
+		for _, n := range seed.reach() {
+			n.roots = append(n.roots, seed)
+		}
+	}
+	adoptEntryFolders(p.nodes)
+	return nil
+}
+
+// settled reports whether every look-up would get the same answer from all that the pass found.
+func (p *pass) settled() bool {
+	return !slices.ContainsFunc(p.sites, func(s *site) bool { return s.outdated(p.current) })
+}
+
+// declare returns the owners that a level's objects declare, and that were not known before.
+func (p *pass) declare(ctx context.Context, level []*node, depth int64) ([]*node, error) {
+	var sites []*site
+	for _, holder := range level {
+		for _, kept := range holder.bodies {
+			if isDeployerGroup(holder.Objects[kept.Object].ID.Group) {
+				sites = append(sites, &site{pass: p, holder: holder, input: holder.input(kept), secrets: holder.secrets})
+			}
+		}
+	}
+	p.sites = append(p.sites, sites...)
+	if err := each(ctx, p.Loader, sites, func(ctx context.Context, _ int, s *site) error { return s.declare(ctx) }); err != nil {
+		return nil, err
+	}
+	var next []*node
+	for _, s := range sites {
+		s.holder.Notes = append(s.holder.Notes, p.placeNotes(s.secrets.scrubNotes(s.notes), s.input.At)...)
+		for _, deployment := range s.deployments {
+			n := p.newNode(s, deployment)
+			if same := p.sameAs(n); same != nil {
+				s.holder.declares = append(s.holder.declares, same)
+			} else if p.admit(n, depth) {
+				s.holder.declares, next = append(s.holder.declares, n), append(next, n)
+			}
+		}
+	}
+	return next, nil
+}
+
+func (s *site) declare(ctx context.Context) (err error) {
+	declare := flux.Declare
+	if s.input.ID.Group == "argoproj.io" {
+		declare = argocd.Declare
+	}
+	s.deployments, s.notes, err = declare(ctx, s, s.input)
+	return err
+}
+
+func (p *pass) newNode(s *site, deployment expand.Deployment) *node {
+	n := &node{Owner: deployment.Owner, job: deployment.Job, secrets: s.secrets, holder: s.holder, variant: deployment.Variant, keyFollows: deployment.KeyFollows}
+	n.At, n.Notes = p.place(n.At, s.input.At), s.secrets.scrubNotes(n.Notes)
+	text, _ := json.Marshal([]any{s.input.Body, n.job})
+	n.Revision = cache.Key(string(text))
+
+	hub := s.holder.Cluster
+	if n.KeyCluster.Declared != "" {
+		hub = inventory.Cluster{Name: hub.Name, Declared: n.KeyCluster.Declared, Kind: n.KeyCluster.Kind}
+	}
+	hub.Hub = n.Tool == inventory.ArgoCD
+	if n.Cluster.Declared == "" {
+		n.Cluster = hub
+	} else if n.Cluster.Kind == inventory.KubeConfig {
+		n.Cluster.Via = hub.String()
+	}
+	// A glob says where this repository's folders go, but a hub's own folder does not name a cluster that it reaches out to.
+	if name := p.config.ClusterFor(n.Path); name != "" && (name != hub.Name || n.Cluster == hub) {
+		n.Cluster.Name = name
+	}
+	if n.KeyCluster = hub; n.keyFollows {
+		n.KeyCluster = n.Cluster
+	}
+	return n
+}
+
+func (n *node) identity() string {
+	return fmt.Sprint(n.ID, n.Keys, n.At, n.variant, n.Cluster.Declared, n.KeyCluster.Declared)
+}
+
+func (n *node) root() *node {
+	for n.holder != nil {
+		n = n.holder
+	}
+	return n
+}
+
+// sameAs returns the known owner that n is. Two overlays that patch one declaration differently give two.
+func (p *pass) sameAs(n *node) *node {
+	for _, known := range p.known[n.identity()] {
+		if known.root() == n.root() && (known.Cluster == n.Cluster || n.descendsFrom(known)) ||
+			known.Cluster == n.Cluster && sameJob(known, n) {
+			return known
+		}
+	}
+	return nil
+}
+
+func (n *node) descendsFrom(other *node) bool {
+	return n.holder != nil && (n.holder == other || n.holder.descendsFrom(other))
+}
+
+func sameJob(a, b *node) bool {
+	first, _ := json.Marshal(a.job)
+	second, _ := json.Marshal(b.job)
+	return string(first) == string(second)
+}
+
+// admit registers a new owner. Past a limit, it leaves one note with the holder instead.
+func (p *pass) admit(n *node, depth int64) bool {
+	bounds := p.options.Limits
+	var note inventory.Note
+	switch {
+	case depth > bounds.Depth.Max:
+		note = limitNote(bounds.Depth, "owners that declare owners go", n.At)
+	case p.declared >= bounds.Owners.Max:
+		note = limitNote(bounds.Owners, "its declarations go", n.At)
+	default:
+		p.declared++
+		p.known[n.identity()] = append(p.known[n.identity()], n)
+		return true
+	}
+	if root := n.root(); !slices.ContainsFunc(root.Notes, func(known inventory.Note) bool { return known.Reason == note.Reason }) {
+		root.Notes = append(root.Notes, note)
+	}
+	return false
+}
+
+// adoptEntryFolders puts a guessed owner on the cluster of the Flux entry folder that it lies in.
+func adoptEntryFolders(nodes []*node) {
+	var folders []string
+	for _, n := range nodes {
+		if n.KeyCluster.Kind == inventory.EntryFolder && !slices.Contains(folders, n.KeyCluster.Declared) {
+			folders = append(folders, n.KeyCluster.Declared)
+		}
+	}
+	slices.SortFunc(folders, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+	for _, n := range nodes {
+		for _, folder := range folders {
+			if n.Guessed && strings.HasPrefix(n.Path+"/", folder+"/") {
+				n.Cluster.Declared, n.Cluster.Kind = folder, inventory.EntryFolder
+			}
+		}
+	}
+}

@@ -1,0 +1,184 @@
+package world
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dibs/dibs/render/config"
+	"github.com/dibs/dibs/render/internal/cache"
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// indexFormat is raised only by a change that older indexes cannot be read under.
+const indexFormat = 1
+
+// downloadsFor is how long a stored index may rest on versions that float.
+const downloadsFor = 24 * time.Hour
+
+// Index is all that other repositories need to know of one. It is never changed once made.
+// Its ids are as written: true scope and shared cluster names depend on the other repositories.
+type Index struct {
+	contents
+	mu    sync.Mutex
+	views []*view
+}
+
+type contents struct {
+	Format int `json:"format"`
+	// Key sums up the program, the tree and the configuration. Sources has all else that the index rests on.
+	Key     string   `json:"key"`
+	Sources []source `json:"sources,omitempty"`
+	// Made and Expires are in Unix seconds. Expires is 0 unless something should be tried again.
+	Made    int64 `json:"made"`
+	Expires int64 `json:"expires,omitempty"`
+
+	Repo        string           `json:"repo"`
+	Config      *config.Config   `json:"config"`
+	ConfigError *config.Error    `json:"configError,omitempty"`
+	Owners      []*owner         `json:"owners,omitempty"`
+	Notes       []inventory.Note `json:"notes,omitempty"`
+	Skipped     []inventory.Skip `json:"skipped,omitempty"`
+	Definitions []definition     `json:"definitions,omitempty"`
+	// Covers lists, for each other repository, the files that owners here render or skip on purpose.
+	Covers map[string][]string `json:"covers,omitempty"`
+}
+
+// owner is an inventory.Owner, with what joining needs of it.
+type owner struct {
+	inventory.Owner
+	// Bodies holds what Cartographer and HNC read.
+	Bodies []body `json:"bodies,omitempty"`
+	// Tanka is the job of a Tanka environment, so that a fix can be tried.
+	Tanka *engine.Tanka `json:"tanka,omitempty"`
+}
+
+// source is remote content that was asked for, and what it came to.
+type source struct {
+	Remote vfs.Remote `json:"remote"`
+	Stamp  string     `json:"stamp"`
+}
+
+const (
+	ownStamp        = "own"
+	peerStampPrefix = "peer "
+)
+
+func peerStamp(name string, tree vfs.Tree) string { return peerStampPrefix + name + " " + tree.ID() }
+
+func mountStamp(mount vfs.Mount, err error) string {
+	switch {
+	case err != nil:
+		return "unavailable " + err.Error()
+	case !mount.Registered:
+		return "download " + mount.Tree.ID()
+	case mount.Repo == "":
+		return ownStamp
+	}
+	return peerStamp(mount.Repo, mount.Tree)
+}
+
+// Encode returns the stored form.
+func (ix *Index) Encode() ([]byte, error) { return json.Marshal(&ix.contents) }
+
+// DecodeIndex reads the stored form.
+func DecodeIndex(data []byte) (*Index, error) {
+	ix := &Index{}
+	if err := json.Unmarshal(data, &ix.contents); err != nil {
+		return nil, fmt.Errorf("read a claim index: %w", err)
+	}
+	if ix.Format != indexFormat {
+		return nil, fmt.Errorf("read a claim index: its format is %d, and this dibs knows %d", ix.Format, indexFormat)
+	}
+	if ix.Config == nil || slices.Contains(ix.Owners, nil) {
+		return nil, errors.New("read a claim index: it is incomplete")
+	}
+	return ix, nil
+}
+
+// indexKey sums up what an index is made from. A nil ignore stands for the tree's own list.
+func (l *Loader) indexKey(repo Repo, org Org, ignore []string) string {
+	// Defaults for a repository without a file do not show locked keys, so the whole file counts.
+	settings, _ := json.Marshal([]any{org.Config, ignore})
+	return cache.Key("index", l.version, repo.Name, repo.URL, repo.Branch, repo.Tree.ID(), string(settings),
+		strconv.FormatBool(repo.Private), strconv.FormatBool(l.options.Offline), strconv.FormatBool(l.options.Server))
+}
+
+// Current reports whether indexing again would be of no use.
+func (l *Loader) Current(ix *Index, repo Repo, org Org) bool {
+	downloads := slices.ContainsFunc(ix.Sources, func(s source) bool { return !s.registered() })
+	return repo.Tree != nil && ix.Key == l.indexKey(repo, org, nil) && !expired(ix.Expires) &&
+		(!downloads || time.Since(time.Unix(ix.Made, 0)) < downloadsFor) &&
+		!slices.ContainsFunc(ix.Sources, func(s source) bool { return s.moved(repo, org) })
+}
+
+func (s source) registered() bool {
+	return s.Stamp == ownStamp || strings.HasPrefix(s.Stamp, peerStampPrefix)
+}
+
+// moved reports whether the source now is another tree of a registered repository, or no longer one.
+func (s source) moved(repo Repo, org Org) bool {
+	peer, registered := org.source(repo, s.Remote)
+	if !registered || peer.Tree == nil {
+		return s.registered()
+	}
+	return peer.Name != repo.Name && s.Stamp != peerStamp(peer.Name, peer.Tree)
+}
+
+// sourcesIn returns the sources that lie in another registered repository.
+func (ix *Index) sourcesIn(name string, repo Repo, org Org) []source {
+	return slices.DeleteFunc(slices.Clone(ix.Sources), func(s source) bool {
+		peer, registered := org.source(repo, s.Remote)
+		return !registered || peer.Name != name
+	})
+}
+
+// index returns a repository's index from the cache, or else makes it.
+func (s *session) index(ctx context.Context, repo Repo, org Org, ignore []string) (*Index, error) {
+	if repo.Tree == nil {
+		return nil, fmt.Errorf("%s has no snapshot to index", repo.Name)
+	}
+	key := s.indexKey(repo, org, ignore)
+	if ix := s.cachedIndex(ctx, key, repo, org); ix != nil {
+		return ix, nil
+	}
+	ix, err := (&builder{runner: s.newRunner(repo, org)}).build(ctx, ignore)
+	if err != nil {
+		return nil, fmt.Errorf("render %s: %w", repo.Name, err)
+	}
+	ix.Key = key
+	if !expired(ix.Expires) {
+		entry, err := ix.Encode()
+		if err != nil {
+			return nil, err
+		}
+		s.store.Put(key, entry)
+	}
+	return ix, nil
+}
+
+func (s *session) cachedIndex(ctx context.Context, key string, repo Repo, org Org) *Index {
+	entry, ok := s.store.Get(key)
+	if !ok {
+		return nil
+	}
+	ix, err := DecodeIndex(entry)
+	if err != nil || expired(ix.Expires) {
+		return nil
+	}
+	for _, source := range ix.Sources {
+		if mountStamp(s.resolve(ctx, repo, org, source.Remote)) != source.Stamp {
+			return nil
+		}
+	}
+	ix.Made = time.Now().Unix()
+	return ix
+}

@@ -1,0 +1,163 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/dibs/dibs/render/config"
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// node is an owner while its repository is being indexed.
+type node struct {
+	inventory.Owner
+	job      engine.Job
+	tanka    *engine.Tanka
+	secrets  secrets
+	rendered *rendered
+	bodies   []body
+
+	// holder is nil for a seed: an owner that no object declares.
+	holder   *node
+	declares []*node
+	roots    []*node
+	variant  string
+	// keyFollows is set when the key lies in the objects' cluster, and not in the holder's.
+	keyFollows bool
+}
+
+// fill renders the nodes, and gives each its objects and notes.
+func (b *builder) fill(ctx context.Context, nodes []*node) error {
+	return each(ctx, b.Loader, nodes, func(ctx context.Context, _ int, n *node) (err error) {
+		n.Repo, n.At = b.repo.Name, b.place(n.At, n.At)
+		if n.job != nil {
+			if n.rendered, err = b.render(ctx, n.job, inventory.ID{}, n.secrets); err != nil {
+				return err
+			}
+			n.Revision, n.Includes, n.bodies = n.rendered.revision, n.rendered.Includes, n.rendered.Bodies
+			n.Notes = slices.Concat(n.Notes, b.shownNotes(n.rendered, n.secrets))
+			n.Objects = slices.Clone(n.rendered.Objects)
+		}
+		for i := range n.Objects {
+			object := &n.Objects[i]
+			object.ID, object.At, object.Also = n.inNamespace(object.ID), b.place(object.At, n.At), b.placeAll(object.Also, n.At)
+		}
+		n.Notes = b.placeNotes(n.Notes, n.At)
+		for i := range n.Notes {
+			n.Notes[i].Object = n.inNamespace(n.Notes[i].Object)
+		}
+		n.drop(b.ignored)
+		return nil
+	})
+}
+
+func (n *node) inNamespace(id inventory.ID) inventory.ID {
+	if id.Namespace == inventory.UnknownNamespace && n.Namespace != "" {
+		id.Namespace = n.Namespace
+	}
+	return id
+}
+
+// place completes a location from a render. One without a path lies in downloaded content.
+func (b *builder) place(at, fallback inventory.Location) inventory.Location {
+	if at.Path == "" {
+		at = fallback
+	}
+	at.Repo, at.Line = cmp.Or(at.Repo, b.repo.Name), max(at.Line, 1)
+	return at
+}
+
+func (b *builder) placeAll(places []inventory.Location, fallback inventory.Location) []inventory.Location {
+	var placed []inventory.Location
+	for _, at := range places {
+		placed = append(placed, b.place(at, fallback))
+	}
+	return placed
+}
+
+func (b *builder) placeNotes(notes []inventory.Note, fallback inventory.Location) []inventory.Note {
+	notes = slices.Clone(notes)
+	for i, note := range notes {
+		if len(note.At) == 0 {
+			note.At = []inventory.Location{fallback}
+		}
+		notes[i].At = b.placeAll(note.At, fallback)
+	}
+	return notes
+}
+
+func (b *builder) ignored(at inventory.Location) bool {
+	return at.Repo == b.repo.Name && slices.ContainsFunc(b.config.Ignore, func(glob string) bool { return config.MatchPath(glob, at.Path) })
+}
+
+// drop removes the objects and notes that lie in certain files.
+func (n *node) drop(gone func(inventory.Location) bool) {
+	n.Objects, n.bodies, n.Notes = without(&n.Owner, n.bodies, gone)
+}
+
+// without returns an owner's objects, their bodies and its notes, less those in certain files. It changes nothing.
+func without(o *inventory.Owner, bodies []body, gone func(inventory.Location) bool) ([]inventory.Object, []body, []inventory.Note) {
+	notes := slices.DeleteFunc(slices.Clone(o.Notes), func(note inventory.Note) bool { return gone(note.At[0]) })
+	if !slices.ContainsFunc(o.Objects, func(object inventory.Object) bool { return gone(object.At) }) {
+		return o.Objects, bodies, notes
+	}
+	var objects []inventory.Object
+	var kept []body
+	for i, object := range o.Objects {
+		hasBody := len(bodies) > 0 && bodies[0].Object == i
+		if !gone(object.At) {
+			if hasBody {
+				kept = append(kept, body{len(objects), bodies[0].Fields, bodies[0].Lines})
+			}
+			objects = append(objects, object)
+		}
+		if hasBody {
+			bodies = bodies[1:]
+		}
+	}
+	return objects, kept, notes
+}
+
+// covers yields the files that a declared owner renders or skips on purpose. Repo is empty for the own repository.
+func (n *node) covers() iter.Seq[inventory.Location] {
+	return func(yield func(inventory.Location) bool) {
+		if n.Guessed || n.rendered == nil {
+			return
+		}
+		for _, file := range slices.Concat(n.rendered.Files, n.rendered.Skipped) {
+			if !yield(inventory.Location{Repo: file.Repo, Path: file.Path}) {
+				return
+			}
+		}
+	}
+}
+
+// identify gives each node an ID of its own, and then names holders and roots by theirs.
+func identify(nodes []*node) {
+	for _, n := range nodes {
+		if n.holder != nil && n.holder.Cluster.Declared+n.KeyCluster.Declared != "" {
+			n.ID += "@" + cmp.Or(n.holder.Cluster.Declared, n.KeyCluster.Declared)
+		}
+	}
+	sorted := slices.Clone(nodes)
+	slices.SortStableFunc(sorted, func(a, b *node) int { return a.At.Compare(b.At) })
+	taken := map[string]bool{}
+	for _, n := range sorted {
+		for plain, count := n.ID, 2; taken[n.ID]; count++ {
+			n.ID = fmt.Sprintf("%s#%d", plain, count)
+		}
+		taken[n.ID] = true
+	}
+	for _, n := range nodes {
+		if n.holder != nil {
+			n.Holder = n.holder.ID
+		}
+		for _, root := range n.roots {
+			n.Roots = append(n.Roots, root.ID)
+		}
+	}
+}

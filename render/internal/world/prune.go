@@ -1,0 +1,145 @@
+package world
+
+import (
+	"context"
+	"slices"
+
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// coverage maps a file of the repository to a declared owner that renders it or skips it on purpose.
+type coverage map[string]*node
+
+func coverageOf(nodes []*node) coverage {
+	covered := coverage{}
+	for _, n := range nodes {
+		for file := range n.covers() {
+			if file.Repo == "" && covered[file.Path] == nil {
+				covered[file.Path] = n
+			}
+		}
+	}
+	return covered
+}
+
+// grow returns all owners: the seeds, and what they declare.
+// A guessed owner that turns out to be part of a declared one goes, with all that was found only through it.
+func (b *builder) grow(ctx context.Context, seeds []*node) ([]*node, error) {
+	if !slices.ContainsFunc(seeds, (*node).holdsDeployer) {
+		return seeds, nil
+	}
+	active := seeds
+	var nodes []*node
+	for {
+		var err error
+		if nodes, err = b.closure(ctx, active); err != nil {
+			return nil, err
+		}
+		var changed bool
+		if active, changed = b.withoutSuperseded(active, nodes); !changed {
+			break
+		}
+	}
+	// A seed may have been set aside for an owner that later changed, so the last word is the final coverage's.
+	covered := coverageOf(nodes)
+	kept := slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return n.holder == nil })
+	for i, seed := range seeds {
+		if j := slices.IndexFunc(nodes[:len(active)], func(n *node) bool { return n.ID == seed.ID && n.At == seed.At }); j >= 0 {
+			seed.Cluster, seed.Notes = nodes[j].Cluster, nodes[j].Notes
+		}
+		if by := seeds[i].uncover(covered.has(b.repo.Name)); by == nil {
+			kept = append(kept, seed)
+		} else {
+			b.skipCovered(seed.Path, covered[by.Path])
+		}
+	}
+	return kept, nil
+}
+
+func (c coverage) has(repo string) func(inventory.Location) bool {
+	return func(at inventory.Location) bool { return at.Repo == repo && c[at.Path] != nil }
+}
+
+// uncover takes from a guessed owner what declared ones cover. If nothing is left, it returns a covered file.
+func (n *node) uncover(covered func(inventory.Location) bool) *inventory.Location {
+	var file *inventory.Location
+	n.Objects, n.bodies, n.Notes, file = uncovered(&n.Owner, n.bodies, covered)
+	return file
+}
+
+func uncovered(o *inventory.Owner, bodies []body, covered func(inventory.Location) bool) ([]inventory.Object, []body, []inventory.Note, *inventory.Location) {
+	switch {
+	case !o.Guessed, o.Tool != inventory.Plain && !covered(o.At):
+		return o.Objects, bodies, o.Notes, nil
+	case o.Tool != inventory.Plain:
+		return nil, nil, nil, &o.At
+	}
+	objects, bodies, notes := without(o, bodies, covered)
+	switch {
+	case len(objects)+len(notes) > 0:
+		return objects, bodies, notes, nil
+	case len(o.Objects) > 0:
+		return nil, nil, nil, &o.Objects[0].At
+	case len(o.Notes) > 0:
+		return nil, nil, nil, &o.Notes[0].At[0]
+	}
+	return nil, nil, nil, nil
+}
+
+// withoutSuperseded takes from the seeds what the owners found through another, standing, seed cover.
+// Of seeds that cover each other, as an app of apps and its bootstrap folder may, the first stands.
+func (b *builder) withoutSuperseded(seeds, nodes []*node) (remaining []*node, changed bool) {
+	covers := make([]func(inventory.Location) bool, len(seeds))
+	var deployers []int
+	for i := range seeds {
+		if reached := nodes[i].reach(); len(reached) > 0 {
+			covers[i], deployers = coverageOf(reached).has(b.repo.Name), append(deployers, i)
+		}
+	}
+	supersedes := func(i, j int) bool { return i != j && seeds[j].deployersLieIn(covers[i]) }
+	var standing []int
+	for _, j := range deployers {
+		if !slices.ContainsFunc(deployers, func(i int) bool { return supersedes(i, j) && (i < j || !supersedes(j, i)) }) {
+			standing = append(standing, j)
+		}
+	}
+	if len(standing) == 0 {
+		standing = deployers[:min(1, len(deployers))]
+	}
+	for j, seed := range seeds {
+		rest := *seed
+		gone := rest.uncover(func(at inventory.Location) bool {
+			return slices.ContainsFunc(standing, func(i int) bool { return i != j && !slices.Contains(standing, j) && covers[i](at) })
+		})
+		if changed = changed || len(rest.Objects) != len(seed.Objects); gone == nil {
+			remaining = append(remaining, &rest)
+		}
+	}
+	if !changed {
+		return seeds, false
+	}
+	return remaining, true
+}
+
+// deployersLieIn reports whether a guessed owner's Flux and Argo CD objects are another's to apply.
+func (n *node) deployersLieIn(covered func(inventory.Location) bool) bool {
+	if n.Tool != inventory.Plain || !n.Guessed {
+		return n.Guessed && covered(n.At)
+	}
+	return slices.ContainsFunc(n.Objects, func(object inventory.Object) bool { return isDeployerGroup(object.ID.Group) && covered(object.At) })
+}
+
+// reach returns all that the node declares, directly or not.
+func (n *node) reach() []*node {
+	var reached []*node
+	seen := map[*node]bool{n: true}
+	for queue := []*node{n}; len(queue) > 0; queue = queue[1:] {
+		for _, next := range queue[0].declares {
+			if !seen[next] {
+				seen[next] = true
+				reached, queue = append(reached, next), append(queue, next)
+			}
+		}
+	}
+	return reached
+}

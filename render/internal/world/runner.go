@@ -1,0 +1,215 @@
+package world
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dibs/dibs/render/internal/cache"
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/limits"
+	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// lateFor is how long a missed deadline is believed. A busy machine may be to blame.
+const lateFor = time.Hour
+
+// rendered is a job's result, with what the parent knows of the run. It is shared, and so never changed.
+type rendered struct {
+	result
+	// Files lists the files that the job read in registered repositories. Lines are not set.
+	Files []inventory.Location `json:"files,omitempty"`
+	// Peers lists the other repositories that it opened.
+	Peers []string `json:"peers,omitempty"`
+	// Expires is set, in Unix seconds, when another run may end otherwise.
+	Expires int64 `json:"expires,omitempty"`
+	// revision sums up the job and all that it read.
+	revision string
+	// transient is set when a download failed that may work later.
+	transient bool
+}
+
+// runner runs the jobs of one repository's tree, each at most once.
+type runner struct {
+	*session
+	repo Repo
+	org  Org
+
+	mu      sync.Mutex
+	results map[string]func() (*rendered, error)
+	sources map[vfs.Remote]string
+	// expires is the earliest time at which a result may no longer hold, in Unix seconds, or 0.
+	expires int64
+}
+
+func (s *session) newRunner(repo Repo, org Org) *runner {
+	return &runner{session: s, repo: repo, org: org, results: map[string]func() (*rendered, error){}, sources: map[vfs.Remote]string{}}
+}
+
+// Run implements expand.Runner.
+func (r *runner) Run(ctx context.Context, job engine.Job, data any) ([]inventory.Note, error) {
+	return r.runForData(ctx, job, nil, data)
+}
+
+func (r *runner) runForData(ctx context.Context, job engine.Job, hidden secrets, data any) ([]inventory.Note, error) {
+	done, err := r.render(ctx, job, inventory.ID{}, hidden)
+	if err != nil {
+		return nil, err
+	}
+	if done.Data != nil {
+		err = json.Unmarshal(done.Data, data)
+	}
+	return r.shownNotes(done, hidden), err
+}
+
+// shownNotes returns a copy of a result's notes, less the text that a reader of this repository must not get.
+func (r *runner) shownNotes(done *rendered, hidden secrets) []inventory.Note {
+	readsPrivate := slices.ContainsFunc(r.org.Repos, func(peer Repo) bool { return peer.Private && slices.Contains(done.Peers, peer.Name) })
+	notes := hidden.scrubNotes(done.Notes)
+	for i, note := range notes {
+		if readsPrivate && note.Object == (inventory.ID{}) {
+			notes[i].Reason = "the cause is withheld, because the render reads another private repository"
+			notes[i].Remedy = "Run `dibs check` with that repository as a peer to see the cause"
+		}
+	}
+	return notes
+}
+
+// render runs a job that may hold the given secrets. With a reveal, its Data is that object's.
+func (r *runner) render(ctx context.Context, job engine.Job, reveal inventory.ID, hidden secrets) (*rendered, error) {
+	text, err := json.Marshal(job)
+	if err == nil {
+		text, err = json.Marshal(task{job.JobName(), text, reveal})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("encode %s job: %w", job.JobName(), err)
+	}
+	key := cache.Key("render", r.version, r.repo.Name, string(text))
+	r.mu.Lock()
+	once, known := r.results[key]
+	if !known {
+		once = sync.OnceValues(func() (*rendered, error) {
+			return r.renderOnce(ctx, key, text, func(entry []byte) bool { return reveal.Kind != "Secret" && !hidden.occurIn(entry) })
+		})
+		r.results[key] = once
+	}
+	r.mu.Unlock()
+	return once()
+}
+
+func (r *runner) renderOnce(ctx context.Context, key string, text []byte, mayStore func(entry []byte) bool) (*rendered, error) {
+	done := &rendered{}
+	resolve := func(ctx context.Context, remote vfs.Remote) (vfs.Mount, error) {
+		mount, err := r.mount(ctx, remote)
+		done.transient = done.transient || isTransient(err)
+		return mount, err
+	}
+	job := cache.Render{Key: key, Tree: r.repo.Tree, Options: vfs.Options{Limits: r.options.Limits, Resolve: resolve}}
+	entry, revision, err := r.store.Lookup(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	if entry != nil && json.Unmarshal(entry, done) == nil && !expired(done.Expires) {
+		done.revision = revision
+		r.expireAt(done.Expires)
+		return done, nil
+	}
+
+	*done = rendered{}
+	reads, err := r.execute(ctx, job, text, done)
+	if err != nil {
+		return nil, err
+	}
+	if entry, err = json.Marshal(done); err != nil {
+		return nil, err
+	}
+	r.expireAt(done.Expires)
+	if expired(done.Expires) || !mayStore(entry) {
+		entry = nil
+	}
+	done.revision, err = r.store.Remember(ctx, job, reads, entry)
+	return done, err
+}
+
+// execute fills done from a run in a worker.
+func (r *runner) execute(ctx context.Context, job cache.Render, text []byte, done *rendered) ([]vfs.Read, error) {
+	r.progress(1, 0)
+	outcome, err := r.pool.Run(ctx, text, job.Tree, job.Options.Resolve)
+	r.progress(0, 1)
+	if err != nil {
+		return nil, err
+	}
+	var past *limits.Error
+	if outcome.Runaway != nil {
+		done.result = failedResult(outcome.Runaway)
+		if errors.As(outcome.Runaway, &past) && past.Limit == r.options.Limits.RenderTime {
+			done.Expires = time.Now().Add(lateFor).Unix()
+		}
+	} else if err := json.Unmarshal(outcome.Result, &done.result); err != nil {
+		return nil, fmt.Errorf("decode a worker's result: %w", err)
+	}
+	done.noteReads(vfs.New(ctx, job.Tree, job.Options), outcome.Reads)
+	return outcome.Reads, nil
+}
+
+func (done *rendered) noteReads(own *vfs.FS, reads []vfs.Read) {
+	trees := map[vfs.Remote]*vfs.FS{{}: own}
+	for _, read := range reads {
+		switch fs := trees[read.Remote]; {
+		case read.Op == vfs.OpMount:
+			if fs, err := own.Remote(read.Remote, inventory.Location{}); err == nil && fs.Editable() {
+				if trees[read.Remote] = fs; fs.Repo() != "" {
+					done.Peers = append(done.Peers, fs.Repo())
+				}
+			}
+		case read.Op == vfs.OpAbsent:
+			// The tree will look the same once the content has been fetched.
+			done.Expires = alreadyExpired
+		case read.Op == vfs.OpRead && fs != nil && fs.Stat(read.Path) == vfs.File:
+			at := fs.At(read.Path, 1)
+			done.Files = append(done.Files, inventory.Location{Repo: at.Repo, Path: at.Path})
+			if at.Path != read.Path {
+				done.Files = append(done.Files, inventory.Location{Repo: at.Repo, Path: read.Path})
+			}
+		}
+	}
+}
+
+// mount resolves remote content, and keeps what it came to, as the index depends on it.
+func (r *runner) mount(ctx context.Context, remote vfs.Remote) (vfs.Mount, error) {
+	mount, err := r.resolve(ctx, r.repo, r.org, remote)
+	if isTransient(err) {
+		r.expireAt(alreadyExpired)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.sources[remote] = mountStamp(mount, err)
+	return mount, err
+}
+
+const alreadyExpired = 1
+
+func expired(at int64) bool { return at != 0 && at <= time.Now().Unix() }
+
+func (r *runner) expireAt(at int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if at != 0 && (r.expires == 0 || at < r.expires) {
+		r.expires = at
+	}
+}
+
+func isTransient(err error) bool {
+	var unavailable *vfs.UnavailableError
+	return errors.As(err, &unavailable) && unavailable.Transient
+}
+
+func isUnavailable(err error) bool {
+	var unavailable *vfs.UnavailableError
+	return errors.As(err, &unavailable)
+}

@@ -1,0 +1,209 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs/render/config"
+	"github.com/dibs/dibs/render/internal/discover"
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+const chartFile = "Chart.yaml"
+
+// seeds renders the owners that no object declares: deploys entries, Tanka environments and guessed owners.
+func (b *builder) seeds(ctx context.Context) ([]*node, error) {
+	found, err := b.discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	declared, err := b.environments(ctx, found.Tanka)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range b.config.Deploys {
+		if n := b.deployed(entry); n != nil {
+			declared = append(declared, n)
+		}
+	}
+	if err := b.fill(ctx, declared); err != nil {
+		return nil, err
+	}
+	guessed := b.guesses(found, coverageOf(declared))
+	if err := b.fill(ctx, guessed); err != nil {
+		return nil, err
+	}
+	return append(declared, slices.DeleteFunc(guessed, (*node).isEmptyFolder)...), nil
+}
+
+func (n *node) isEmptyFolder() bool {
+	return n.Guessed && n.Tool == inventory.Plain && len(n.Objects)+len(n.Notes) == 0
+}
+
+func (b *builder) discover(ctx context.Context) (found discover.Result, err error) {
+	job := discover.Job{Ignore: b.config.Ignore}
+	for _, name := range slices.Sorted(maps.Keys(b.config.Clusters)) {
+		job.ClusterPaths = append(job.ClusterPaths, b.config.Clusters[name].Paths...)
+	}
+	notes, err := b.Run(ctx, job, &found)
+	for _, note := range b.placeNotes(notes, b.at(".", 1)) {
+		note.File = cmp.Or(note.File, note.At[0].Path)
+		b.ix.Notes = append(b.ix.Notes, note)
+	}
+	b.ix.Skipped = found.Skipped
+	return found, err
+}
+
+// guesses returns the guessed owners that are not already known to be part of a declared one.
+func (b *builder) guesses(found discover.Result, covered coverage) []*node {
+	var nodes []*node
+	guess := func(tool inventory.Tool, dir, file string, job engine.Job) {
+		if by := covered[file]; by != nil {
+			b.skipCovered(dir, by)
+			return
+		}
+		nodes = append(nodes, &node{job: job, Owner: inventory.Owner{
+			ID: string(tool) + ":" + dir, Tool: tool, Path: dir, At: b.at(file, 1), Guessed: true,
+			Cluster: inventory.Cluster{Name: b.config.ClusterFor(dir)},
+		}})
+	}
+	for _, root := range found.Kustomizations {
+		guess(inventory.Kustomize, root.Dir, path.Join(root.Dir, path.Base(root.File)), engine.Kustomize{Dir: root.Dir})
+	}
+	for _, dir := range found.Charts {
+		guess(inventory.Helm, dir, path.Join(dir, chartFile), engine.Helm{Dir: dir, Guessed: true})
+	}
+	for _, folder := range found.Folders {
+		files := slices.DeleteFunc(slices.Clone(folder.Files), func(file string) bool { return covered[file] != nil })
+		if len(files) > 0 {
+			guess(inventory.Plain, folder.Dir, files[0], engine.Plain{Files: files})
+		}
+	}
+	return nodes
+}
+
+func (b *builder) skipCovered(dir string, by *node) {
+	if dir != by.Path || by.holder != nil {
+		b.ix.Skipped = append(b.ix.Skipped, inventory.Skip{Path: dir, Reason: "part of " + by.ID})
+	}
+}
+
+func (b *builder) environments(ctx context.Context, candidates []engine.TankaList) ([]*node, error) {
+	lists := make([][]*node, len(candidates))
+	err := each(ctx, b.Loader, candidates, func(ctx context.Context, i int, list engine.TankaList) error {
+		list.Vars = b.vars(list.Dir, inventory.Cluster{})
+		var found []engine.Environment
+		notes, err := b.Run(ctx, list, &found)
+		for _, env := range found {
+			lists[i] = append(lists[i], b.environment(list, env))
+		}
+		if len(notes) > 0 {
+			if len(found) == 0 {
+				whole := b.environment(list, engine.Environment{At: b.at(path.Join(list.Dir, "main.jsonnet"), 1)})
+				whole.job, whole.Revision = nil, b.revisionOf(ctx, list)
+				lists[i] = []*node{whole}
+			}
+			lists[i][0].Notes = append(lists[i][0].Notes, notes...)
+		}
+		return err
+	})
+	return slices.Concat(lists...), err
+}
+
+// revisionOf returns the revision of a job that has run.
+func (b *builder) revisionOf(ctx context.Context, job engine.Job) string {
+	done, err := b.render(ctx, job, inventory.ID{}, nil)
+	if err != nil {
+		return ""
+	}
+	return done.revision
+}
+
+func (b *builder) environment(list engine.TankaList, env engine.Environment) *node {
+	id := "tanka:" + list.Dir
+	if env.Name != "" {
+		id += "#" + env.Name
+	}
+	env.Cluster.Name = b.config.ClusterFor(list.Dir)
+	list.Vars = b.vars(list.Dir, env.Cluster)
+	job := engine.Tanka{TankaList: list, Name: env.Name}
+	return &node{job: job, tanka: &job, Owner: inventory.Owner{
+		ID: id, Tool: inventory.Tanka, Path: list.Dir, At: env.At, Cluster: env.Cluster, KeyCluster: env.Cluster,
+		Keys: env.Keys, Prunes: len(env.Keys) > 0, Notes: env.Notes,
+	}}
+}
+
+// deployed returns the owner of a deploys entry. It is nil for an organisation's default that does not apply here.
+func (b *builder) deployed(entry config.Deploy) *node {
+	cluster := inventory.Cluster{Name: cmp.Or(entry.Cluster, b.config.ClusterFor(entry.Path))}
+	n := &node{Owner: inventory.Owner{
+		ID: deployID(entry), Tool: inventory.Plain, Path: entry.Path, At: b.at(config.FileName, entry.Line),
+		Cluster: cluster, KeyCluster: cluster, Namespace: entry.Namespace,
+	}}
+	holds := func(name string) bool { return b.files.Stat(path.Join(entry.Path, name)) == vfs.File }
+	kustomized := slices.ContainsFunc([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, holds)
+	switch kind := b.files.Stat(entry.Path); {
+	case kind == vfs.Missing && entry.Line == 0:
+		return nil
+	case kind == vfs.Missing:
+		n.Notes = []inventory.Note{{Kind: inventory.RenderError, Reason: entry.Path + " does not exist", Remedy: "Correct or remove the `deploys` entry"}}
+		if _, err := b.files.ReadDir(entry.Path); isUnavailable(err) {
+			n.Notes = engine.Failed(err).Notes
+		}
+	case kind == vfs.File:
+		n.job = engine.Plain{Files: []string{entry.Path}}
+	case holds(chartFile) && (!kustomized || entry.Release != ""):
+		n.deployChart(entry)
+	case kustomized:
+		n.Tool, n.job = inventory.Kustomize, engine.Kustomize{Dir: entry.Path}
+	default:
+		b.deployFolder(n)
+	}
+	return n
+}
+
+func deployID(entry config.Deploy) string {
+	id := "deploy:" + entry.Path
+	if release := path.Join(entry.Namespace, entry.Release); release != "" {
+		id += "#" + release
+	}
+	if entry.Cluster != "" {
+		id += "@" + entry.Cluster
+	}
+	return id
+}
+
+func (n *node) deployChart(entry config.Deploy) {
+	job := engine.Helm{Dir: entry.Path, Release: entry.Release, Namespace: entry.Namespace}
+	for _, file := range entry.Values {
+		job.Values = append(job.Values, engine.Values{File: file})
+	}
+	n.Tool, n.job = inventory.Helm, job
+	if entry.Release != "" && entry.Namespace != "" {
+		n.Keys, n.Prunes = []string{"helm:" + entry.Namespace + "/" + entry.Release}, true
+	}
+}
+
+// deployFolder reads a folder as "kubectl apply -f" does: without its subfolders.
+func (b *builder) deployFolder(n *node) {
+	entries, _ := b.files.ReadDir(n.Path)
+	var job engine.Plain
+	for _, entry := range entries {
+		isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(entry.Name)))
+		if isManifest && entry.Kind != vfs.Dir && entry.Name != config.FileName {
+			job.Files = append(job.Files, path.Join(n.Path, entry.Name))
+		}
+	}
+	if n.job = job; len(job.Files) == 0 {
+		n.Notes = []inventory.Note{{
+			Kind: inventory.Unrendered, Reason: n.Path + " holds no chart, kustomization or manifest of its own",
+			Remedy: "Give each subfolder its own `deploys` entry",
+		}}
+	}
+}

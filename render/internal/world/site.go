@@ -1,0 +1,209 @@
+package world
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs/render/config"
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// catalog holds the objects that a deployer may look up, by id less namespace.
+type catalog struct {
+	byName   map[inventory.ID][]listed
+	clusters []listed
+}
+
+type listed struct {
+	holder *node
+	input  expand.Input
+}
+
+func newCatalog() *catalog { return &catalog{byName: map[inventory.ID][]listed{}} }
+
+func (n *node) input(kept body) expand.Input {
+	return expand.Input{Object: n.Objects[kept.Object], Owner: &n.Owner, Body: kept.Fields, Lines: kept.Lines}
+}
+
+func (c *catalog) add(nodes []*node) {
+	for _, n := range nodes {
+		bodies := n.bodies
+		for i, object := range n.Objects {
+			kept := body{Object: i}
+			if len(bodies) > 0 && bodies[0].Object == i {
+				kept, bodies = bodies[0], bodies[1:]
+			}
+			kind, entry := object.ID.GroupKind(), listed{n, n.input(kept)}
+			if kept.Fields != nil || kind == "ConfigMap" || kind == "Secret" {
+				name := withNamespace(object.ID, "")
+				c.byName[name] = append(c.byName[name], entry)
+			}
+			if kind == "Secret" && manifest.String(kept.Fields, "metadata", "labels", "argocd.argoproj.io/secret-type") == "cluster" {
+				c.clusters = append(c.clusters, entry)
+			}
+		}
+	}
+}
+
+// site implements expand.Site for one object.
+type site struct {
+	*pass
+	holder  *node
+	input   expand.Input
+	secrets secrets
+	// asked holds what each look-up found. The zero id stands for the list of clusters.
+	asked map[inventory.ID]string
+
+	deployments []expand.Deployment
+	notes       []inventory.Note
+}
+
+// nearness says how sure it is that another owner's objects are on the site's cluster. Below 0, they are not.
+func (s *site) nearness(other *node) int {
+	const weight = 1 << 10
+	here, there := s.holder.Cluster, other.Cluster
+	here.Hub, there.Hub = false, false
+	shared := len(commonFolder(s.holder.root().Path, other.root().Path))
+	switch {
+	case other.ID == s.holder.ID && other.At == s.holder.At && other.root().ID == s.holder.root().ID:
+		return 5 * weight
+	case here != there && here.String() != "" && there.String() != "" && (here.Name == "" || here.Name != there.Name):
+		return -1
+	case other.root().ID == s.holder.root().ID:
+		return 4 * weight
+	case here.String() != "" && there.String() != "":
+		return 3*weight + shared
+	case other.holder != nil:
+		return 2*weight + shared
+	}
+	return weight + shared
+}
+
+func commonFolder(a, b string) string {
+	for a != "." && a != "/" && !strings.HasPrefix(b+"/", a+"/") {
+		a = path.Dir(a)
+	}
+	return a
+}
+
+// search returns the nearest objects with an id. Later catalogs count only where they are nearer.
+func (s *site) search(id inventory.ID, catalogs ...*catalog) []listed {
+	var found []listed
+	best := 0
+	for _, c := range catalogs {
+		if c == nil {
+			continue
+		}
+		candidates := c.byName[withNamespace(id, "")]
+		if id == (inventory.ID{}) {
+			candidates = c.clusters
+		}
+		for _, candidate := range candidates {
+			has, near := candidate.input.ID.Namespace, 2*s.nearness(candidate.holder)
+			switch {
+			case near < 0:
+			case id == (inventory.ID{}):
+				if !slices.ContainsFunc(found, func(known listed) bool { return known.input.ID == candidate.input.ID }) {
+					found = append(found, candidate)
+				}
+			case has == id.Namespace && near+1 > best:
+				found, best = []listed{candidate}, near+1
+			case (has == inventory.UnknownNamespace || id.Namespace == inventory.UnknownNamespace) && near > best:
+				found, best = []listed{candidate}, near
+			}
+		}
+	}
+	return found
+}
+
+func (s *site) ask(id inventory.ID) []listed {
+	found := s.search(id, s.current, s.earlier)
+	if s.asked == nil {
+		s.asked = map[inventory.ID]string{}
+	}
+	s.asked[id] = describeFound(found)
+	return found
+}
+
+func describeFound(found []listed) string {
+	var parts []string
+	for _, entry := range found {
+		parts = append(parts, fmt.Sprint(entry.input.ID, entry.input.At, entry.holder.Revision))
+	}
+	slices.Sort(parts)
+	return strings.Join(parts, "\n")
+}
+
+// outdated reports whether a look-up would find something else in a complete catalog.
+func (s *site) outdated(complete *catalog) bool {
+	for id, answer := range s.asked {
+		if describeFound(s.search(id, complete)) != answer {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *site) Find(id inventory.ID) (expand.Input, bool) {
+	found := s.ask(id)
+	if len(found) == 0 || found[0].input.Body == nil {
+		return expand.Input{}, false
+	}
+	s.inherit(found[0].holder.secrets)
+	return found[0].input, true
+}
+
+func (s *site) inherit(more secrets) {
+	for _, secret := range more {
+		if !slices.Contains(s.secrets, secret) {
+			s.secrets = append(slices.Clip(s.secrets), secret)
+		}
+	}
+}
+
+func (s *site) Clusters() []expand.Input {
+	var inputs []expand.Input
+	for _, entry := range s.ask(inventory.ID{}) {
+		inputs = append(inputs, entry.input)
+	}
+	slices.SortFunc(inputs, func(a, b expand.Input) int { return strings.Compare(a.ID.String(), b.ID.String()) })
+	return inputs
+}
+
+func (s *site) Data(ctx context.Context, id inventory.ID) (data map[string]string, err error) {
+	found := s.ask(id)
+	if len(found) == 0 {
+		return nil, nil
+	}
+	from := found[0].holder
+	done, err := s.render(ctx, from.job, found[0].input.ID, from.secrets)
+	if err == nil && done.Data != nil {
+		err = json.Unmarshal(done.Data, &data)
+	}
+	if s.inherit(from.secrets); id.Kind == "Secret" {
+		s.secrets = s.secrets.with(data)
+	}
+	return data, err
+}
+
+func (s *site) Run(ctx context.Context, job engine.Job, data any) ([]inventory.Note, error) {
+	return s.runForData(ctx, job, s.secrets, data)
+}
+
+func (s *site) Config() *config.Config { return s.config }
+
+func (s *site) Vars(path string, cluster inventory.Cluster) map[string]string {
+	if cluster.Declared == "" {
+		cluster = s.holder.Cluster
+	} else if cluster.Kind == inventory.EntryFolder {
+		cluster.Name = s.holder.Cluster.Name
+	}
+	return s.vars(path, cluster)
+}

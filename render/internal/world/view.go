@@ -1,0 +1,170 @@
+package world
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/dibs/dibs/render/internal/cache"
+	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// keptViews covers the two sides of a check, and the organisation as it stands.
+const keptViews = 3
+
+// surroundings is what the other repositories change about one.
+type surroundings struct {
+	aliases aliases
+	scopes  scopes
+	// covers holds, by repository, the sorted files that other repositories' owners render.
+	covers map[string][]string
+}
+
+func newSurroundings(indexes []*Index) surroundings {
+	around := surroundings{newAliases(indexes), newScopes(indexes), map[string][]string{}}
+	for _, ix := range indexes {
+		for repo, files := range ix.Covers {
+			around.covers[repo] = append(around.covers[repo], files...)
+		}
+	}
+	for _, files := range around.covers {
+		slices.Sort(files)
+	}
+	return around
+}
+
+// view is an index in its surroundings, arranged for look-ups. It is never changed once made.
+type view struct {
+	key string
+	// kinds and clusters are those of the index, so that only surroundings which matter to it make another view.
+	kinds    []groupKind
+	clusters []inventory.Cluster
+
+	owners  []*inventory.Owner
+	skipped []inventory.Skip
+	// unrendered counts the owners that could not be rendered in full.
+	unrendered int
+	claims     map[string][]inventory.Claim
+	// inputs holds the objects that have a kept body, by API group, and bodies the same by address.
+	inputs      map[string][]expand.Input
+	bodies      map[*inventory.Object]body
+	byNamespace func() map[string][]inventory.Claim
+}
+
+func (ix *Index) view(around surroundings) *view {
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
+	v := &view{}
+	if len(ix.views) > 0 {
+		v.kinds, v.clusters = ix.views[0].kinds, ix.views[0].clusters
+	} else {
+		v.kinds, v.clusters = ix.kindsAndClusters()
+	}
+	covers := around.covers[ix.Repo]
+	v.key = cache.Key(around.scopes.describe(v.kinds), around.aliases.describe(v.clusters), strings.Join(covers, "\x00"))
+	if i := slices.IndexFunc(ix.views, func(known *view) bool { return known.key == v.key }); i >= 0 {
+		v = ix.views[i]
+		ix.views = slices.Delete(ix.views, i, i+1)
+	} else {
+		v.fill(ix, around)
+	}
+	ix.views = slices.Insert(ix.views[:min(len(ix.views), keptViews-1)], 0, v)
+	return v
+}
+
+func (ix *Index) kindsAndClusters() (kinds []groupKind, clusters []inventory.Cluster) {
+	seen := map[groupKind]bool{}
+	for _, o := range ix.Owners {
+		for _, c := range []inventory.Cluster{o.Cluster, o.KeyCluster} {
+			if !slices.Contains(clusters, c) {
+				clusters = append(clusters, c)
+			}
+		}
+		for i := range o.Objects {
+			if kind := (groupKind{o.Objects[i].ID.Group, o.Objects[i].ID.Kind}); !seen[kind] {
+				seen[kind], kinds = true, append(kinds, kind)
+			}
+		}
+	}
+	return kinds, clusters
+}
+
+func (v *view) fill(ix *Index, around surroundings) {
+	v.claims, v.inputs, v.bodies = map[string][]inventory.Claim{}, map[string][]expand.Input{}, map[*inventory.Object]body{}
+	v.skipped = slices.Clip(ix.Skipped)
+	for _, entry := range v.uncoveredOwners(ix, around.covers[ix.Repo]) {
+		o := &entry.Owner
+		o.Cluster, o.KeyCluster = around.aliases.apply(o.Cluster), around.aliases.apply(o.KeyCluster)
+		o.Objects, o.Notes = slices.Clone(o.Objects), slices.Clone(o.Notes)
+		for i := range o.Objects {
+			o.Objects[i].ID = around.scopes.apply(o.Objects[i].ID, o.Objects[i].Traits)
+		}
+		for i := range o.Notes {
+			o.Notes[i].Object = around.scopes.apply(o.Notes[i].Object, 0)
+		}
+		for _, kept := range entry.Bodies {
+			object := &o.Objects[kept.Object]
+			v.bodies[object] = kept
+			v.inputs[object.ID.Group] = append(v.inputs[object.ID.Group], v.input(inventory.Claim{Owner: o, Object: object}))
+		}
+		for subject, claim := range o.Claims() {
+			v.claims[subject] = append(v.claims[subject], claim)
+		}
+		if v.owners = append(v.owners, o); !o.Rendered() {
+			v.unrendered++
+		}
+	}
+	v.byNamespace = sync.OnceValue(func() map[string][]inventory.Claim { return groupByNamespace(v.owners) })
+}
+
+func (v *view) input(claim inventory.Claim) expand.Input {
+	kept := v.bodies[claim.Object]
+	return expand.Input{Object: *claim.Object, Owner: claim.Owner, Body: kept.Fields, Lines: kept.Lines}
+}
+
+func groupByNamespace(owners []*inventory.Owner) map[string][]inventory.Claim {
+	groups := map[string][]inventory.Claim{}
+	for _, o := range owners {
+		for i := range o.Objects {
+			namespace := o.Objects[i].ID.Namespace
+			groups[namespace] = append(groups[namespace], inventory.Claim{Owner: o, Object: &o.Objects[i]})
+		}
+	}
+	return groups
+}
+
+// uncoveredOwners returns copies of the index's owners, less the guessed ones that another repository deploys,
+// and less those found through them.
+func (v *view) uncoveredOwners(ix *Index, covers []string) []*owner {
+	covered := func(at inventory.Location) bool {
+		_, found := slices.BinarySearch(covers, at.Path)
+		return found && at.Repo == ix.Repo
+	}
+	var owners []*owner
+	gone := map[string]bool{}
+	for _, entry := range ix.Owners {
+		o := *entry
+		if len(covers) > 0 && o.Guessed {
+			var file *inventory.Location
+			if o.Objects, o.Bodies, o.Notes, file = uncovered(&entry.Owner, entry.Bodies, covered); file != nil {
+				gone[o.ID] = true
+				v.skipped = append(v.skipped, inventory.Skip{Path: o.Path, Reason: "deployed from another repository"})
+				continue
+			}
+		}
+		owners = append(owners, &o)
+	}
+	if len(covers) == 0 {
+		return owners
+	}
+	for before := -1; before != len(owners); {
+		before = len(owners)
+		owners = slices.DeleteFunc(owners, func(o *owner) bool {
+			rootless := len(o.Roots) > 0 && !slices.ContainsFunc(o.Roots, func(root string) bool { return !gone[root] })
+			gone[o.ID] = o.Holder != "" && (rootless || covered(o.At) || len(o.Roots) == 1 && gone[o.Holder])
+			return gone[o.ID]
+		})
+	}
+	return owners
+}

@@ -1,0 +1,190 @@
+package world
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	"github.com/dibs/dibs/render/internal/discover"
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/engine/helm"
+	"github.com/dibs/dibs/render/internal/engine/kustomize"
+	"github.com/dibs/dibs/render/internal/engine/plain"
+	"github.com/dibs/dibs/render/internal/engine/tanka"
+	"github.com/dibs/dibs/render/internal/expand/argocd"
+	"github.com/dibs/dibs/render/internal/expand/cartographer"
+	"github.com/dibs/dibs/render/internal/expand/flux"
+	"github.com/dibs/dibs/render/internal/expand/hnc"
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/internal/sandbox"
+	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// task is a job on its way to a worker.
+type task struct {
+	Name string          `json:"name"`
+	Job  json.RawMessage `json:"job"`
+	// Reveal asks for the data of one ConfigMap or Secret that the job renders, in place of its objects.
+	Reveal inventory.ID `json:"reveal,omitzero"`
+}
+
+// result is what leaves a worker, and what the cache holds. Ids are as written.
+type result struct {
+	Objects  []inventory.Object   `json:"objects,omitempty"`
+	Bodies   []body               `json:"bodies,omitempty"`
+	Notes    []inventory.Note     `json:"notes,omitempty"`
+	Includes []string             `json:"includes,omitempty"`
+	Skipped  []inventory.Location `json:"skipped,omitempty"`
+	Data     json.RawMessage      `json:"data,omitempty"`
+}
+
+// body is the part of an object that expanders read.
+type body struct {
+	// Object is an index into the owner's objects.
+	Object int            `json:"object"`
+	Fields map[string]any `json:"fields"`
+	Lines  map[string]int `json:"lines,omitempty"`
+}
+
+// Work makes the process a worker, if a pool started it as one.
+func Work() {
+	if !sandbox.IsWorker() {
+		return
+	}
+	handlers := newHandlers()
+	sandbox.Serve(func(fs *vfs.FS, text []byte) []byte {
+		encoded, err := json.Marshal(perform(fs, handlers, text))
+		if err != nil {
+			encoded, _ = json.Marshal(failedResult(err))
+		}
+		return encoded
+	})
+}
+
+func newHandlers() map[string]engine.Handler {
+	engines := engine.Set{Plain: plain.Render, Helm: helm.Render, Jsonnet: tanka.Evaluate}
+	engines.Kustomize = func(fs *vfs.FS, job engine.Kustomize) engine.Output { return kustomize.Render(fs, job, engines) }
+	handlers := map[string]engine.Handler{
+		discover.Job{}.JobName():     engine.Handle(discover.Run),
+		engine.Plain{}.JobName():     engine.Handle(engines.Plain),
+		engine.Kustomize{}.JobName(): engine.Handle(engines.Kustomize),
+		engine.Helm{}.JobName():      engine.Handle(engines.Helm),
+		engine.TankaList{}.JobName(): engine.Handle(func(fs *vfs.FS, job engine.TankaList) engine.Output { return tanka.List(fs, job, engines) }),
+		engine.Tanka{}.JobName():     engine.Handle(func(fs *vfs.FS, job engine.Tanka) engine.Output { return tanka.Render(fs, job, engines) }),
+	}
+	maps.Copy(handlers, flux.Jobs(engines))
+	maps.Copy(handlers, argocd.Jobs(engines))
+	maps.Copy(handlers, cartographer.Jobs(engines))
+	return handlers
+}
+
+func failedResult(err error) result { return result{Notes: engine.Failed(err).Notes} }
+
+func perform(fs *vfs.FS, handlers map[string]engine.Handler, text []byte) (done result) {
+	defer func() {
+		// The panic's value may quote the input, and so a secret.
+		if cause := recover(); cause != nil {
+			done = failedResult(fmt.Errorf("stopped by a crash of the renderer (%T)", cause))
+		}
+	}()
+	var next task
+	if err := json.Unmarshal(text, &next); err != nil {
+		return failedResult(err)
+	}
+	output := handlers[next.Name](fs, next.Job)
+	if next.Reveal != (inventory.ID{}) {
+		output = engine.Output{Data: reveal(output.Docs, next.Reveal)}
+	}
+	if limit := fs.Limits().Objects; int64(len(output.Docs)) > limit.Max {
+		return failedResult(limit.Exceeded())
+	}
+	done = summarize(output)
+	if gap := fs.Gap(); gap != nil && next.Name != (engine.Plain{}).JobName() {
+		excuseErrors(done.Notes, gap)
+	}
+	return done
+}
+
+// excuseErrors turns failures into unrendered notes, as Git did not hold all that the render needed.
+func excuseErrors(notes []inventory.Note, gap *vfs.UnavailableError) {
+	for i, note := range notes {
+		if note.Kind == inventory.RenderError {
+			notes[i].Kind, notes[i].Reason, notes[i].Remedy = inventory.Unrendered, gap.Reason, gap.Remedy
+		}
+	}
+}
+
+func summarize(output engine.Output) result {
+	done := result{Notes: output.Notes, Includes: output.Includes, Skipped: output.Skipped}
+	for _, doc := range output.Docs {
+		object, ok, note := manifest.Summarize(doc)
+		if note != nil {
+			done.Notes = append(done.Notes, *note)
+		}
+		if !ok {
+			continue
+		}
+		if kept := keep(doc.Body); kept != nil {
+			done.Bodies = append(done.Bodies, body{len(done.Objects), kept, manifest.Lines(doc.Source, kept)})
+		}
+		done.Objects = append(done.Objects, object)
+	}
+	if output.Data != nil {
+		var err error
+		if done.Data, err = json.Marshal(output.Data); err != nil {
+			return failedResult(err)
+		}
+	}
+	return done
+}
+
+func keep(whole map[string]any) map[string]any {
+	var kept map[string]any
+	for _, keeper := range []func(map[string]any) map[string]any{keepDefinition, flux.Keep, argocd.Keep, cartographer.Keep, hnc.Keep} {
+		kept = mergeFields(kept, keeper(whole))
+	}
+	return kept
+}
+
+// mergeFields joins two selections from one object, and changes neither.
+func mergeFields(a, b map[string]any) map[string]any {
+	if b == nil {
+		return a
+	}
+	merged := maps.Clone(b)
+	for key, value := range a {
+		if fields, ok := value.(map[string]any); ok {
+			value = mergeFields(fields, manifest.Map(b, key))
+		}
+		merged[key] = value
+	}
+	return merged
+}
+
+// reveal returns the data of the last object with an id, or nil.
+func reveal(docs []manifest.Doc, id inventory.ID) map[string]string {
+	var data map[string]string
+	for _, doc := range docs {
+		if written := manifest.ID(doc.Body); written != id && written != withNamespace(id, inventory.UnknownNamespace) {
+			continue
+		}
+		data = map[string]string{}
+		for key := range manifest.Map(doc.Body, "data") {
+			data[key] = manifest.String(doc.Body, "data", key)
+			if decoded, err := base64.StdEncoding.DecodeString(data[key]); err == nil && id.Kind == "Secret" {
+				data[key] = string(decoded)
+			}
+		}
+		for key := range manifest.Map(doc.Body, "stringData") {
+			data[key] = manifest.String(doc.Body, "stringData", key)
+		}
+	}
+	return data
+}
+
+func withNamespace(id inventory.ID, namespace string) inventory.ID {
+	id.Namespace = namespace
+	return id
+}

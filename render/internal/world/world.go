@@ -1,0 +1,201 @@
+package world
+
+import (
+	"context"
+	"slices"
+
+	"github.com/dibs/dibs/render/config"
+	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// World is the organisation at one moment.
+type World struct {
+	session *session
+	org     Org
+	around  surroundings
+	members []*Member
+	// predicted holds the claims of Cartographer and HNC.
+	predicted map[string][]inventory.Claim
+	focus     []*inventory.Owner
+}
+
+// Member is a repository in a world.
+type Member struct {
+	Repo
+	view *view
+	// Predicted holds the owners that controllers stand for, and Remarks what was found in templates.
+	Predicted []*inventory.Owner
+	Remarks   []inventory.Remark
+}
+
+// Members returns the repositories, in the order given.
+func (w *World) Members() []*Member { return w.members }
+
+// Focus returns the owners whose claims need checking.
+func (w *World) Focus() []*inventory.Owner { return w.focus }
+
+// Claims returns all claims on a subject.
+func (w *World) Claims(subject string) []inventory.Claim {
+	var claims []inventory.Claim
+	for _, m := range w.members {
+		claims = append(claims, m.view.claims[subject]...)
+	}
+	return append(claims, w.predicted[subject]...)
+}
+
+// Cluster returns a cluster under the name that this world has for it.
+func (w *World) Cluster(c inventory.Cluster) inventory.Cluster { return w.around.aliases.apply(c) }
+
+// Owners returns all of a repository's owners.
+func (m *Member) Owners() []*inventory.Owner {
+	return append(slices.Clip(m.view.owners), m.Predicted...)
+}
+
+// Skipped returns the folders that are no owners.
+func (m *Member) Skipped() []inventory.Skip { return m.view.skipped }
+
+// Unrendered counts the owners that could not be rendered in full.
+func (m *Member) Unrendered() int { return m.view.unrendered }
+
+// Load returns the world around repo, with the focus on it.
+func (l *Loader) Load(ctx context.Context, repo Repo, org Org) (*World, error) {
+	s := l.newSession()
+	defer s.close()
+	ix, err := s.index(ctx, repo, org.with(repo), nil)
+	if err != nil {
+		return nil, err
+	}
+	if ix.ConfigError != nil {
+		return nil, ix.ConfigError
+	}
+	w, err := s.around(ctx, repo, ix, org)
+	if err == nil {
+		w.focusOn(w.involves)
+	}
+	return w, err
+}
+
+// LoadOrg returns the world of an organisation, with the focus on all of it.
+func (l *Loader) LoadOrg(ctx context.Context, org Org) (*World, error) {
+	s := l.newSession()
+	defer s.close()
+	w, err := s.join(ctx, org, func(Repo) bool { return false })
+	if err == nil {
+		w.focusOn(func(int) bool { return true })
+	}
+	return w, err
+}
+
+// around returns the world in which repo has an index. Peers that render its files are indexed again.
+func (s *session) around(ctx context.Context, repo Repo, ix *Index, org Org) (*World, error) {
+	repo.Index = ix
+	org = org.with(repo)
+	return s.join(ctx, org, func(peer Repo) bool {
+		return peer.Name != repo.Name &&
+			slices.ContainsFunc(peer.Index.sourcesIn(repo.Name, peer, org), func(s source) bool { return s.moved(peer, org) })
+	})
+}
+
+// join indexes the repositories that have no index or an outdated one, and puts all together.
+func (s *session) join(ctx context.Context, org Org, outdated func(Repo) bool) (*World, error) {
+	w := &World{session: s, org: org, members: make([]*Member, len(org.Repos))}
+	indexes := make([]*Index, len(org.Repos))
+	err := each(ctx, s.Loader, org.Repos, func(ctx context.Context, i int, repo Repo) (err error) {
+		switch {
+		case repo.Tree != nil && (repo.Index == nil || outdated(repo)):
+			repo.Index, err = s.index(ctx, repo, org, nil)
+		case repo.Index == nil:
+			repo.Index = &Index{contents: contents{Repo: repo.Name, Config: &config.Config{}}}
+		case repo.Index.Repo != repo.Name:
+			repo.Index = repo.Index.renamed(repo.Name)
+		}
+		w.members[i], indexes[i] = &Member{Repo: repo}, repo.Index
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	w.around = newSurroundings(indexes)
+	for _, m := range w.members {
+		m.view = m.Index.view(w.around)
+	}
+	return w, w.predict(ctx)
+}
+
+// involves reports whether a member is the first, or renders the first's files.
+func (w *World) involves(i int) bool {
+	return i == 0 || len(w.members[i].Index.Covers[w.members[0].Name]) > 0
+}
+
+func (w *World) focusOn(member func(i int) bool) {
+	for i, m := range w.members {
+		if member(i) {
+			w.focus = append(w.focus, m.view.owners...)
+		}
+		w.focus = append(w.focus, m.Predicted...)
+	}
+}
+
+// Change is the world on each side of a pull request.
+type Change struct {
+	Before, After *World
+	// Unignored is After without the ignore globs that the change adds. It is nil if it adds none.
+	Unignored *World
+	// Target is the target's own configuration, or the defaults if that is bad.
+	Target *config.Config
+}
+
+// LoadChange returns the worlds around repo at base and at its own tree, the merge result.
+func (l *Loader) LoadChange(ctx context.Context, repo Repo, base vfs.Tree, org Org) (*Change, error) {
+	s := l.newSession()
+	defer s.close()
+	target := repo
+	target.Tree = base
+	// Last good claims must not stand in for what the change itself renders.
+	repo.Index, target.Index = nil, nil
+	merged, err := s.index(ctx, repo, org.with(repo), nil)
+	if err != nil {
+		return nil, err
+	}
+	if merged.ConfigError != nil {
+		return nil, merged.ConfigError
+	}
+	before, err := s.index(ctx, target, org.with(target), nil)
+	if err != nil {
+		return nil, err
+	}
+	change := &Change{Target: before.Config}
+	ignore := append([]string{}, merged.Config.Ignore...)
+	if !slices.Equal(before.Config.Ignore, ignore) {
+		if before, err = s.index(ctx, target, org.with(target), ignore); err != nil {
+			return nil, err
+		}
+	}
+	if change.After, err = s.around(ctx, repo, merged, org); err != nil {
+		return nil, err
+	}
+	// The other sides take the peers' indexes from the first, and so share their views.
+	org.Repos = nil
+	for _, m := range change.After.members[1:] {
+		org.Repos = append(org.Repos, m.Repo)
+	}
+	if change.Before, err = s.around(ctx, target, before.borrowing(merged), org); err != nil {
+		return nil, err
+	}
+	if kept := slices.DeleteFunc(slices.Clone(ignore), func(glob string) bool { return !slices.Contains(change.Target.Ignore, glob) }); len(kept) < len(ignore) {
+		if merged, err = s.index(ctx, repo, org.with(repo), kept); err != nil {
+			return nil, err
+		}
+		if change.Unignored, err = s.around(ctx, repo, merged, org); err != nil {
+			return nil, err
+		}
+		change.Unignored.focusOn(change.Unignored.involves)
+	}
+	differs := func(i int) bool {
+		return change.After.involves(i) || change.Before.members[i].view != change.After.members[i].view
+	}
+	change.Before.focusOn(differs)
+	change.After.focusOn(differs)
+	return change, nil
+}

@@ -1,0 +1,69 @@
+package render
+
+import (
+	"context"
+	"slices"
+
+	"github.com/dibs/dibs/render/config"
+	"github.com/dibs/dibs/render/internal/world"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// World is an organisation at one moment. All that it returns is shared, and must not be changed.
+type World struct {
+	world *world.World
+	repos []*Repository
+}
+
+// Repository is one repository of a World.
+type Repository struct {
+	Name    string
+	Private bool
+	Config  *config.Config
+	// Owners have true ids and named clusters. Those that Cartographer and HNC stand for come last.
+	Owners []*inventory.Owner
+	// Unrendered counts the owners whose files could not all be rendered.
+	Unrendered int
+	// Notes are about files that no owner reads, and about the configuration.
+	Notes   []inventory.Note
+	Remarks []inventory.Remark
+	Skipped []inventory.Skip
+	// ConfigError is set when the repository's file is bad, and so counted as empty.
+	ConfigError *config.Error
+	// Problem is that of the Repo.
+	Problem string
+}
+
+func newWorld(loaded *world.World) *World {
+	if loaded == nil {
+		return nil
+	}
+	w := &World{world: loaded}
+	for _, m := range loaded.Members() {
+		w.repos = append(w.repos, &Repository{
+			Name: m.Name, Private: m.Private, Config: m.Index.Config, Owners: m.Owners(), Unrendered: m.Unrendered(),
+			Notes: slices.Clip(m.Index.Notes), Remarks: m.Remarks, Skipped: m.Skipped(), ConfigError: m.Index.ConfigError, Problem: m.Problem,
+		})
+	}
+	return w
+}
+
+// Repos returns the repositories. The one that was loaded, if any, comes first.
+func (w *World) Repos() []*Repository { return w.repos }
+
+// Focus returns the owners that the loaded repository, or the change to it, can have a part in.
+func (w *World) Focus() []*inventory.Owner { return w.world.Focus() }
+
+// Claims returns every claim on a subject, as [inventory.Owner.Claims] spells it, on whatever cluster.
+func (w *World) Claims(subject string) []inventory.Claim { return w.world.Claims(subject) }
+
+// Cluster returns a cluster under the name that this world's aliases give it.
+func (w *World) Cluster(cluster inventory.Cluster) inventory.Cluster { return w.world.Cluster(cluster) }
+
+// Rekey tries edits to a Tanka environment of the loaded repository, until one gives it a key that nobody has.
+func (w *World) Rekey(ctx context.Context, owner *inventory.Owner) (inventory.Rekey, error) {
+	return w.world.Rekey(ctx, owner)
+}
+
+// Watches returns the keys that [Index.ChangedSince] gives when a peer changes in a way that matters to some claims.
+func (w *World) Watches(claims map[string]inventory.Claim) []string { return w.world.Watches(claims) }
