@@ -75,7 +75,7 @@ type Annotation struct {
 	Title, Message string
 }
 
-// Annotations places each new finding, most important first: on its changed files, else on one of its other files.
+// Annotations places each new finding, most important first: on its edited lines, else its changed files, else one other.
 func (r *Report) Annotations() []Annotation {
 	var annotations []Annotation
 	for _, finding := range r.Findings {
@@ -100,19 +100,21 @@ func (r *Report) Annotations() []Annotation {
 const maxAnnotationsPerFinding = 10
 
 func (f Finding) annotated() []Location {
-	var changed, unchanged []Location
-	for _, at := range f.Locations {
-		samePlace := func(other Location) bool { return other.HeadPath == at.HeadPath && other.HeadLine == at.HeadLine }
-		switch {
-		case at.HeadPath == "":
-		case !at.Changed:
-			unchanged = append(unchanged, at)
-		case len(changed) < maxAnnotationsPerFinding && !slices.ContainsFunc(changed, samePlace):
-			changed = append(changed, at)
+	inHead := slices.DeleteFunc(slices.Clone(f.Locations), func(at Location) bool { return at.HeadPath == "" })
+	for _, wanted := range []func(Location) bool{
+		func(at Location) bool { return at.Edited },
+		func(at Location) bool { return at.Changed },
+	} {
+		var places []Location
+		for _, at := range inHead {
+			samePlace := func(other Location) bool { return other.HeadPath == at.HeadPath && other.HeadLine == at.HeadLine }
+			if wanted(at) && len(places) < maxAnnotationsPerFinding && !slices.ContainsFunc(places, samePlace) {
+				places = append(places, at)
+			}
+		}
+		if len(places) > 0 {
+			return places
 		}
 	}
-	if len(changed) > 0 {
-		return changed
-	}
-	return unchanged[:min(1, len(unchanged))]
+	return inHead[:min(1, len(inHead))]
 }

@@ -75,6 +75,8 @@ type Location struct {
 	Cause bool `json:"cause,omitempty"`
 	// Changed is set when the change under check touches the file.
 	Changed bool `json:"changed,omitempty"`
+	// Edited is set when it adds or rewrites this very line.
+	Edited bool `json:"edited,omitempty"`
 	// HeadPath and HeadLine place the line in the head commit, which may differ from the merge result.
 	// They are zero if the head commit does not have the file.
 	HeadPath string `json:"headPath,omitempty"`
@@ -124,6 +126,8 @@ type Coverage struct {
 	UnknownNamespace int `json:"unknownNamespace"`
 	// Peers counts the other repositories that were compared.
 	Peers int `json:"peers"`
+	// Allowed counts the findings that allow entries accept. They are left out of the report.
+	Allowed int `json:"allowed"`
 	// Gaps lists what could not be looked at.
 	Gaps []Gap `json:"gaps"`
 	// Skipped lists the folders that were taken for no owner, such as examples.

@@ -1,0 +1,158 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// resemblance is what two owners look like, when their clusters do not tell whether they meet.
+type resemblance int
+
+const (
+	unrelated resemblance = iota
+	// alternatives are plainly meant for different clusters, as dev and prod are.
+	alternatives
+	// copies share most of their objects, with nothing to say why.
+	copies
+)
+
+// minCopies is the number of shared ids from which two owners can be copies.
+const minCopies = 3
+
+// resemble compares two owners. Those that Flux or Argo CD declare are alternatives too if their entry points are.
+func (p *Pass) resemble(a, b *inventory.Owner) resemblance {
+	if a.ID > b.ID {
+		a, b = b, a
+	}
+	result, known := p.resemblances[[2]*inventory.Owner{a, b}]
+	if known {
+		return result
+	}
+	shared, apart := p.compareRoots(a, b)
+	switch {
+	case apart:
+		result = alternatives
+	case shared && a.Cluster.String()+b.Cluster.String() == "":
+		// One folder applies both, so they go to one cluster, whichever it is.
+	default:
+		result = p.resembleByPath(a, b)
+	}
+	p.resemblances[[2]*inventory.Owner{a, b}] = result
+	return result
+}
+
+// compareRoots tells whether two owners have an entry point in common, or only ones that never meet.
+func (p *Pass) compareRoots(a, b *inventory.Owner) (shared, apart bool) {
+	if len(a.Roots)+len(b.Roots) == 0 {
+		return false, false
+	}
+	apart = true
+	for _, first := range p.roots(a) {
+		for _, second := range p.roots(b) {
+			shared = shared || first == second
+			apart = apart && first != second && p.resembleByPath(first, second) != unrelated
+		}
+	}
+	return shared, apart
+}
+
+func (p *Pass) roots(o *inventory.Owner) []*inventory.Owner {
+	var roots []*inventory.Owner
+	for _, id := range o.Roots {
+		if root := p.Owner(o.Repo, id); root != nil {
+			roots = append(roots, root)
+		}
+	}
+	if len(roots) == 0 {
+		return []*inventory.Owner{o}
+	}
+	return roots
+}
+
+func (p *Pass) resembleByPath(a, b *inventory.Owner) resemblance {
+	prefix, restA, restB := splitCommon(a.Path, b.Path)
+	shared := p.sharedIDs(a, b)
+	half := shared > 0 && 2*shared >= min(len(p.idsOf(a)), len(p.idsOf(b)))
+	switch {
+	case forOtherEnvironments(restA, restB, half):
+		return alternatives
+	case a.Repo != b.Repo:
+		return unrelated
+	case len(prefix) > 0 && slices.Contains([]string{"overlays", "clusters"}, prefix[len(prefix)-1]):
+		return alternatives
+	case (half || slices.Contains(prefix, "overlays")) && slices.ContainsFunc(a.Includes, func(dir string) bool { return slices.Contains(b.Includes, dir) }):
+		return alternatives
+	case half && shared >= minCopies:
+		return copies
+	}
+	return unrelated
+}
+
+func splitCommon(a, b string) (prefix, restA, restB []string) {
+	restA, restB = strings.Split(a, "/"), strings.Split(b, "/")
+	for len(restA) > 0 && len(restB) > 0 && restA[0] == restB[0] {
+		prefix, restA, restB = append(prefix, restA[0]), restA[1:], restB[1:]
+	}
+	return prefix, restA, restB
+}
+
+// forOtherEnvironments reports whether two paths name different environments of what is otherwise one thing.
+func forOtherEnvironments(a, b []string, half bool) bool {
+	environmentsA, othersA := splitEnvironments(a)
+	environmentsB, othersB := splitEnvironments(b)
+	return len(environmentsA) > 0 && len(environmentsB) > 0 && (half || slices.Equal(othersA, othersB)) &&
+		!slices.ContainsFunc(environmentsA, func(word string) bool { return slices.Contains(environmentsB, word) })
+}
+
+func splitEnvironments(segments []string) (environments, others []string) {
+	for _, segment := range segments {
+		segment = strings.ToLower(segment)
+		for _, word := range strings.FieldsFunc(segment, func(r rune) bool { return strings.ContainsRune("-_.", r) }) {
+			if environment := environmentOf(word); environment != "" && (word != "test" || segment == word) {
+				environments = append(environments, environment)
+			} else {
+				others = append(others, word)
+			}
+		}
+	}
+	return environments, others
+}
+
+func environmentOf(word string) string {
+	switch word {
+	case "dev", "development":
+		return "dev"
+	case "stg", "stage", "staging":
+		return "staging"
+	case "prd", "prod", "production":
+		return "prod"
+	case "qa", "uat", "preprod", "test":
+		return word
+	}
+	return ""
+}
+
+func (p *Pass) idsOf(o *inventory.Owner) map[inventory.ID]bool {
+	if p.ids[o] == nil {
+		p.ids[o] = make(map[inventory.ID]bool, len(o.Objects))
+		for i := range o.Objects {
+			p.ids[o][o.Objects[i].ID] = true
+		}
+	}
+	return p.ids[o]
+}
+
+func (p *Pass) sharedIDs(a, b *inventory.Owner) (count int) {
+	small, large := p.idsOf(a), p.idsOf(b)
+	if len(small) > len(large) {
+		small, large = large, small
+	}
+	for id := range small {
+		if large[id] {
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,182 @@
+package rules
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/dibs/dibs/checks/report"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// party is claims that are surely on one cluster.
+type party struct {
+	place Place
+	// owner is set when the party is one owner's, as its place alone does not show that others belong to it.
+	owner  *inventory.Owner
+	claims []inventory.Claim
+	// leader is the party that this one was found to share a cluster with.
+	leader *party
+}
+
+func (p *party) lead() *party {
+	for p.leader != nil {
+		p = p.leader
+	}
+	return p
+}
+
+// eachClash calls found with each set of claims that meet on a subject, of those that pick accepts.
+// Each cluster gives at most one, and all claims that may or may not meet give one more.
+func (p *Pass) eachClash(pick func(inventory.Claim) bool, found func(Finding)) {
+	for _, c := range p.contests {
+		groups := map[[2]string][]inventory.Claim{}
+		for _, claim := range c.claims {
+			if pick(claim) && (claim.Object == nil || !claim.Object.Traits.Has(inventory.Yields)) {
+				key := [2]string{p.scopeOf(claim)}
+				if claim.Target != nil {
+					key[1] = claim.Target.Variant
+				}
+				groups[key] = append(groups[key], claim)
+			}
+		}
+		for _, key := range slices.SortedFunc(maps.Keys(groups), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+			if len(groups[key]) > 1 {
+				p.findClashes(Finding{Subject: c.subject, Scope: key[0]}, groups[key], found)
+			}
+		}
+	}
+}
+
+// scopeOf returns the owner outside which a claim means nothing, or "".
+func (p *Pass) scopeOf(claim inventory.Claim) string {
+	switch object := claim.Object; {
+	case object == nil, claim.Target != nil && (claim.Target.Kind == inventory.NodePortTarget || claim.Target.Kind == inventory.RouteTarget):
+	case object.Traits.Has(inventory.RuntimeName):
+		return claim.Owner.Repo + " " + claim.Owner.ID
+	case object.ID.Namespace == inventory.UnknownNamespace:
+		return claim.Owner.Repo + " " + p.applier(claim.Owner).ID
+	}
+	return ""
+}
+
+func (p *Pass) findClashes(f Finding, claims []inventory.Claim, found func(Finding)) {
+	parties := p.parties(claims)
+	var doubtful [][2]*party
+	for i, a := range parties {
+		for _, b := range parties[:i] {
+			if relation := p.relate(a, b); relation == Same && a.lead() != b.lead() {
+				a.lead().leader = b.lead()
+			} else if relation == Unsure {
+				doubtful = append(doubtful, [2]*party{b, a})
+			}
+		}
+	}
+	together := map[*party][]inventory.Claim{}
+	for _, member := range parties {
+		together[member.lead()] = append(together[member.lead()], member.claims...)
+	}
+	for _, leader := range parties {
+		if claims := together[leader]; len(claims) > 1 {
+			found(f.with(claims, true))
+		}
+	}
+	if suspects := p.suspects(f.Subject, doubtful); len(suspects) > 0 {
+		f.Unsure, f.Cap = true, report.Warning
+		found(f.with(slices.DeleteFunc(slices.Clone(claims), func(claim inventory.Claim) bool { return !suspects[claim] }), false))
+	}
+}
+
+func (f Finding) with(claims []inventory.Claim, oneCluster bool) Finding {
+	for _, claim := range claims {
+		f.Claims = append(f.Claims, NewClaim(claim))
+	}
+	slices.SortStableFunc(f.Claims, compareClaims)
+	for _, claim := range f.Claims {
+		if oneCluster && f.Cluster.Name == "" && (claim.Cluster.Name != "" || f.Cluster.String() == "") {
+			f.Cluster = claim.Cluster
+		}
+	}
+	return f
+}
+
+func (p *Pass) parties(claims []inventory.Claim) []*party {
+	type key struct {
+		place Place
+		owner *inventory.Owner
+	}
+	var parties []*party
+	known := map[key]*party{}
+	for _, claim := range claims {
+		k := key{place: Place{claim.Owner.Repo, ClusterOf(claim)}}
+		if k.place.Name+k.place.Declared == "" {
+			k.owner = p.applier(claim.Owner)
+		}
+		if known[k] == nil {
+			known[k] = &party{place: k.place, owner: k.owner}
+			parties = append(parties, known[k])
+		}
+		known[k].claims = append(known[k].claims, claim)
+	}
+	return parties
+}
+
+func (p *Pass) relate(a, b *party) Relation {
+	relation := Relate(a.place, b.place)
+	if relation == Same && a.owner != nil && b.owner != nil {
+		// Two overlays of Applications are two Argo CD installations, each with its own "in-cluster".
+		shared, apart := p.compareRoots(a.owner, b.owner)
+		if apart || !shared && a.owner.At == b.owner.At && slices.Equal(a.owner.Keys, b.owner.Keys) {
+			return Different
+		}
+	}
+	return relation
+}
+
+// suspects returns the claims that may meet another, as their owners are neither alternatives nor copies.
+func (p *Pass) suspects(subject string, doubtful [][2]*party) map[inventory.Claim]bool {
+	suspects := map[inventory.Claim]bool{}
+	for _, pair := range doubtful {
+		for i := 0; pair[0].lead() != pair[1].lead() && i < len(pair[0].claims); i++ {
+			for _, second := range pair[1].claims {
+				first := pair[0].claims[i]
+				if suspects[first] && suspects[second] {
+					continue
+				}
+				owners := [2]*inventory.Owner{p.applier(first.Owner), p.applier(second.Owner)}
+				switch p.resemble(owners[0], owners[1]) {
+				case unrelated:
+					suspects[first], suspects[second] = true, true
+				case copies:
+					if _, known := p.copies[owners]; !known && isObject(first) && isObject(second) {
+						p.copies[owners] = subject
+					}
+				}
+			}
+		}
+	}
+	return suspects
+}
+
+// isObject reports whether a claim is on the object's own id.
+func isObject(claim inventory.Claim) bool { return claim.Object != nil && claim.Target == nil }
+
+// count returns the number of a finding's claims that pass a test.
+func (f *Finding) count(test func(Claim) bool) (n int) {
+	for _, claim := range f.Claims {
+		if test(claim) {
+			n++
+		}
+	}
+	return n
+}
+
+func hasTrait(trait inventory.Traits) func(Claim) bool {
+	return func(claim Claim) bool { return claim.Source.Object.Traits.Has(trait) }
+}
+
+func byTool(tool inventory.Tool) func(Claim) bool {
+	return func(claim Claim) bool { return claim.Tool == tool }
+}
+
+// soften makes the finding a lesser case of its rule.
+func (f *Finding) soften(form Form, most report.Severity) { f.Form, f.Cap = form, Lower(f.Cap, most) }

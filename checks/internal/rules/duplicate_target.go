@@ -1,0 +1,75 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dibs/dibs/checks/report"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+var duplicateTarget = Rule{
+	Name:      "duplicate-target",
+	Severity:  report.Error,
+	Summary:   "Two different objects drive one Secret, one workload's scale or one node port.",
+	Collision: true,
+	Find:      findDuplicateTargets,
+	Describe:  describeDuplicateTarget,
+}
+
+const formDeclaredSecret Form = "declared-secret"
+
+func findDuplicateTargets(p *Pass) {
+	pick := func(claim inventory.Claim) bool {
+		if claim.Target != nil {
+			return claim.Target.Kind != inventory.RouteTarget
+		}
+		return claim.Object != nil && claim.Object.ID.GroupKind() == "Secret" && !isCopy(claim)
+	}
+	p.eachClash(pick, func(f Finding) {
+		switch drivers := countDrivers(&f); {
+		case drivers > 1:
+			p.report(f)
+		case drivers == 1 && f.count(func(claim Claim) bool { return claim.Target.Kind == "" }) > 0:
+			f.soften(formDeclaredSecret, report.Warning)
+			p.report(f)
+		}
+	})
+}
+
+// countDrivers counts different objects. One object twice is duplicate-object's to report.
+func countDrivers(f *Finding) int {
+	drivers := map[inventory.ID]bool{}
+	for _, claim := range f.Claims {
+		if claim.Target.Kind != "" {
+			drivers[claim.Object] = true
+		}
+	}
+	return len(drivers)
+}
+
+// driver names the object of a claim, and its line.
+func (r Reader) driver(claim Claim) string {
+	if !r.Sees(claim.Repo) {
+		return "a " + claim.Object.Kind + " in " + privateRepo
+	}
+	return fmt.Sprintf("%s %s in %s", claim.Object.Kind, code(strings.TrimPrefix(claim.Object.String(), claim.Object.GroupKind()+"/")), r.claimant(claim))
+}
+
+func describeDuplicateTarget(f *Finding, r Reader) Text {
+	kind, name, _ := strings.Cut(r.Subject(f), ":")
+	what := code(r.Subject(f)) + " is written by"
+	harm, fix := "Each overwrites what the other wrote, again and again", "Give each its own Secret"
+	switch {
+	case f.Form == formDeclaredSecret:
+		harm = "The controller overwrites the declared Secret, and each apply changes it back"
+		fix = "Remove the Secret's manifest or rename one. To share it on purpose, give an ExternalSecret `creationPolicy: Merge`"
+	case kind == string(inventory.ScaleTarget):
+		what, harm, fix = code(name)+" is scaled by", "Autoscalers that share a workload report AmbiguousSelector, and none of them scales it",
+			"Keep one autoscaler, with the metrics of both"
+	case kind == string(inventory.NodePortTarget):
+		what, harm, fix = "Node port "+code(name)+" is asked for by", "The API server refuses the second Service, whatever its namespace or protocol",
+			"Pick another port, or leave `nodePort` out so that a free one is assigned"
+	}
+	return Text{sentences(what+" "+r.name(f.Claims, r.driver), r.whyOneCluster(f), harm), sentences(fix, howToName(f))}
+}

@@ -1,0 +1,127 @@
+package rules
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs/checks/report"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// Finding is a rule's verdict as typed facts. It is stored as JSON, so fields may be added but not changed.
+type Finding struct {
+	Rule    string `json:"rule"`
+	Subject string `json:"subject"`
+	// Cluster is zero when it is unknown, or when the claimants are not known to share one.
+	Cluster inventory.Cluster `json:"cluster,omitzero"`
+	// Scope is the owner within which an id without a namespace was compared.
+	Scope string `json:"scope,omitempty"`
+	// Form tells which of its rule's cases this is. Cap is the highest severity that the case can have.
+	Form Form            `json:"form,omitempty"`
+	Cap  report.Severity `json:"cap,omitempty"`
+	// Unsure is set when the claimants may be on different clusters.
+	Unsure bool    `json:"unsure,omitempty"`
+	Claims []Claim `json:"claims"`
+	// Objects lists the ids that move, or the namespaces that are overwritten.
+	Objects []string        `json:"objects,omitempty"`
+	Rekey   inventory.Rekey `json:"rekey,omitzero"`
+
+	Severity report.Severity `json:"severity"`
+	Status   report.Status   `json:"status"`
+	// Silenced says how the change itself quiets the finding. Expired is the last day of an allow entry that did.
+	Silenced string `json:"silenced,omitempty"`
+	Expired  string `json:"expired,omitempty"`
+}
+
+// Form is one case of a rule.
+type Form string
+
+// Claim is one party to a finding.
+type Claim struct {
+	Repo      string             `json:"repo"`
+	Owner     string             `json:"owner,omitempty"`
+	Tool      inventory.Tool     `json:"tool,omitempty"`
+	OwnerPath string             `json:"ownerPath,omitempty"`
+	OwnerAt   inventory.Location `json:"ownerAt,omitzero"`
+	Guessed   bool               `json:"guessed,omitempty"`
+	Key       string             `json:"key,omitempty"`
+	Prunes    bool               `json:"prunes,omitempty"`
+	Cascades  bool               `json:"cascades,omitempty"`
+	// Size is the number of objects that the owner has.
+	Size    int               `json:"size,omitempty"`
+	Cluster inventory.Cluster `json:"cluster,omitzero"`
+
+	At inventory.Location `json:"at"`
+	// Causes are further lines that belong to the claim.
+	Causes []inventory.Location `json:"causes,omitempty"`
+	Object inventory.ID         `json:"object,omitzero"`
+	Chain  []string             `json:"chain,omitempty"`
+	// Target is set when the object drives the subject, and is not the subject itself.
+	Target inventory.Target `json:"target,omitzero"`
+	// Reason and Remedy are those of a note.
+	Reason string `json:"reason,omitempty"`
+	Remedy string `json:"remedy,omitempty"`
+	// Pull and Link name the open pull request that makes the claim.
+	Pull int    `json:"pull,omitempty"`
+	Link string `json:"link,omitempty"`
+
+	// Source is the claim in its world. It is not stored.
+	Source inventory.Claim `json:"-"`
+}
+
+// NewClaim returns what a finding keeps of a claim.
+func NewClaim(source inventory.Claim) Claim {
+	o := source.Owner
+	claim := Claim{
+		Repo: o.Repo, Owner: o.ID, Tool: o.Tool, OwnerPath: o.Path, OwnerAt: o.At, Guessed: o.Guessed, Prunes: o.Prunes,
+		Cascades: o.Cascades, Size: len(o.Objects), Cluster: ClusterOf(source), At: o.At, Source: source,
+	}
+	if len(o.Keys) > 0 {
+		claim.Key = o.Keys[0]
+	}
+	if object := source.Object; object != nil {
+		claim.At, claim.Object, claim.Chain = object.At, object.ID, object.Chain
+		if isPredicted(o) {
+			claim.Causes = slices.Concat([]inventory.Location{o.At}, object.Also)
+		}
+	}
+	if source.Target != nil {
+		claim.Target = *source.Target
+	}
+	return claim
+}
+
+// ClusterOf returns the cluster on which a claim must be the only one.
+func ClusterOf(claim inventory.Claim) inventory.Cluster {
+	if claim.Object == nil && len(claim.Owner.Keys) > 0 {
+		return claim.Owner.KeyCluster
+	}
+	return claim.Owner.Cluster
+}
+
+func isPredicted(o *inventory.Owner) bool {
+	return o.Tool == inventory.Cartographer || o.Tool == inventory.HNC
+}
+
+func compareClaims(a, b Claim) int {
+	return cmp.Or(cmp.Compare(a.Repo, b.Repo), a.At.Compare(b.At), cmp.Compare(a.Owner, b.Owner))
+}
+
+// Fingerprint identifies the finding from commit to commit.
+func (f *Finding) Fingerprint() string {
+	sum := sha256.Sum256([]byte(strings.Join([]string{f.Rule, f.Subject, f.Cluster.String(), f.Scope}, "\x00")))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Involves reports whether a repository has a part in the finding.
+func (f *Finding) Involves(repo string) bool {
+	return slices.ContainsFunc(f.Claims, func(claim Claim) bool { return claim.Involves(repo) })
+}
+
+// Involves reports whether a repository has a part in the claim.
+func (c Claim) Involves(repo string) bool {
+	return c.Repo == repo || c.At.Repo == repo || slices.ContainsFunc(c.Causes, func(at inventory.Location) bool { return at.Repo == repo })
+}

@@ -1,0 +1,114 @@
+package rules
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/dibs/dibs/render"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// Pass is the work that the rules share on one world.
+type Pass struct {
+	World *render.World
+	// contests holds the subjects that have more than one claim, in order.
+	contests []contest
+	rule     Rule
+	findings []*Finding
+	byPrint  map[string]*Finding
+
+	owners       map[string]map[string]*inventory.Owner
+	ids          map[*inventory.Owner]map[inventory.ID]bool
+	resemblances map[[2]*inventory.Owner]resemblance
+	// copies holds the first id that two owners which look like copies share.
+	copies map[[2]*inventory.Owner]string
+}
+
+type contest struct {
+	subject string
+	claims  []inventory.Claim
+}
+
+// NewPass prepares to check what the owners in focus claim, here or on the other side of a change.
+func NewPass(world *render.World, focus ...[]*inventory.Owner) *Pass {
+	p := &Pass{
+		World: world, owners: map[string]map[string]*inventory.Owner{}, ids: map[*inventory.Owner]map[inventory.ID]bool{},
+		resemblances: map[[2]*inventory.Owner]resemblance{}, copies: map[[2]*inventory.Owner]string{},
+	}
+	subjects := map[string][]inventory.Claim{}
+	for _, o := range slices.Concat(focus...) {
+		for subject := range o.Claims() {
+			if _, seen := subjects[subject]; !seen {
+				subjects[subject] = world.Claims(subject)
+			}
+		}
+	}
+	maps.DeleteFunc(subjects, func(_ string, claims []inventory.Claim) bool { return len(claims) < 2 })
+	for _, subject := range slices.Sorted(maps.Keys(subjects)) {
+		p.contests = append(p.contests, contest{subject, subjects[subject]})
+	}
+	return p
+}
+
+// Find runs every rule that needs only one world.
+func (p *Pass) Find() []*Finding {
+	p.findings, p.byPrint = nil, map[string]*Finding{}
+	for _, p.rule = range All() {
+		if p.rule.Find != nil {
+			p.rule.Find(p)
+		}
+	}
+	return p.findings
+}
+
+// collect returns what find reports for one rule.
+func (p *Pass) collect(rule Rule, find func()) []*Finding {
+	p.rule, p.findings, p.byPrint = rule, nil, map[string]*Finding{}
+	find()
+	return p.findings
+}
+
+// report adds a finding. There is one for each rule, subject and cluster, so a second joins the first.
+func (p *Pass) report(f Finding) {
+	f.Rule = p.rule.Name
+	known := p.byPrint[f.Fingerprint()]
+	if known == nil {
+		p.byPrint[f.Fingerprint()], p.findings = &f, append(p.findings, &f)
+		return
+	}
+	if Rank(f.Cap) > Rank(known.Cap) {
+		known.Cap, known.Form, known.Unsure = f.Cap, f.Form, f.Unsure
+	}
+	had := map[inventory.Claim]bool{}
+	for _, claim := range known.Claims {
+		had[claim.Source] = claim.Reason == ""
+	}
+	for _, claim := range f.Claims {
+		if !had[claim.Source] {
+			known.Claims = append(known.Claims, claim)
+		}
+	}
+	known.Objects = append(known.Objects, f.Objects...)
+}
+
+// Owner returns an owner by its repository and ID, or nil.
+func (p *Pass) Owner(repo, id string) *inventory.Owner {
+	if p.owners[repo] == nil {
+		p.owners[repo] = map[string]*inventory.Owner{}
+		for _, candidate := range p.World.Repos() {
+			for i := 0; candidate.Name == repo && i < len(candidate.Owners); i++ {
+				p.owners[repo][candidate.Owners[i].ID] = candidate.Owners[i]
+			}
+		}
+	}
+	return p.owners[repo][id]
+}
+
+// applier returns the owner that applies a Workload or an HNC source, and any other owner as it is.
+func (p *Pass) applier(o *inventory.Owner) *inventory.Owner {
+	if isPredicted(o) {
+		return cmp.Or(p.Owner(o.Repo, o.Holder), o)
+	}
+	return o
+}

@@ -1,0 +1,90 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/dibs/dibs/checks/report"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+var pendingClaim = Rule{
+	Name:      "pending-claim",
+	Severity:  report.Warning,
+	Summary:   "An earlier open pull request adds the same claim, so the two collide once both merge.",
+	Collision: true,
+	Describe:  describePendingClaim,
+}
+
+// Reservable reports whether a claim is one that two pull requests can collide on.
+func (p *Pass) Reservable(claim inventory.Claim) bool {
+	if claim.Object == nil {
+		return true
+	}
+	shareable := claim.Object.ID.GroupKind() == "Namespace" && !claim.Object.Traits.Has(inventory.Anchor)
+	return p.scopeOf(claim) == "" && !shareable && !claim.Object.Traits.Has(inventory.Yields|inventory.Hook)
+}
+
+// Reserved is a claim that a pull request adds.
+type Reserved struct {
+	Subject string
+	Claim   Claim
+	Digest  string
+}
+
+// FindPending compares what a change adds with what earlier pull requests add.
+func (p *Pass) FindPending(added, earlier []Reserved) []*Finding {
+	bySubject := map[string][]Reserved{}
+	for _, theirs := range earlier {
+		theirs.Claim.Cluster = p.World.Cluster(theirs.Claim.Cluster)
+		// Its world is gone, but two claims must still be told apart.
+		theirs.Claim.Source = inventory.Claim{Owner: &inventory.Owner{Repo: theirs.Claim.Repo, ID: theirs.Claim.Owner, Path: theirs.Claim.OwnerPath}}
+		bySubject[theirs.Subject] = append(bySubject[theirs.Subject], theirs)
+	}
+	return p.collect(pendingClaim, func() {
+		for _, ours := range added {
+			for _, theirs := range bySubject[ours.Subject] {
+				if relation := p.relatePending(ours, theirs); relation == Same {
+					p.report(Finding{Subject: ours.Subject, Cluster: ours.Claim.Cluster, Claims: []Claim{ours.Claim, theirs.Claim}})
+				} else if relation == Unsure {
+					p.report(Finding{Subject: ours.Subject, Unsure: true, Cap: report.Warning, Claims: []Claim{ours.Claim, theirs.Claim}})
+				}
+			}
+		}
+	})
+}
+
+func (p *Pass) relatePending(ours, theirs Reserved) Relation {
+	a, b := ours.Claim, theirs.Claim
+	sameOwner := a.Repo == b.Repo && a.Owner == b.Owner
+	switch {
+	// One file in two pull requests is a stack of changes, or a conflict that Git reports.
+	case sameOwner && a.At.Path == b.At.Path,
+		a.Target.Variant != b.Target.Variant,
+		a.Target.Kind != "" && a.Object == b.Object,
+		ours.Digest != "" && ours.Digest == theirs.Digest:
+		return Different
+	case sameOwner && a.Cluster == b.Cluster:
+		return Same
+	}
+	relation := Relate(Place{a.Repo, a.Cluster}, Place{b.Repo, b.Cluster})
+	if relation == Unsure && p.resembleByPath(a.Source.Owner, b.Source.Owner) != unrelated {
+		return Different
+	}
+	return relation
+}
+
+func describePendingClaim(f *Finding, r Reader) Text {
+	earlier := slices.DeleteFunc(slices.Clone(f.Claims), func(claim Claim) bool { return claim.Pull == 0 })
+	pull := func(claim Claim) string {
+		if !r.Sees(claim.Repo) {
+			return "a pull request in " + privateRepo
+		}
+		return fmt.Sprintf("pull request %s (%s), in %s", code(fmt.Sprintf("%s#%d", claim.Repo, claim.Pull)), claim.Link, ownerName(claim))
+	}
+	return Text{
+		sentences(fmt.Sprintf("%s was claimed earlier by %s", code(r.Subject(f)), r.name(earlier, pull)), r.whyOneCluster(f),
+			"Each passes alone, but they collide once both have merged, and this check fails as soon as the other has"),
+		sentences("Agree on who keeps the name, and pick another in the other pull request", howToName(f)),
+	}
+}

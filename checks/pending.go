@@ -1,0 +1,93 @@
+package checks
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/dibs/dibs/checks/internal/rules"
+	"github.com/dibs/dibs/checks/report"
+)
+
+// Claim is a claim that a pull request adds. Its JSON form can be stored, and read by every later release.
+type Claim struct {
+	// Subject is an object id, a key or a target.
+	Subject string
+	claim   rules.Claim
+	digest  string
+}
+
+type storedClaim struct {
+	Subject string      `json:"subject"`
+	Claim   rules.Claim `json:"claim"`
+	Digest  string      `json:"digest,omitempty"`
+}
+
+// MarshalJSON implements json.Marshaler.
+func (c Claim) MarshalJSON() ([]byte, error) {
+	return json.Marshal(storedClaim{c.Subject, c.claim, c.digest})
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (c *Claim) UnmarshalJSON(data []byte) error {
+	var stored storedClaim
+	err := json.Unmarshal(data, &stored)
+	*c = Claim{stored.Subject, stored.Claim, stored.Digest}
+	return err
+}
+
+// Pull is an open pull request, with claims from [Result.Added].
+type Pull struct {
+	Repo    string
+	Private bool
+	Number  int
+	Link    string
+	Claims  []Claim
+}
+
+// reserved returns the pull request's claims, under its repository's present name.
+func (p Pull) reserved() []rules.Reserved {
+	var all []rules.Reserved
+	for _, c := range p.Claims {
+		claim := c.claim
+		// Only the pull request's own lines are told: other repositories may have been renamed or hidden since.
+		if claim.At.Repo != claim.Repo {
+			claim.At = claim.OwnerAt
+		}
+		if claim.At.Repo == claim.Repo {
+			claim.At.Repo = p.Repo
+		}
+		claim.Repo, claim.Pull, claim.Link, claim.Causes, claim.Chain = p.Repo, p.Number, p.Link, nil, nil
+		all = append(all, rules.Reserved{Subject: c.Subject, Claim: claim, Digest: c.digest})
+	}
+	return all
+}
+
+// findPending notes what the change adds, and compares it with earlier pull requests.
+func (r *run) findPending(ctx context.Context, findings []*rules.Finding) ([]*rules.Finding, error) {
+	added := r.diff.Added()
+	var subjects []string
+	for _, reserved := range added {
+		r.result.data.Added = append(r.result.data.Added, Claim{reserved.Subject, reserved.Claim, reserved.Digest})
+		subjects = append(subjects, reserved.Subject)
+	}
+	if r.Earlier == nil || len(added) == 0 {
+		return nil, nil
+	}
+	slices.Sort(subjects)
+	pulls, err := r.Earlier(ctx, slices.Compact(subjects))
+	if err != nil {
+		return nil, fmt.Errorf("look up earlier pull requests: %w", err)
+	}
+	var earlier []rules.Reserved
+	for _, pull := range pulls {
+		r.result.data.Private[pull.Repo], earlier = pull.Private, append(earlier, pull.reserved()...)
+	}
+	// A claim that already collides needs no warning that it will.
+	failing := map[string]bool{}
+	for _, f := range findings {
+		failing[f.Subject] = failing[f.Subject] || f.Status == report.New && f.Severity == report.Error
+	}
+	return r.after.FindPending(slices.DeleteFunc(added, func(ours rules.Reserved) bool { return failing[ours.Subject] }), earlier), nil
+}

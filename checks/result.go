@@ -1,0 +1,114 @@
+package checks
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/dibs/dibs/checks/internal/rules"
+	"github.com/dibs/dibs/checks/report"
+	"github.com/dibs/dibs/render"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// resultFormat is raised only by a change that older results cannot be read under.
+const resultFormat = 1
+
+// Result is the outcome of a check as facts, with nothing hidden. [Result.Report] puts it into words for a reader.
+// Its JSON form can be stored, and read by every later release.
+type Result struct{ data resultData }
+
+type resultData struct {
+	Format   int    `json:"format"`
+	Repo     string `json:"repo,omitempty"`
+	Compared bool   `json:"compared,omitempty"`
+	Observe  bool   `json:"observe,omitempty"`
+	// Private tells of each repository that the result names whether it was private.
+	Private    map[string]bool `json:"private,omitempty"`
+	Findings   []finding       `json:"findings,omitempty"`
+	Changes    []change        `json:"changes,omitempty"`
+	Coverage   report.Coverage `json:"coverage,omitzero"`
+	Gaps       []gap           `json:"gaps,omitempty"`
+	Allowed    int             `json:"allowed,omitempty"`
+	Exceptions []Exception     `json:"exceptions,omitempty"`
+	Added      []Claim         `json:"added,omitempty"`
+	Watches    []string        `json:"watches,omitempty"`
+}
+
+type finding struct {
+	*rules.Finding
+	Sites []site `json:"sites"`
+}
+
+func newResult(repo string) *Result {
+	return &Result{resultData{Format: resultFormat, Repo: repo, Private: map[string]bool{}}}
+}
+
+func (r *Result) add(f finding) { r.data.Findings = append(r.data.Findings, f) }
+
+// finish sorts the findings, and lets go of the world.
+func (r *Result) finish(world *render.World) {
+	for _, repo := range world.Repos() {
+		r.data.Private[repo.Name] = repo.Private
+	}
+	order := func(f finding) []int {
+		_, place := rules.Named(f.Rule)
+		return []int{slices.Index([]report.Status{report.New, report.Existing, report.Fixed}, f.Status), -rules.Rank(f.Severity), place}
+	}
+	slices.SortStableFunc(r.data.Findings, func(a, b finding) int {
+		return cmp.Or(slices.Compare(order(a), order(b)), cmp.Compare(a.Subject, b.Subject),
+			cmp.Compare(a.Cluster.String(), b.Cluster.String()), cmp.Compare(a.Scope, b.Scope))
+	})
+	slices.SortStableFunc(r.data.Gaps, func(a, b gap) int {
+		return cmp.Or(cmp.Compare(a.Repo, b.Repo), cmp.Compare(a.Subject, b.Subject))
+	})
+	for _, f := range r.data.Findings {
+		for i := range f.Claims {
+			f.Claims[i].Source = inventory.Claim{}
+		}
+	}
+}
+
+// MarshalJSON implements json.Marshaler.
+func (r *Result) MarshalJSON() ([]byte, error) { return json.Marshal(r.data) }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (r *Result) UnmarshalJSON(text []byte) error {
+	r.data = resultData{}
+	if err := json.Unmarshal(text, &r.data); err != nil {
+		return fmt.Errorf("read a check's result: %w", err)
+	}
+	if r.data.Format != resultFormat {
+		return fmt.Errorf("read a check's result: its format is %d, and this dibs knows %d", r.data.Format, resultFormat)
+	}
+	return nil
+}
+
+// Added returns the claims that the change brings to a cluster, for later pull requests to be compared with.
+func (r *Result) Added() []Claim { return r.data.Added }
+
+// Watches returns what the result rests on outside its repository. It may change when one of these is among the keys
+// from [render.Index.ChangedSince], or is the subject of a claim that an earlier pull request adds or gives up.
+func (r *Result) Watches() []string { return r.data.Watches }
+
+// Exceptions returns the allow entries: of the repository under check, or in a survey of all.
+func (r *Result) Exceptions() []Exception { return r.data.Exceptions }
+
+// Split returns one result for each finding, in order, with nothing else in it.
+func (r *Result) Split() []*Result {
+	var parts []*Result
+	for _, f := range r.data.Findings {
+		part := newResult(r.data.Repo)
+		part.data.Compared, part.data.Findings = r.data.Compared, []finding{f}
+		for _, s := range f.Sites {
+			for _, repo := range []string{s.Repo, f.Claims[s.Claim].Repo} {
+				if private, known := r.data.Private[repo]; known {
+					part.data.Private[repo] = private
+				}
+			}
+		}
+		parts = append(parts, part)
+	}
+	return parts
+}

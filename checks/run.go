@@ -1,0 +1,152 @@
+// Package checks compares who owns what. It is the one orchestration behind the command line, the Action and the App.
+package checks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dibs/dibs/checks/internal/rules"
+	"github.com/dibs/dibs/checks/report"
+	"github.com/dibs/dibs/render"
+)
+
+// Options say what to check.
+type Options struct {
+	Renderer *render.Renderer
+	Repo     render.Repo
+	// Comparison is the change to judge. Without it, Repo.Snapshot is checked and every finding is new.
+	Comparison *render.Comparison
+	Org        render.Org
+	// Under keeps only the findings with a location in this folder of the repository.
+	Under string
+	// Now decides which allow entries have expired. It defaults to the present.
+	Now time.Time
+	// Earlier returns the earlier open pull requests that add a claim on any of the subjects. It may be nil.
+	Earlier func(ctx context.Context, subjects []string) ([]Pull, error)
+}
+
+// Rules describes every rule, most important first.
+func Rules() []report.Rule {
+	var infos []report.Rule
+	for _, rule := range rules.All() {
+		infos = append(infos, rule.Info())
+	}
+	return infos
+}
+
+// run is one check in progress.
+type run struct {
+	Options
+	result *Result
+	policy *policy
+	// after is the world that the findings are about. diff is nil without a comparison.
+	after *rules.Pass
+	diff  *rules.Diff
+	edits map[string]edits
+}
+
+// Run checks a repository. An error means that it could not be checked; its own bad configuration is a *config.Error.
+func Run(ctx context.Context, options Options) (*Result, error) {
+	if options.Renderer == nil || options.Comparison == nil && options.Repo.Snapshot == nil {
+		return nil, errors.New("a check needs a renderer, and a snapshot or a comparison")
+	}
+	options.Now = cmp.Or(options.Now, time.Now())
+	r := &run{Options: options, result: newResult(options.Repo.Name), edits: map[string]edits{}}
+	find := r.findAll
+	if options.Comparison != nil {
+		find = r.findChanged
+	}
+	findings, err := find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	findings = slices.DeleteFunc(findings, func(f *rules.Finding) bool { return !r.concerns(f) })
+	r.measure(findings)
+	for _, f := range r.policy.silence(findings, r.result) {
+		placed, err := r.place(ctx, f)
+		if err != nil {
+			return nil, err
+		}
+		r.result.add(placed)
+	}
+	r.result.finish(r.after.World)
+	return r.result, ctx.Err()
+}
+
+func (r *run) findAll(ctx context.Context) ([]*rules.Finding, error) {
+	world, err := r.Renderer.Load(ctx, r.Repo, r.Org)
+	if err != nil {
+		return nil, err
+	}
+	own := world.Repos()[0]
+	r.after, r.policy = rules.NewPass(world, world.Focus()), newPolicy(world, own, own.Config, r.Now)
+	r.result.data.Observe = own.Config.Observe
+	findings := r.policy.weigh(r.after.Find())
+	return slices.DeleteFunc(findings, func(f *rules.Finding) bool { return !f.Involves(own.Name) && !f.AffectsAll() }), nil
+}
+
+func (r *run) findChanged(ctx context.Context) ([]*rules.Finding, error) {
+	change, err := r.Renderer.LoadChange(ctx, r.Repo, r.Comparison, r.Org)
+	if err != nil {
+		return nil, err
+	}
+	r.result.data.Compared, r.result.data.Observe = true, change.Target.Observe
+	r.policy = newPolicy(change.After, change.After.Repos()[0], change.Target, r.Now)
+	before := rules.NewPass(change.Before, change.Before.Focus(), change.After.Focus())
+	r.after = rules.NewPass(change.After, change.Before.Focus(), change.After.Focus())
+	r.diff = rules.NewDiff(r.Repo.Name, before, r.after)
+
+	found := r.policy.weigh(r.after.Find())
+	findings := r.diff.Compare(r.policy.weigh(before.Find()), found)
+	if change.Unignored != nil {
+		findings = append(findings, r.ignoredByChange(change.Unignored, found)...)
+	}
+	pending, err := r.findPending(ctx, findings)
+	if err != nil {
+		return nil, err
+	}
+	r.listChanges()
+	return slices.Concat(findings, r.policy.weigh(r.diff.FindOwnerChanges()), r.policy.weigh(pending)), nil
+}
+
+// ignoredByChange returns, as notices, the findings that only the change's own ignore globs hide.
+func (r *run) ignoredByChange(unignored *render.World, found []*rules.Finding) []*rules.Finding {
+	shown := map[string]bool{}
+	for _, f := range found {
+		shown[f.Fingerprint()] = true
+	}
+	hidden := slices.DeleteFunc(r.policy.weigh(rules.NewPass(unignored, unignored.Focus()).Find()), func(f *rules.Finding) bool {
+		return shown[f.Fingerprint()] || !f.Involves(r.Repo.Name)
+	})
+	for _, f := range hidden {
+		f.Severity, f.Silenced = report.Notice, "adding its path to `ignore`"
+	}
+	return hidden
+}
+
+// concerns reports whether a finding belongs in this repository's check.
+func (r *run) concerns(f *rules.Finding) bool {
+	if r.Under != "" && r.Under != "." {
+		return slices.ContainsFunc(f.Claims, func(claim rules.Claim) bool {
+			under := func(repo, path string) bool { return repo == r.Repo.Name && strings.HasPrefix(path+"/", r.Under+"/") }
+			return under(claim.At.Repo, claim.At.Path) || under(claim.Repo, claim.OwnerPath)
+		})
+	}
+	return f.Status != report.Existing || f.Involves(r.Repo.Name) || f.AffectsAll()
+}
+
+// Survey returns every standing finding of an organisation, from [render.Renderer.LoadOrg].
+func Survey(world *render.World, now time.Time) *Result {
+	result := newResult("")
+	policy := newPolicy(world, nil, nil, now)
+	for _, f := range policy.silence(policy.weigh(rules.NewPass(world, world.Focus()).Find()), result) {
+		f.Status = report.Existing
+		result.add(finding{Finding: f, Sites: sitesOf(f)})
+	}
+	result.finish(world)
+	return result
+}
