@@ -1,0 +1,127 @@
+// Package catalog lists and searches what repositories apply.
+package catalog
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs/render"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// version numbers the JSON formats of this package.
+const version = 1
+
+// Inventory is what one repository applies. No slice in it is nil.
+type Inventory struct {
+	Version int     `json:"version"`
+	Repo    string  `json:"repo"`
+	Owners  []Owner `json:"owners"`
+	// Notes are about files or configuration, and belong to no owner.
+	Notes   []Note           `json:"notes"`
+	Skipped []inventory.Skip `json:"skipped"`
+}
+
+// Owner is something that applies objects.
+type Owner struct {
+	ID   string         `json:"id"`
+	Tool inventory.Tool `json:"tool"`
+	Path string         `json:"path"`
+	// Cluster is empty if it is unknown, and Key if the tool has none.
+	Cluster string `json:"cluster"`
+	Key     string `json:"key"`
+	// Keys lists every candidate, if the tool picks one at random.
+	Keys     []string `json:"keys,omitempty"`
+	Declared Place    `json:"declared"`
+	Guessed  bool     `json:"guessed"`
+	Prunes   bool     `json:"prunes"`
+	Holder   string   `json:"holder,omitempty"`
+	Objects  []Object `json:"objects"`
+	Notes    []Note   `json:"notes"`
+}
+
+// Place is a line of a file. Repo is set only if the file is in another repository than the owner.
+type Place struct {
+	Repo string `json:"repo,omitempty"`
+	Path string `json:"path"`
+	Line int    `json:"line"`
+}
+
+// Object is one thing that an owner applies.
+type Object struct {
+	ID string `json:"id"`
+	Place
+	// Chain tells how a controller comes to make the object.
+	Chain []string `json:"chain,omitempty"`
+}
+
+// Note is something that rendering found besides objects.
+type Note struct {
+	Kind inventory.NoteKind `json:"kind"`
+	Place
+	Reason string `json:"reason"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// List returns the inventory of a repository, or of the folder under in it.
+func List(repo *render.Repository, under string) Inventory {
+	within := func(path string) bool { return under == "" || path == under || strings.HasPrefix(path, under+"/") }
+	listing := Inventory{Version: version, Repo: repo.Name, Owners: []Owner{}, Skipped: []inventory.Skip{}}
+	for _, owner := range repo.Owners {
+		if within(owner.Path) || within(owner.At.Path) {
+			listing.Owners = append(listing.Owners, listOwner(owner))
+		}
+	}
+	slices.SortStableFunc(listing.Owners, func(a, b Owner) int { return cmp.Compare(a.ID, b.ID) })
+	listing.Notes = slices.DeleteFunc(listNotes(repo.Name, repo.Notes), func(n Note) bool { return n.Path != "" && !within(n.Path) })
+	for _, skip := range repo.Skipped {
+		if within(skip.Path) || strings.HasPrefix(under, skip.Path+"/") {
+			listing.Skipped = append(listing.Skipped, skip)
+		}
+	}
+	return listing
+}
+
+func listOwner(owner *inventory.Owner) Owner {
+	listed := Owner{
+		ID: owner.ID, Tool: owner.Tool, Path: owner.Path, Cluster: owner.Cluster.String(), Declared: placeOf(owner.Repo, owner.At),
+		Guessed: owner.Guessed, Prunes: owner.Prunes, Holder: owner.Holder, Objects: []Object{}, Notes: listNotes(owner.Repo, owner.Notes),
+	}
+	if len(owner.Keys) > 0 {
+		listed.Key = owner.Keys[0]
+	}
+	if len(owner.Keys) > 1 {
+		listed.Keys = owner.Keys
+	}
+	for _, object := range owner.Objects {
+		if !object.Traits.Has(inventory.RuntimeName) {
+			listed.Objects = append(listed.Objects, Object{ID: object.ID.String(), Place: placeOf(owner.Repo, object.At), Chain: object.Chain})
+		}
+	}
+	slices.SortStableFunc(listed.Objects, func(a, b Object) int { return cmp.Compare(a.ID, b.ID) })
+	return listed
+}
+
+func listNotes(repo string, notes []inventory.Note) []Note {
+	listed := make([]Note, len(notes))
+	for i, note := range notes {
+		listed[i] = Note{Kind: note.Kind, Place: Place{Path: note.File}, Reason: note.Reason, Remedy: note.Remedy}
+		if len(note.At) > 0 {
+			listed[i].Place = placeOf(repo, note.At[0])
+		}
+	}
+	return listed
+}
+
+func placeOf(repo string, at inventory.Location) Place {
+	if at.Repo == repo {
+		at.Repo = ""
+	}
+	return Place(at)
+}
+
+// hidesObjects reports whether the note means that some objects are missing from the list.
+func (n Note) hidesObjects() bool {
+	return n.Kind == inventory.Unrendered || n.Kind == inventory.RenderError
+}

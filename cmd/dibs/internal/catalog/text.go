@@ -1,0 +1,185 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dibs/dibs/checks/report"
+)
+
+const (
+	// maxColumn keeps one very long name from pushing every line's second column off the screen.
+	maxColumn         = 60
+	maxUnrenderedText = 10
+)
+
+// page builds text for a terminal. Every string that it is given may come from a repository.
+type page struct {
+	strings.Builder
+	color bool
+}
+
+func (p *page) heading(title, detail string) {
+	title = report.Printable(title)
+	if p.color {
+		title = "\x1b[1m" + title + "\x1b[0m"
+	}
+	p.WriteString(strings.TrimRight(title+"  "+report.Printable(detail), " ") + "\n")
+}
+
+// lines writes text, with its later lines indented further.
+func (p *page) lines(indent, text string) {
+	for i, line := range strings.Split(strings.TrimSpace(text), "\n") {
+		if i == 1 {
+			indent += "  "
+		}
+		p.WriteString(strings.TrimRight(indent+report.Printable(line), " ") + "\n")
+	}
+}
+
+// entry is a line of two columns, and the chain below it.
+type entry struct {
+	left, right string
+	chain       []string
+}
+
+func (p *page) columns(entries []entry) {
+	width := 0
+	for _, e := range entries {
+		width = max(width, min(len(e.left), maxColumn))
+	}
+	for _, e := range entries {
+		p.lines("  ", fmt.Sprintf("%-*s  %s", width, report.Printable(e.left), report.Printable(e.right)))
+		if len(e.chain) > 0 {
+			p.lines("    ", "via "+strings.Join(e.chain, " > "))
+		}
+	}
+}
+
+func (p *page) notes(notes []Note) {
+	for _, note := range notes {
+		label := string(note.Kind)
+		if note.Path != "" {
+			label += " at " + note.String()
+		}
+		p.lines("  ", label+": "+note.Reason)
+		if note.Remedy != "" {
+			p.lines("    ", "fix: "+note.Remedy)
+		}
+	}
+}
+
+// String returns "path:line", after the repository if it is set.
+func (p Place) String() string {
+	text := p.Path
+	if p.Repo != "" {
+		text = p.Repo + ":" + text
+	}
+	if p.Line > 0 {
+		text += ":" + strconv.Itoa(p.Line)
+	}
+	return text
+}
+
+func quantity(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return strconv.Itoa(n) + " " + many
+}
+
+// Text returns the inventory for people.
+func (i Inventory) Text(color bool) string {
+	p := &page{color: color}
+	objects, incomplete := 0, 0
+	for _, owner := range i.Owners {
+		p.owner(owner)
+		objects += len(owner.Objects)
+		if slices.ContainsFunc(owner.Notes, Note.hidesObjects) {
+			incomplete++
+		}
+	}
+	if len(i.Notes) > 0 {
+		p.heading("Files and settings", "")
+		p.notes(i.Notes)
+		p.WriteByte('\n')
+	}
+	if len(i.Skipped) > 0 {
+		p.heading("Skipped folders", "")
+		entries := make([]entry, len(i.Skipped))
+		for n, skip := range i.Skipped {
+			entries[n] = entry{left: skip.Path, right: skip.Reason}
+		}
+		p.columns(entries)
+		p.WriteByte('\n')
+	}
+	summary := i.Repo + ": " + quantity(len(i.Owners), "owner", "owners") + ", " + quantity(objects, "object", "objects")
+	if incomplete > 0 {
+		summary += "; " + quantity(incomplete, "owner", "owners") + " not rendered in full"
+	}
+	p.heading(summary, "")
+	return p.String()
+}
+
+func (p *page) owner(owner Owner) {
+	facts := []string{string(owner.Tool), "cluster " + cmp.Or(owner.Cluster, "unknown")}
+	if owner.Guessed {
+		facts[0] += " (guessed)"
+	}
+	if len(owner.Keys) > 0 {
+		facts = append(facts, "key "+strings.Join(owner.Keys, " or "))
+	} else if owner.Key != "" && owner.Key != owner.ID {
+		facts = append(facts, "key "+owner.Key)
+	}
+	if !owner.Guessed && owner.Declared.Path != "" {
+		facts = append(facts, "declared at "+owner.Declared.String())
+	}
+	p.heading(owner.ID, strings.Join(facts, ", "))
+	entries := make([]entry, len(owner.Objects))
+	for i, object := range owner.Objects {
+		entries[i] = entry{object.ID, object.String(), object.Chain}
+	}
+	p.columns(entries)
+	p.notes(owner.Notes)
+	p.WriteByte('\n')
+}
+
+// Text returns the answer for people.
+func (a Answer) Text(color bool) string {
+	p := &page{color: color}
+	var entries []entry
+	for i, match := range a.Matches {
+		where := match.At.String() + ", cluster " + cmp.Or(match.Cluster, "unknown")
+		entries = append(entries, entry{match.Repo + " " + match.Owner, where, match.Chain})
+		if i+1 == len(a.Matches) || a.Matches[i+1].Subject != match.Subject {
+			p.heading(match.Subject, "")
+			p.columns(entries)
+			entries = nil
+		}
+	}
+	if len(a.Matches) == 0 {
+		p.heading(fmt.Sprintf("Nothing owns %q in the %s searched.", a.Query, quantity(a.Repos, "repository", "repositories")), "")
+		if len(a.Similar) > 0 {
+			p.lines("", "Similar: "+strings.Join(a.Similar, ", "))
+		}
+	}
+	p.unrendered(a.Unrendered)
+	return p.String()
+}
+
+func (p *page) unrendered(list []Unrendered) {
+	if len(list) == 0 {
+		return
+	}
+	p.WriteString("\nAn owner may be among these, which could not be rendered in full:\n")
+	for _, u := range list[:min(len(list), maxUnrenderedText)] {
+		reason, _, _ := strings.Cut(u.Reason, "\n")
+		p.lines("  ", strings.TrimSpace(u.Repo+" "+u.Subject)+": "+reason)
+	}
+	if more := len(list) - maxUnrenderedText; more > 0 {
+		p.lines("  ", fmt.Sprintf("and %d more; --format json lists all", more))
+	}
+}

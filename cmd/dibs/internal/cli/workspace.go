@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dibs/dibs/render"
+	"github.com/dibs/dibs/render/config"
+)
+
+// sourceFlags are the flags of every command that reads repositories.
+type sourceFlags struct {
+	with      []string
+	orgConfig string
+	offline   bool
+}
+
+func (f *sourceFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.with, "with", nil, "another repository, as `NAME=PATH|URL` (repeatable)")
+	cmd.Flags().StringVar(&f.orgConfig, "org-config", "", "the organisation's dibs.yaml, as a `FILE`")
+	f.addOfflineTo(cmd)
+}
+
+func (f *sourceFlags) addOfflineTo(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.offline, "offline", false, "download nothing; use what the cache holds")
+}
+
+// request says what to open.
+type request struct {
+	path, base, orgConfig string
+	offline               bool
+	peers                 []peer
+	openPeer              peerOpener
+}
+
+func (f *sourceFlags) request(path string) (request, error) {
+	r := request{path: path, orgConfig: f.orgConfig, offline: f.offline}
+	for _, text := range f.with {
+		p, err := parsePeer(text, "--with "+withoutCredentials(text))
+		if err != nil {
+			return r, err
+		}
+		r.peers = append(r.peers, p)
+	}
+	r.openPeer = func(ctx context.Context, p peer) openedPeer {
+		return p.open(ctx, render.PeerOptions{CacheDir: render.CacheDir(), Offline: f.offline})
+	}
+	return r, nil
+}
+
+// workspace is the repository under check, with its peers.
+type workspace struct {
+	checkout *render.Checkout
+	repo     render.Repo
+	// comparison is nil without a base.
+	comparison *render.Comparison
+	org        render.Org
+	peers      []openedPeer
+	// options are the renderer's, which starts last.
+	options  render.Options
+	renderer *render.Renderer
+	cancel   context.CancelFunc
+}
+
+// open opens the repository and, meanwhile, its peers. The caller closes the workspace.
+func open(ctx context.Context, r request) (*workspace, error) {
+	orgConfig, err := readOrgConfig(r.orgConfig)
+	if err != nil {
+		return nil, err
+	}
+	w := &workspace{org: render.Org{Config: orgConfig}, options: render.Options{Offline: r.offline}}
+
+	peerCtx, cancelPeers := context.WithCancel(ctx)
+	var peers sync.WaitGroup
+	peers.Go(func() { w.peers = openPeers(peerCtx, r.peers, r.openPeer) })
+	if err = w.openOwn(ctx, r); err != nil {
+		cancelPeers()
+	}
+	peers.Wait()
+	w.cancel = cancelPeers
+
+	if err == nil {
+		w.org.Peers, err = distinctPeers(w.checkout, w.peers)
+	}
+	if err != nil {
+		w.close()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *workspace) openOwn(ctx context.Context, r request) (err error) {
+	if w.checkout, err = render.Open(ctx, r.path); err != nil {
+		return err
+	}
+	w.repo = repoOf(w.checkout)
+	if r.base != "" {
+		w.comparison, err = w.checkout.Compare(ctx, r.base)
+	}
+	return err
+}
+
+func readOrgConfig(path string) (*config.Org, error) {
+	if path == "" {
+		return nil, nil
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the organisation's configuration: %w", err)
+	}
+	return config.ParseOrg(path, content)
+}
+
+// startRenderer starts the workspace's renderer. The caller stops the progress line before it prints anything.
+func (c *Command) startRenderer(w *workspace) (p *progress, err error) {
+	p = c.progress()
+	w.options.Progress = p.update
+	w.renderer, err = render.New(w.options)
+	return p, err
+}
+
+func (w *workspace) close() {
+	w.cancel()
+	if w.renderer != nil {
+		w.renderer.Close()
+	}
+	if w.checkout != nil {
+		w.checkout.Close()
+	}
+	for _, p := range w.peers {
+		if p.checkout != nil {
+			p.checkout.Close()
+		}
+	}
+}
+
+// load renders the repository at path and its peers. under is the subfolder that path names, if any.
+func (c *Command) load(ctx context.Context, flags sourceFlags, path string) (repos []*render.Repository, under string, err error) {
+	r, err := flags.request(path)
+	if err != nil {
+		return nil, "", err
+	}
+	w, err := open(ctx, r)
+	if err != nil {
+		return nil, "", err
+	}
+	defer w.close()
+	if err := checkOwnConfig(ctx, w.repo.Snapshot); err != nil {
+		return nil, "", err
+	}
+	progress, err := c.startRenderer(w)
+	if err != nil {
+		return nil, "", err
+	}
+	defer progress.stop()
+	world, err := w.renderer.Load(ctx, w.repo, w.org)
+	if err != nil {
+		return nil, "", err
+	}
+	return world.Repos(), w.checkout.Under, nil
+}
+
+// checkOwnConfig refuses a bad .dibs.yaml, which loading would only note.
+func checkOwnConfig(ctx context.Context, snapshot *render.Snapshot) error {
+	content, err := snapshot.ReadFile(ctx, config.FileName)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err == nil {
+		_, err = config.Parse(content)
+	}
+	return err
+}

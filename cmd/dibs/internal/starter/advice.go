@@ -1,0 +1,135 @@
+package starter
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs/checks/report"
+	"github.com/dibs/dibs/render/config"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// Advice says what the file holds, what remains unknown or unrendered, and what would settle it.
+func (p *Plan) Advice() string {
+	var names []string
+	for _, c := range p.clusters {
+		if c.active {
+			names = append(names, c.name)
+		}
+	}
+	text := "Wrote " + config.FileName + ".\n"
+	if len(names) > 0 {
+		text = "Wrote " + config.FileName + " with the clusters " + strings.Join(names, ", ") + ".\n" +
+			"Make sure that your other repositories use the same names: different names are never compared.\n"
+	}
+	open := p.unnamed() + p.unplaced() + p.unrendered()
+	switch {
+	case len(p.repo.Owners) == 0:
+		open += "\ndibs found nothing that deploys to Kubernetes here.\n"
+	case open == "":
+		open = "\nEvery owner renders, and has a named cluster.\n"
+	}
+	return text + open + p.skipped() + "\nNext: dibs check\n"
+}
+
+// part returns a heading and the first few items, each of which is a list of lines.
+func part(heading string, items [][]string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	text := "\n" + heading + "\n"
+	for _, lines := range items[:min(len(items), maxListed)] {
+		for _, line := range lines {
+			text += "  " + report.Printable(line) + "\n"
+		}
+	}
+	if more := len(items) - maxListed; more > 0 {
+		text += fmt.Sprintf("  and %d more; dibs inventory lists all\n", more)
+	}
+	return text
+}
+
+// unnamed groups the owners whose cluster has no name by the line that would give it one.
+func (p *Plan) unnamed() string {
+	var settings []string
+	owners := map[string][]string{}
+	for _, owner := range p.repo.Owners {
+		if owner.Cluster.Name != "" {
+			continue
+		}
+		setting := p.naming(owner)
+		if owners[setting] == nil {
+			settings = append(settings, setting)
+		}
+		owners[setting] = append(owners[setting], owner.ID)
+	}
+	var items [][]string
+	for _, setting := range settings {
+		const maxNamed = 3
+		ids := owners[setting]
+		who := strings.Join(ids[:min(len(ids), maxNamed)], ", ")
+		if len(ids) > maxNamed {
+			who += fmt.Sprintf(" and %d more", len(ids)-maxNamed)
+		}
+		items = append(items, []string{who, "  " + setting})
+	}
+	return part("These owners' cluster has no name, so a clash with them may be only a warning:", items)
+}
+
+// naming returns the setting that would name an owner's cluster.
+func (p *Plan) naming(owner *inventory.Owner) string {
+	declared := declaredCluster(owner.Cluster)
+	for _, c := range p.clusters {
+		covers := func(glob string) bool { return config.MatchPath(glob, owner.Path) }
+		if !c.active && (declared != nil && declared.evidence == c.evidence || declared == nil && slices.ContainsFunc(c.paths, covers)) {
+			return "clusters: {" + c.entry() + "}"
+		}
+	}
+	if len(p.clusters) == 0 && owner.Cluster.Kind != inventory.KubeConfig {
+		return "cluster: NAME    (only if everything here goes to one cluster)"
+	}
+	top, _, _ := strings.Cut(owner.Path, "/")
+	if owner.Cluster.Kind == inventory.KubeConfig || slices.ContainsFunc(p.repo.Owners, func(other *inventory.Owner) bool {
+		return other.Cluster != owner.Cluster && strings.HasPrefix(other.Path+"/", top+"/")
+	}) {
+		top = owner.Path
+	}
+	return "clusters: {" + (&cluster{name: "NAME", paths: []string{below(top)}}).entry() + "}"
+}
+
+func (p *Plan) unplaced() string {
+	var items [][]string
+	for _, owner := range p.undeclared() {
+		items = append(items, []string{"- " + deployEntry(owner)})
+	}
+	return part("Git does not say into which namespace or release these go. If a pipeline applies them, add under deploys:", items)
+}
+
+func (p *Plan) unrendered() string {
+	var items [][]string
+	add := func(subject string, notes []inventory.Note) {
+		for _, note := range notes {
+			if note.Kind != inventory.Unrendered && note.Kind != inventory.RenderError {
+				continue
+			}
+			reason, _, _ := strings.Cut(note.Reason, "\n")
+			remedy := cmp.Or(note.Remedy, "Repair it; dibs check shows the line.")
+			items = append(items, []string{cmp.Or(subject, note.File) + ": " + reason, "  fix: " + remedy})
+		}
+	}
+	for _, owner := range p.repo.Owners {
+		add(owner.ID, owner.Notes)
+	}
+	add("", p.repo.Notes)
+	return part("These could not be rendered in full:", items)
+}
+
+func (p *Plan) skipped() string {
+	var items [][]string
+	for _, skip := range p.repo.Skipped {
+		items = append(items, []string{skip.Path + ": " + skip.Reason})
+	}
+	return part("These folders are not checked. If one is deployed, add it under deploys as {path: FOLDER}:", items)
+}

@@ -1,0 +1,121 @@
+package starter
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dibs/dibs/checks/report"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+const maxListed = 10
+
+const fileHead = `# Settings for dibs. Every key is optional; to use one, remove the "# " in front of it.
+# https://github.com/dibs/dibs/blob/main/docs/configuration.md
+
+# If everything here goes to one cluster, overlays included, name it.
+# A clash between owners of unknown cluster is only a warning.
+# cluster: prod
+
+# A cluster must have the same name in every repository: owners in clusters
+# with different names are never compared.
+`
+
+const fileTail = `
+# Folders that nothing deploys.
+# ignore: ["samples/**"]
+
+# Collisions that you accept for now.
+# allow:
+#   - {subject: "ConfigMap/shop/ca-*", reason: Moving to the platform repository}
+
+# A rule's severity: off, notice, warning or error. "dibs explain" lists the rules.
+# rules: {duplicate-route: error}
+
+# Report, but never fail: for the first weeks of a required check.
+# mode: observe
+`
+
+// File returns the text of .dibs.yaml.
+func (p *Plan) File() string {
+	return fileHead + p.clusterLines() + "\n" + p.deployLines() + fileTail
+}
+
+func (p *Plan) clusterLines() string {
+	if len(p.clusters) == 0 {
+		return "# clusters:\n#   edge: {paths: [\"stores/**\"], aliases: [\"https://edge.example.com:6443\"]}\n"
+	}
+	text := "clusters:\n"
+	if !slices.ContainsFunc(p.clusters, func(c *cluster) bool { return c.active }) {
+		text = "# " + text
+	}
+	for _, c := range p.clusters {
+		text += "  # " + report.Printable(c.evidence) + "\n"
+		if c.active {
+			text += "  " + c.entry() + "\n"
+		} else {
+			text += "  # " + c.doubt + "\n#   " + c.entry() + "\n"
+		}
+	}
+	return text
+}
+
+func (c *cluster) entry() string {
+	var fields []string
+	if len(c.paths) > 0 {
+		fields = append(fields, "paths: "+list(c.paths))
+	}
+	if len(c.aliases) > 0 {
+		fields = append(fields, "aliases: "+list(c.aliases))
+	}
+	return scalar(c.name) + ": {" + strings.Join(fields, ", ") + "}"
+}
+
+func list(values []string) string {
+	quoted := make([]string, len(values))
+	for i, value := range values {
+		quoted[i] = strconv.Quote(value)
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
+// scalar quotes text unless YAML is sure to read it as that string.
+func scalar(text string) string {
+	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	special := []string{"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
+	if text == "" || !strings.ContainsRune(letters, rune(text[0])) ||
+		strings.Trim(text, letters+"0123456789-_./") != "" || slices.Contains(special, strings.ToLower(text)) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+func (p *Plan) deployLines() string {
+	text := "# What a pipeline applies with helm or kubectl, and into which namespace.\n# deploys:\n"
+	owners := p.undeclared()
+	if len(owners) == 0 {
+		return text + "#   - {path: charts/web, release: web, namespace: shop, values: [deploy/prod.yaml]}\n"
+	}
+	for _, owner := range owners[:min(len(owners), maxListed)] {
+		text += "#   - " + deployEntry(owner) + "\n"
+	}
+	return text
+}
+
+// undeclared returns the guessed owners for which a deploys entry would settle something.
+func (p *Plan) undeclared() []*inventory.Owner {
+	return slices.DeleteFunc(slices.Clone(p.repo.Owners), func(owner *inventory.Owner) bool {
+		unplaced := slices.ContainsFunc(owner.Objects, func(o inventory.Object) bool { return o.ID.Namespace == inventory.UnknownNamespace })
+		return !owner.Guessed || owner.Tool != inventory.Helm && !unplaced
+	})
+}
+
+func deployEntry(owner *inventory.Owner) string {
+	if owner.Tool == inventory.Helm {
+		return fmt.Sprintf("{path: %s, release: %s, namespace: NAMESPACE}", scalar(owner.Path), scalar(toName(path.Base(owner.Path))))
+	}
+	return fmt.Sprintf("{path: %s, namespace: NAMESPACE}", scalar(owner.Path))
+}
