@@ -35,7 +35,7 @@ func New(options Options) *Fetcher {
 	if options.Limits == (limits.Limits{}) {
 		options.Limits = limits.Default()
 	}
-	return &Fetcher{options: options, transport: newTransport(options)}
+	return &Fetcher{options: options, transport: newTransport(options, realNetwork())}
 }
 
 // Session is one check's view of the outside: it asks each question once, so that both sides of a comparison agree.

@@ -12,16 +12,25 @@ import (
 
 const connectTime = 15 * time.Second
 
-func newTransport(options Options) *http.Transport {
-	dialer := &net.Dialer{Timeout: connectTime}
+// network is how names are resolved and connections made.
+type network struct {
+	lookUp func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	dial   func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+func realNetwork() network {
+	return network{lookUp: net.DefaultResolver.LookupNetIP, dial: (&net.Dialer{Timeout: connectTime}).DialContext}
+}
+
+func newTransport(options Options, via network) *http.Transport {
 	transport := &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: dialer.DialContext, ForceAttemptHTTP2: true,
+		Proxy: http.ProxyFromEnvironment, DialContext: via.dial, ForceAttemptHTTP2: true,
 		TLSHandshakeTimeout: connectTime, IdleConnTimeout: 30 * time.Second, MaxIdleConns: 64, MaxIdleConnsPerHost: 4,
 	}
 	if options.Guarded {
 		// A proxy would resolve names itself, out of the guard's sight.
 		transport.Proxy = nil
-		transport.DialContext = guard{allowed: options.AllowedHosts, lookUp: net.DefaultResolver.LookupNetIP, dial: dialer.DialContext}.connect
+		transport.DialContext = guard{via, options.AllowedHosts}.connect
 	}
 	return transport
 }
@@ -29,9 +38,8 @@ func newTransport(options Options) *http.Transport {
 // guard keeps a repository's text from steering the server to its own network.
 // It sits in the dialer, so that it sees every redirect, and connects to the very addresses that it has checked.
 type guard struct {
+	network
 	allowed []string
-	lookUp  func(ctx context.Context, network, host string) ([]netip.Addr, error)
-	dial    func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 func (g guard) connect(ctx context.Context, network, address string) (net.Conn, error) {

@@ -65,7 +65,7 @@ func (s *signer) RoundTrip(request *http.Request) (*http.Response, error) {
 		password, _ := s.user.Password()
 		request.SetBasicAuth(s.user.Username(), password)
 	}
-	response, err := s.base.RoundTrip(request)
+	response, err := roundTripOrStall(s.base, request, stallTime)
 	if err != nil || response.StatusCode < http.StatusBadRequest {
 		return response, err
 	}

@@ -244,7 +244,7 @@ func (m *Mirror) compact(ctx context.Context) error {
 	if packs, _ := fs.Glob(os.DirFS(m.gitDir), "objects/pack/*.pack"); len(packs) <= maxPacks {
 		return nil
 	}
-	if _, err := m.command("repack", "-A", "-d", "-n", "-q", "--no-write-bitmap-index").run(ctx); err != nil {
+	if _, err := m.command("-c", "pack.threads=1", "-c", "pack.windowMemory=64m", "repack", "-A", "-d", "-n", "-q", "--no-write-bitmap-index").run(ctx); err != nil {
 		return err
 	}
 	_, err := m.command("prune", "--expire=1.day.ago").run(ctx)

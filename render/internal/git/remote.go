@@ -77,7 +77,7 @@ func (u userRemote) Pull(ctx context.Context, into *Repo, request Request) error
 
 func (u userRemote) run(ctx context.Context, call command) (string, error) {
 	call.online = true
-	call.args = append([]string{"-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120", "-c", "credential.interactive=false"}, call.args...)
+	call.args = append([]string{"-c", "http.lowSpeedLimit=1", "-c", fmt.Sprint("http.lowSpeedTime=", stallTime.Seconds()), "-c", "credential.interactive=false"}, call.args...)
 	out, err := call.run(ctx)
 	var failure *commandError
 	if !errors.As(err, &failure) {

@@ -33,7 +33,8 @@ var (
 	reference   = regexp.MustCompile(`(From|Refs?)$`)
 	// payload matches the keys under which a secret may sit in any manifest.
 	payload       = regexp.MustCompile(`(?i)^(\w*data|literals|envs?|args|command|value|values(Inline|Object)?|substitute|vars|parameters|params|default|headers|sops)$|` + secretWords)
-	inlinePayload = regexp.MustCompile(`(?i)\b((string|binary)?data|literals|value\w*|substitute|vars)["']?\+?\s*:|\w=\S|` + secretWords)
+	inlinePayload = regexp.MustCompile(`(?i)\b((string|binary)?data|literals|substitute|vars|args)["']?\+?\s*:|\bvalue\w*["']?:\s*[^\s\[]|(` + secretWords + `)\w*["']?\s*[:= ]`)
+	dataKey       = regexp.MustCompile(`\b(data|stringData|binaryData)["']?\+?\s*:`)
 	urlUser       = regexp.MustCompile(`(://)[^\s"']*@|(\?)[\w-]*(?i:token|key|sig|pass|secret|auth|amz)[^\s"']*`)
 
 	identityValue = regexp.MustCompile(`^(["']?([\w./:@-]|\$\{?[\w:=-]+\}?|\$\([^)]*\)|\{\{[^}]*\}\})+["']?|\{(\s*["']?name(space)?["']?:\s*["']?[\w.:-]+["']?\s*,?)+\s*\}),?\s*$`)
@@ -98,8 +99,7 @@ func holdsSecret(doc []string) bool {
 	var above outline
 	for _, line := range doc {
 		parents, _ := above.add(line)
-		refers := len(parents) > 0 && reference.MatchString(parents[len(parents)-1].key)
-		if secretData.MatchString(line) || !refers && secretKind.MatchString(line) {
+		if secretData.MatchString(line) || secretKind.MatchString(line) && !reference.MatchString(innermost(parents).key) {
 			return true
 		}
 	}
@@ -119,7 +119,7 @@ func document(lines []string, open bool) []string {
 			line = line[:len(line)-len(strings.TrimLeft(line, " \t"))] + Hidden
 		case f.isIdentity(parents, open):
 			line = f.prefix + f.bare()
-		case open && !inPayload && !f.isPayload() && !inlinePayload.MatchString(urlQuery.ReplaceAllString(f.value, "")), isResource(parents, f):
+		case open && !inPayload && f.looksHarmless(), isResource(parents, f):
 			line = urlUser.ReplaceAllString(line, "$1$2"+Hidden)
 		case f.key == "":
 			line = hideLine(line)
@@ -133,7 +133,9 @@ func document(lines []string, open bool) []string {
 	return shown
 }
 
-var urlQuery = regexp.MustCompile(`[?&](ref|version|timeout|submodules)=`)
+func (f field) looksHarmless() bool {
+	return !f.payload && !inlinePayload.MatchString(f.value) && (f.key != "" || !strings.Contains(f.prefix, "-") || !assignment.MatchString(f.value))
+}
 
 // isResource reports whether a line is a path in a kustomization's list of inputs.
 func isResource(parents []field, f field) bool {
