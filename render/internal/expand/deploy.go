@@ -14,6 +14,8 @@ type Site interface {
 	Runner
 	// Find returns an object with a kept body, from the same cluster. An unknown namespace matches any.
 	Find(id inventory.ID) (Input, bool)
+	// List returns the objects of a kind that have a kept body, from the same cluster, sorted by id.
+	List(group, kind string) []Input
 	// Clusters returns the Secrets that register a cluster with Argo CD, with only their labels and annotations.
 	Clusters() []Input
 	// Data returns the decoded data of a ConfigMap or Secret on the same cluster, or nil if Git has none.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -17,8 +18,8 @@ import (
 
 // catalog holds the objects that a deployer may look up, by id less namespace.
 type catalog struct {
-	byName   map[inventory.ID][]listed
-	clusters []listed
+	// byName also lists the objects that have a body under their group and kind alone.
+	byName map[inventory.ID][]listed
 }
 
 type listed struct {
@@ -45,8 +46,9 @@ func (c *catalog) add(nodes []*node) {
 				name := withNamespace(object.ID, "")
 				c.byName[name] = append(c.byName[name], entry)
 			}
-			if kind == "Secret" && manifest.String(kept.Fields, "metadata", "labels", "argocd.argoproj.io/secret-type") == "cluster" {
-				c.clusters = append(c.clusters, entry)
+			if kept.Fields != nil {
+				all := inventory.ID{Group: object.ID.Group, Kind: object.ID.Kind}
+				c.byName[all] = append(c.byName[all], entry)
 			}
 		}
 	}
@@ -58,7 +60,7 @@ type site struct {
 	holder  *node
 	input   expand.Input
 	secrets secrets
-	// asked holds what each look-up found. The zero id stands for the list of clusters.
+	// asked holds what each look-up found. An id without a name stands for all of its kind.
 	asked map[inventory.ID]string
 
 	deployments []expand.Deployment
@@ -93,34 +95,30 @@ func commonFolder(a, b string) string {
 	return a
 }
 
-// search returns the nearest objects with an id. Later catalogs count only where they are nearer.
+// search returns the nearest object with an id, or, without a name, the nearest with each id of the kind.
+// Later catalogs count only where they are nearer.
 func (s *site) search(id inventory.ID, catalogs ...*catalog) []listed {
-	var found []listed
-	best := 0
+	found, best := map[inventory.ID]listed{}, map[inventory.ID]int{}
 	for _, c := range catalogs {
 		if c == nil {
 			continue
 		}
-		candidates := c.byName[withNamespace(id, "")]
-		if id == (inventory.ID{}) {
-			candidates = c.clusters
-		}
-		for _, candidate := range candidates {
-			has, near := candidate.input.ID.Namespace, 2*s.nearness(candidate.holder)
+		for _, candidate := range c.byName[withNamespace(id, "")] {
+			slot, has, near := id, candidate.input.ID.Namespace, 2*s.nearness(candidate.holder)
 			switch {
-			case near < 0:
-			case id == (inventory.ID{}):
-				if !slices.ContainsFunc(found, func(known listed) bool { return known.input.ID == candidate.input.ID }) {
-					found = append(found, candidate)
-				}
-			case has == id.Namespace && near+1 > best:
-				found, best = []listed{candidate}, near+1
-			case (has == inventory.UnknownNamespace || id.Namespace == inventory.UnknownNamespace) && near > best:
-				found, best = []listed{candidate}, near
+			case id.Name == "":
+				slot = candidate.input.ID
+			case has == id.Namespace:
+				near++
+			case has != inventory.UnknownNamespace && id.Namespace != inventory.UnknownNamespace:
+				continue
+			}
+			if near > best[slot] {
+				found[slot], best[slot] = candidate, near
 			}
 		}
 	}
-	return found
+	return slices.SortedFunc(maps.Values(found), func(a, b listed) int { return strings.Compare(a.input.ID.String(), b.input.ID.String()) })
 }
 
 func (s *site) ask(id inventory.ID) []listed {
@@ -153,7 +151,7 @@ func (s *site) outdated(complete *catalog) bool {
 
 func (s *site) Find(id inventory.ID) (expand.Input, bool) {
 	found := s.ask(id)
-	if len(found) == 0 || found[0].input.Body == nil {
+	if id.Name == "" || len(found) == 0 || found[0].input.Body == nil {
 		return expand.Input{}, false
 	}
 	s.inherit(found[0].holder.secrets)
@@ -168,18 +166,26 @@ func (s *site) inherit(more secrets) {
 	}
 }
 
-func (s *site) Clusters() []expand.Input {
+func (s *site) List(group, kind string) []expand.Input {
 	var inputs []expand.Input
-	for _, entry := range s.ask(inventory.ID{}) {
+	for _, entry := range s.ask(inventory.ID{Group: group, Kind: kind}) {
+		s.inherit(entry.holder.secrets)
 		inputs = append(inputs, entry.input)
 	}
-	slices.SortFunc(inputs, func(a, b expand.Input) int { return strings.Compare(a.ID.String(), b.ID.String()) })
 	return inputs
+}
+
+func (s *site) Clusters() []expand.Input {
+	return slices.DeleteFunc(s.List("", "Secret"), func(in expand.Input) bool { return !registersCluster(in) })
+}
+
+func registersCluster(secret expand.Input) bool {
+	return manifest.String(secret.Body, "metadata", "labels", "argocd.argoproj.io/secret-type") == "cluster"
 }
 
 func (s *site) Data(ctx context.Context, id inventory.ID) (data map[string]string, err error) {
 	found := s.ask(id)
-	if len(found) == 0 {
+	if id.Name == "" || len(found) == 0 {
 		return nil, nil
 	}
 	from := found[0].holder
@@ -187,7 +193,11 @@ func (s *site) Data(ctx context.Context, id inventory.ID) (data map[string]strin
 	if err == nil && done.Data != nil {
 		err = json.Unmarshal(done.Data, &data)
 	}
-	if s.inherit(from.secrets); id.Kind == "Secret" {
+	switch s.inherit(from.secrets); {
+	case s.input.ID.Group == "argoproj.io" && registersCluster(found[0].input):
+		// These say where Applications go, as a destination does. The credentials stay behind.
+		data = map[string]string{"name": data["name"], "server": data["server"], "project": data["project"]}
+	case id.Kind == "Secret":
 		s.secrets = s.secrets.with(data)
 	}
 	return data, err

@@ -9,12 +9,13 @@ import (
 	"github.com/dibs/dibs/render/internal/engine/helm"
 	"github.com/dibs/dibs/render/internal/engine/kustomize"
 	"github.com/dibs/dibs/render/internal/engine/plain"
+	"github.com/dibs/dibs/render/internal/engine/tanka"
 	"github.com/dibs/dibs/render/internal/expand/deploytest"
 	"github.com/dibs/dibs/render/internal/vfs"
 )
 
 func deployer() deploytest.Deployer {
-	engines := engine.Set{Plain: plain.Render, Helm: helm.Render}
+	engines := engine.Set{Plain: plain.Render, Helm: helm.Render, Jsonnet: tanka.Evaluate}
 	engines.Kustomize = func(fs *vfs.FS, job engine.Kustomize) engine.Output { return kustomize.Render(fs, job, engines) }
 	return deploytest.Deployer{Keep: Keep, Declare: Declare, Handlers: Jobs(engines)}
 }

@@ -145,7 +145,6 @@ func (s *site) define(d Deployer, file, content string) {
 	at := func(line int) inventory.Location { return inventory.Location{Path: file, Line: line} }
 	for _, doc := range manifest.Parse([]byte(content), at, limits.Default()).Docs {
 		in := expand.Input{Object: inventory.Object{ID: manifest.ID(doc.Body), At: doc.At}, Owner: holder}
-		holder.Objects = append(holder.Objects, in.Object)
 		s.data[in.ID] = map[string]string{}
 		for key, value := range expand.Overlay(manifest.Map(doc.Body, "data"), manifest.Map(doc.Body, "stringData")) {
 			s.data[in.ID][key] = expand.Scalar(value)

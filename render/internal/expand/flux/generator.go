@@ -11,7 +11,10 @@ import (
 // generated finds the ArtifactGenerator that makes an ExternalArtifact.
 func (d declarer) generated(id inventory.ID, depth int) (source, error) {
 	var patterned source
-	for _, generator := range d.generators(id.Namespace) {
+	for _, generator := range d.site.List(generatorGroup, "ArtifactGenerator") {
+		if there := generator.ID.Namespace; there != id.Namespace && there != inventory.UnknownNamespace {
+			continue
+		}
 		for _, artifact := range expand.Maps(generator.Body, "spec", "artifacts") {
 			template := manifest.String(artifact, "name")
 			if template == id.Name {
@@ -31,18 +34,6 @@ func (d declarer) generated(id inventory.ID, depth int) (source, error) {
 	}
 	return source{}, expand.Unavailable("Commit the generator, or list the artifact's folder under deploys in .dibs.yaml",
 		"no ArtifactGenerator in this repository names the ExternalArtifact %s/%s", id.Namespace, id.Name)
-}
-
-func (d declarer) generators(namespace string) []expand.Input {
-	var generators []expand.Input
-	for _, object := range d.in.Owner.Objects {
-		if object.ID.Group == generatorGroup && object.ID.Namespace == namespace {
-			if found, ok := d.site.Find(object.ID); ok {
-				generators = append(generators, found)
-			}
-		}
-	}
-	return generators
 }
 
 func (d declarer) artifact(generator expand.Input, artifact map[string]any, captures *strings.Replacer, depth int) (source, error) {
