@@ -30,9 +30,6 @@ func (b *build) accumulate(f *folder, objects *set) {
 
 // addResource adds the file, folder or URL that an entry names.
 func (b *build) addResource(f *folder, entry string, at inventory.Location, objects *set) error {
-	if b.loaded > b.fs.Limits().Objects.Max {
-		return nil
-	}
 	added := &set{}
 	var err error
 	if added.list, err = b.readResource(f, entry, at); errors.Is(err, errNoFile) {
@@ -62,6 +59,9 @@ func (b *build) readResource(f *folder, entry string, at inventory.Location) ([]
 	if name, err := f.resolve(entry); err == nil && !isHTTP(entry) && f.fs.Stat(name) == vfs.Dir {
 		return nil, errNoFile
 	}
+	if err := b.count(0); err != nil {
+		return nil, err
+	}
 	file, err := f.open(entry, at)
 	var objects []*object
 	if err == nil {
@@ -84,7 +84,8 @@ func (b *build) readResource(f *folder, entry string, at inventory.Location) ([]
 	return objects, b.count(len(objects))
 }
 
-// count keeps the objects of a build within their limit.
+// count keeps the objects of a build within their limit. Kustomizations count too, as bases that each include the
+// next one twice can multiply without yielding any.
 func (b *build) count(objects int) error {
 	limit := b.fs.Limits().Objects
 	if b.loaded += int64(objects); b.loaded > limit.Max {
@@ -95,6 +96,9 @@ func (b *build) count(objects int) error {
 
 // enter opens the kustomization in a folder or a repository.
 func (b *build) enter(f *folder, entry string, at inventory.Location, component bool) (*folder, error) {
+	if err := b.count(1); err != nil {
+		return nil, err
+	}
 	next, err := f.child(entry, at)
 	if err != nil {
 		return nil, err

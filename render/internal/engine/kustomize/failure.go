@@ -40,8 +40,8 @@ func (b *build) attempt(at inventory.Location, step func() error) bool {
 }
 
 // attemptOnOthers is attempt for a step that needs other objects to be there.
-func (b *build) attemptOnOthers(at inventory.Location, step func() error) bool {
-	return b.record(guarded(step), at, true)
+func (b *build) attemptOnOthers(at inventory.Location, step func() error) {
+	b.record(guarded(step), at, true)
 }
 
 // guarded turns a panic into an error: kustomize panics on many kinds of malformed object.
@@ -106,7 +106,7 @@ func isUnavailable(err error) bool {
 var (
 	// quotedValue matches the places where kustomize and its parsers quote content, which may be secret.
 	quotedValue = regexp.MustCompile("(?s)(!!\\w+) `.*?`( into| as|$)|(anchor) '.*'|" +
-		`(for value|invalid map key|invalid utf8 bytes|invalid character|unsupported value|with value|parsing|in object)[ :].*|:? *node contents:.*`)
+		`(for value|invalid map key|invalid utf8 bytes|invalid character|unsupported value|unsupported map key|with value|parsing|in object)[ :].*|:? *node contents:.*`)
 	urlCredentials = regexp.MustCompile(`(?i)(https?://)[^/@\s]+@`)
 )
 

@@ -80,7 +80,7 @@ func (b *build) generateData(f *folder, kind string, args types.SecretArgs, o *o
 
 // absorb adds a generated object, or merges it into the one that it names.
 func (b *build) absorb(o *object, objects *set) error {
-	earlier := objects.matching(o.res.CurId().Equals)
+	earlier := objects.matching(o.res.GetName(), o.res.CurId().Equals)
 	behavior := o.res.Behavior()
 	if behavior != types.BehaviorMerge && behavior != types.BehaviorReplace {
 		if len(earlier) > 0 {

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/engine/helm"
@@ -152,3 +153,10 @@ func agreeWithKustomize(t reporter, scratch string, tree files) (built bool) {
 	}
 	return refusal == nil
 }
+
+// bareFolder is a kustomization without files, for inline text.
+func bareFolder() *folder {
+	return newFolder(vfs.New(context.Background(), vfs.Memory(files{}), vfs.Options{}), ".", nil)
+}
+
+func targeted(text string) types.Patch { return types.Patch{Patch: text, Target: &types.Selector{}} }

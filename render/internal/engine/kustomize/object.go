@@ -3,6 +3,7 @@ package kustomize
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/ifc"
@@ -69,6 +70,14 @@ func (o *object) identity() identity {
 // ids returns each id that the object has had, the current one last.
 func (o *object) ids() []resid.ResId { return append(o.res.PrevIds(), o.res.CurId()) }
 
+// mayHaveHad rules a name out far more cheaply than ids does. kustomize keeps earlier names in an annotation.
+func (o *object) mayHaveHad(name string) bool {
+	metadata := field(o.res.YNode(), "metadata")
+	holdsName := func(node *yaml.Node) bool { return node != nil && strings.Contains(node.Value, name) }
+	annotations := field(metadata, "annotations")
+	return holdsName(field(metadata, "name")) || annotations != nil && slices.ContainsFunc(annotations.Content, holdsName)
+}
+
 func (o *object) addHash(hasher ifc.KustHasher) error {
 	if !o.res.NeedHashSuffix() {
 		return nil
@@ -88,10 +97,10 @@ type set struct {
 	vars  []variable
 }
 
-// matching returns the objects that have, or once had, an id that matches.
-func (s *set) matching(matches func(resid.ResId) bool) (found []*object) {
+// matching returns the objects that have, or once had, an id with this name that matches.
+func (s *set) matching(name string, matches func(resid.ResId) bool) (found []*object) {
 	for _, o := range s.list {
-		if slices.ContainsFunc(o.ids(), matches) {
+		if o.mayHaveHad(name) && slices.ContainsFunc(o.ids(), func(id resid.ResId) bool { return id.Name == name && matches(id) }) {
 			found = append(found, o)
 		}
 	}

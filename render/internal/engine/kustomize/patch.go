@@ -3,19 +3,14 @@ package kustomize
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"sigs.k8s.io/kustomize/api/filters/patchjson6902"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/kio/kioutil"
 	"sigs.k8s.io/kustomize/kyaml/resid"
-	k8syaml "sigs.k8s.io/yaml"
 
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -28,14 +23,6 @@ type patch struct {
 	// target selects the objects. Without it, the patch is for the one object that has or had the id.
 	target *types.Selector
 	id     resid.ResId
-}
-
-// operation is one step of a JSON patch.
-type operation struct {
-	Op    string          `json:"op"`
-	Path  string          `json:"path"`
-	From  string          `json:"from,omitempty"`
-	Value json.RawMessage `json:"value,omitempty"`
 }
 
 // ownPatches loads the patches that run before names and labels are set, and those that run after.
@@ -152,44 +139,6 @@ func mergePatch(merge *object, label string, target *types.Selector, entry inven
 	return p
 }
 
-// jsonPatch wraps a list of operations. With keepID, the object can still be found by the name that it had before.
-func jsonPatch(file *source, target *types.Selector, entry inventory.Location, keepID bool) ([]*patch, error) {
-	if target == nil {
-		return nil, fmt.Errorf("%s is a JSON patch, so its entry needs a target", file.name)
-	}
-	text := file.text
-	if !bytes.HasPrefix(text, []byte("[")) {
-		var err error
-		if text, err = k8syaml.YAMLToJSON(text); err != nil {
-			return nil, file.syntaxError(err, file.text, 0)
-		}
-	}
-	p := &patch{label: file.name, entry: entry, target: target, change: change{at: file.at(1), named: names(target)}}
-	if json.Unmarshal(text, &p.operations) != nil {
-		return nil, file.errorAt(1, errors.New("this is no list of JSON patch operations (one that starts with [ must be strict JSON)"))
-	}
-	p.apply = func(res *resource.Resource) error {
-		if keepID {
-			res.StorePreviousId()
-		}
-		return applyJSON(res, text)
-	}
-	return []*patch{p}, nil
-}
-
-// applyJSON applies JSON operations, and puts back any of kustomize's own annotations that they wipe out.
-func applyJSON(res *resource.Resource, operations []byte) error {
-	internal := kioutil.GetInternalAnnotations(&res.RNode)
-	patched := res.RNode // The filter gives this a new tree, so a failure leaves the resource whole.
-	if _, err := (patchjson6902.Filter{Patch: string(operations)}).Filter(nodeList(&patched)); err != nil {
-		return err
-	}
-	res.RNode = patched
-	annotations := res.GetAnnotations()
-	maps.Copy(annotations, internal)
-	return res.SetAnnotations(annotations)
-}
-
 // names reports whether a patch picks its object by name, and not by a pattern or by other traits.
 func names(target *types.Selector) bool {
 	return target == nil || target.Name != "" && !strings.ContainsAny(target.Name, "*+")
@@ -218,7 +167,7 @@ func (b *build) runPatches(patches []*patch, rivals *contest, objects *set) {
 
 func (p *patch) choose(objects *set) ([]*object, error) {
 	if p.target == nil {
-		found := objects.matching(p.id.Equals)
+		found := objects.matching(p.id.Name, p.id.Equals)
 		name := p.id.Kind + " " + strings.TrimPrefix(p.id.Namespace+"/"+p.id.Name, "/")
 		switch {
 		case len(found) == 0:

@@ -108,9 +108,8 @@ func (b *build) setMetadata(f *folder, objects *set) {
 
 func (b *build) setReplicas(plugin *builtins.ReplicaCountTransformerPlugin, at inventory.Location, objects *set) {
 	b.attemptOnOthers(at, func() error {
-		workloads := objects.matching(func(id resid.ResId) bool {
-			return id.Name == plugin.Replica.Name &&
-				slices.ContainsFunc(plugin.FieldSpecs, func(spec types.FieldSpec) bool { return id.IsSelected(&spec.Gvk) })
+		workloads := objects.matching(plugin.Replica.Name, func(id resid.ResId) bool {
+			return slices.ContainsFunc(plugin.FieldSpecs, func(spec types.FieldSpec) bool { return id.IsSelected(&spec.Gvk) })
 		})
 		if len(workloads) == 0 {
 			return fmt.Errorf("replicas names %s, but no workload is called that", plugin.Replica.Name)

@@ -28,7 +28,7 @@ func (b *build) declareVars(f *folder, objects *set) {
 			if id.Namespace != "" || id.IsClusterScoped() {
 				matches = id.Equals
 			}
-			found := objects.matching(matches)
+			found := objects.matching(id.Name, matches)
 			if len(found) == 0 || !areTwins(found) {
 				return fmt.Errorf("var %s needs one %s %s, but there are %d", v.Name, id.Kind, id.Name, len(found))
 			}
