@@ -28,5 +28,10 @@ func (ix *Index) Current(renderer *Renderer, repo Repo, org Org) bool {
 	return ix.internal() != nil && renderer.loader.Current(ix.index, repo.internal(), org.internal())
 }
 
+// SourcesMoved reports whether the index is not current because of a peer that the repository renders.
+func (ix *Index) SourcesMoved(repo Repo, org Org) bool {
+	return ix.internal() != nil && len(ix.index.Sources) > 0 && ix.index.SourcesMoved(repo.internal(), org.internal())
+}
+
 // ChangedSince returns the watch keys of all that differs from an older index. Either index may be nil.
 func (ix *Index) ChangedSince(old *Index) []string { return ix.internal().ChangedSince(old.internal()) }

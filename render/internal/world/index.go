@@ -116,8 +116,12 @@ func (l *Loader) indexKey(repo Repo, org Org, ignore []string) string {
 func (l *Loader) Current(ix *Index, repo Repo, org Org) bool {
 	downloads := slices.ContainsFunc(ix.Sources, func(s source) bool { return !s.registered() })
 	return repo.Tree != nil && ix.Key == l.indexKey(repo, org, nil) && !expired(ix.Expires) &&
-		(!downloads || time.Since(time.Unix(ix.Made, 0)) < downloadsFor) &&
-		!slices.ContainsFunc(ix.Sources, func(s source) bool { return s.moved(repo, org) })
+		(!downloads || time.Since(time.Unix(ix.Made, 0)) < downloadsFor) && !ix.SourcesMoved(repo, org)
+}
+
+// SourcesMoved reports whether another repository that the index renders is no longer what it was.
+func (ix *Index) SourcesMoved(repo Repo, org Org) bool {
+	return slices.ContainsFunc(ix.Sources, func(s source) bool { return s.moved(repo, org) })
 }
 
 func (s source) registered() bool {
