@@ -46,6 +46,16 @@ type App struct {
 	clients map[int64]*Client
 }
 
+var errBadKey = errors.New("the private key is not an RSA key in PEM form, as GitHub gives it")
+
+// CheckKey reports whether a private key can be used.
+func CheckKey(key []byte) error {
+	if _, err := ghinstallation.NewAppsTransport(nil, 0, key); err != nil {
+		return errBadKey
+	}
+	return nil
+}
+
 // NewApp checks the key. It makes no request.
 func NewApp(options Options) (*App, error) {
 	options.RetryDelay = cmp.Or(options.RetryDelay, 200*time.Millisecond)
@@ -54,7 +64,7 @@ func NewApp(options Options) (*App, error) {
 	a.signer, err = ghinstallation.NewAppsTransport(
 		&transport{next: a.network, delay: options.RetryDelay, repeatWrites: true}, options.AppID, options.PrivateKey)
 	if err != nil {
-		return nil, errors.New("the private key is not an RSA key in PEM form, as GitHub gives it")
+		return nil, errBadKey
 	}
 	a.signer.BaseURL = options.Host.API
 	a.api = newAPI(options.Host, options.UserAgent, a.signer)

@@ -134,3 +134,9 @@ func (q Queries) Watchers(ctx context.Context, installation int64, keys []string
 	slices.SortFunc(ids, func(a, b PullID) int { return cmp.Or(cmp.Compare(a.Repo, b.Repo), cmp.Compare(a.Ref, b.Ref)) })
 	return slices.Compact(ids), err
 }
+
+// TakeTurn makes an installation's transactions that change claims, watches or indexes run one after another. Else, on
+// PostgreSQL, one could store a watch while another stores the change that it is for, and neither see the other.
+func (tx *Tx) TakeTurn(ctx context.Context, installation int64) error {
+	return tx.do(ctx, `UPDATE installations SET account = account WHERE id = $1`, installation)
+}

@@ -74,9 +74,11 @@ type Indexed struct {
 // FullName returns "owner/name".
 func (r Repo) FullName() string { return r.Owner + "/" + r.Name }
 
-const selectRepos = `SELECT id, installation, owner, name, default_branch, private, archived, fork, registered, added_at,
-	indexed_at, commit_sha, snapshot, digest, problem,
-	id IN (SELECT repo FROM tasks WHERE kind = '` + KindIndex + `' AND NOT background) FROM repos `
+const (
+	indexing    = `id IN (SELECT repo FROM tasks WHERE kind = '` + KindIndex + `' AND NOT background)`
+	selectRepos = `SELECT id, installation, owner, name, default_branch, private, archived, fork, registered, added_at,
+		indexed_at, commit_sha, snapshot, digest, problem, ` + indexing + ` FROM repos `
+)
 
 func (r *Repo) fields() []any {
 	return []any{
@@ -103,11 +105,6 @@ func (q Queries) SaveRepo(ctx context.Context, r Repo) error {
 			registered = $9, added_at = $10
 		WHERE repos.installation = $2`,
 		r.ID, r.Installation, r.Owner, r.Name, r.DefaultBranch, r.Private, r.Archived, r.Fork, r.Registered, r.AddedAt)
-}
-
-// MarkPrivate hides a repository from public readers at once, ahead of the next listing.
-func (q Queries) MarkPrivate(ctx context.Context, id int64) error {
-	return q.do(ctx, `UPDATE repos SET private = TRUE WHERE id = $1`, id)
 }
 
 // SetRepoProblem records why a repository could not be indexed, or with "" that it could.
@@ -150,4 +147,22 @@ type Index struct {
 func (q Queries) Indexes(ctx context.Context, repos []int64) ([]Index, error) {
 	fields := func(i *Index) []any { return []any{&i.Repo, &i.Digest, &i.Content} }
 	return allIn(ctx, q.read, fields, `SELECT repo, digest, content FROM indexes WHERE repo IN`, nil, repos)
+}
+
+// Unregister removes a repository's index and its pull requests' claims.
+func (tx *Tx) Unregister(ctx context.Context, r Repo) error {
+	if err := tx.SaveIndex(ctx, r, Indexed{}, nil); err != nil {
+		return err
+	}
+	return tx.do(ctx, `DELETE FROM claims WHERE repo = $1`, r.ID)
+}
+
+// RepoIDs lists the repositories of all installations, in order.
+func (q Queries) RepoIDs(ctx context.Context) ([]int64, error) {
+	return all(ctx, q.read, column[int64], `SELECT id FROM repos ORDER BY id`)
+}
+
+// AwaitedRepos lists an installation's registered repositories that were never read, or are Indexing.
+func (q Queries) AwaitedRepos(ctx context.Context, installation int64) ([]Repo, error) {
+	return all(ctx, q.read, (*Repo).fields, selectRepos+`WHERE installation = $1 AND registered AND (indexed_at = 0 OR `+indexing+`)`, installation)
 }

@@ -49,13 +49,21 @@ func (q Queries) UnfinishedRuns(ctx context.Context, id PullID) ([]Run, error) {
 	return all(ctx, q.read, (*Run).fields, selectRuns+`WHERE repo = $1 AND ref = $2 AND finished_at = 0 ORDER BY started_at`, id.Repo, id.Ref)
 }
 
-// StartRun adds a run, which answers any request for a re-run.
-func (tx *Tx) StartRun(ctx context.Context, r Run) error {
-	if err := tx.do(ctx, `UPDATE pulls SET rerun = FALSE WHERE repo = $1 AND ref = $2`, r.Repo, r.Ref); err != nil {
-		return err
-	}
-	return tx.do(ctx, `INSERT INTO runs (id, repo, ref, number, head, base, started_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+// LastRuns returns the last finished run of each open pull whose head is this commit.
+func (q Queries) LastRuns(ctx context.Context, repo int64, head string) ([]Run, error) {
+	return all(ctx, q.read, (*Run).fields,
+		selectRuns+`WHERE head = $2 AND id IN (SELECT run FROM pulls WHERE repo = $1 AND head = $2 AND open) ORDER BY ref`, repo, head)
+}
+
+// AddRun stores a run that is about to be started.
+func (q Queries) AddRun(ctx context.Context, r Run) error {
+	return q.do(ctx, `INSERT INTO runs (id, repo, ref, number, head, base, started_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 		r.ID, r.Repo, r.Ref, r.Number, r.Head, r.Base, r.StartedAt)
+}
+
+// DeleteRun removes a run that never reached GitHub.
+func (q Queries) DeleteRun(ctx context.Context, id string) error {
+	return q.do(ctx, `DELETE FROM runs WHERE id = $1`, id)
 }
 
 // SetRunGitHubID records that GitHub has the run.
@@ -70,9 +78,10 @@ func (q Queries) SaveVerdict(ctx context.Context, r Run, result []byte) error {
 }
 
 // FinishRun records that GitHub has the conclusion, and makes the run its pull's last.
+// That answers any request for a re-run.
 func (tx *Tx) FinishRun(ctx context.Context, r Run, now time.Time) error {
 	if err := tx.do(ctx, `UPDATE runs SET finished_at = $2 WHERE id = $1`, r.ID, now); err != nil {
 		return err
 	}
-	return tx.do(ctx, `UPDATE pulls SET run = $3 WHERE repo = $1 AND ref = $2`, r.Repo, r.Ref, r.ID)
+	return tx.do(ctx, `UPDATE pulls SET run = $3, rerun = FALSE WHERE repo = $1 AND ref = $2`, r.Repo, r.Ref, r.ID)
 }

@@ -13,7 +13,6 @@ type Event struct {
 		ID            int64  `json:"id"`
 		Name          string `json:"name"`
 		DefaultBranch string `json:"default_branch"`
-		Private       bool   `json:"private"`
 	} `json:"repository"`
 
 	PullRequest struct {

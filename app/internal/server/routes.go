@@ -1,0 +1,46 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
+
+	"github.com/dibs/dibs/app/internal/webhook"
+)
+
+const readyTimeout = 3 * time.Second
+
+// routes mounts all that a server with credentials serves.
+func (s *Server) routes() http.Handler {
+	router := s.newRouter()
+	router.Get("/readyz", s.ready)
+	router.Method(http.MethodPost, "/webhook", webhook.Handler{
+		Secret: s.Credentials.WebhookSecret, MaxBody: s.MaxRequest, Log: s.Log, Accept: s.Service.Accept,
+		Observe: func(outcome webhook.Outcome, took time.Duration) { s.Metrics.Delivery(string(outcome), took) },
+	})
+	return router
+}
+
+// newRouter has the routes that are there during the set-up too.
+func (s *Server) newRouter() chi.Router {
+	router := chi.NewRouter()
+	router.Use(middleware.GetHead, middleware.SetHeader("X-Content-Type-Options", "nosniff"))
+	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
+	router.Method(http.MethodGet, "/metrics", s.Metrics.Handler())
+	return router
+}
+
+func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
+	defer cancel()
+	if err := s.Store.Ping(ctx); err != nil {
+		s.Log.Error("not ready: the database does not answer", "error", err)
+		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = fmt.Fprintln(w, "ok")
+}

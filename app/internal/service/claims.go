@@ -1,0 +1,110 @@
+package service
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/dibs/dibs/app/internal/store"
+	"github.com/dibs/dibs/checks"
+)
+
+// standsInLine reports whether the pull's claims count against later ones, and earlier ones against it. Only what is
+// bound for the default branch does: a backport makes the same claims as its original.
+func (c *checking) standsInLine() bool {
+	return c.pull.Number != 0 && c.pull.Base == c.repo.DefaultBranch
+}
+
+// waitingLine tells a check who claimed its subjects first, and remembers what it told.
+type waitingLine struct {
+	*checking
+	org  *Org
+	keys []string
+	told []store.Claim
+}
+
+func (l *waitingLine) earlier(ctx context.Context, subjects []string) ([]checks.Pull, error) {
+	l.keys = store.KeysOf(subjects)
+	var err error
+	if l.told, err = l.ahead(ctx); err != nil {
+		return nil, err
+	}
+	var pulls []checks.Pull
+	places := map[store.PullID]int{}
+	for _, claim := range l.told {
+		repo, ok := l.org.Repo(claim.Repo)
+		if !ok {
+			continue
+		}
+		if _, seen := places[claim.PullID]; !seen {
+			places[claim.PullID] = len(pulls)
+			pulls = append(pulls, checks.Pull{
+				Repo: repo.Name, Private: repo.Private, Number: claim.Number, Link: l.Host.PullURL(repo.Owner, repo.Name, claim.Number),
+			})
+		}
+		var claims []checks.Claim
+		if err := json.Unmarshal(claim.Content, &claims); err != nil {
+			return nil, fmt.Errorf("read the claims of a pull request: %w", err)
+		}
+		pull := &pulls[places[claim.PullID]]
+		pull.Claims = append(pull.Claims, claims...)
+	}
+	return pulls, nil
+}
+
+// ahead returns the other pull requests' claims that came before this one's.
+func (l *waitingLine) ahead(ctx context.Context) ([]store.Claim, error) {
+	claims, err := l.Store.Claims(ctx, l.repo.Installation, l.keys)
+	if err != nil {
+		return nil, err
+	}
+	own := map[string]store.Claim{}
+	for _, claim := range claims {
+		if claim.PullID == l.pull.PullID {
+			own[claim.Key] = claim
+		}
+	}
+	return slices.DeleteFunc(claims, func(claim store.Claim) bool {
+		mine, stored := own[claim.Key]
+		if !stored {
+			mine = store.Claim{Key: claim.Key, Since: l.since, GitHubID: l.pull.GitHubID}
+		}
+		return claim.Compare(mine) >= 0
+	}), nil
+}
+
+// changed reports whether the answer would be another by now.
+func (l *waitingLine) changed(ctx context.Context) (bool, error) {
+	now, err := l.ahead(ctx)
+	return !slices.EqualFunc(l.told, now, func(a, b store.Claim) bool { return a.PullID == b.PullID && bytes.Equal(a.Content, b.Content) }), err
+}
+
+// record replaces the pull's claims and watch keys, and wakes the pulls that watch a claim that changed.
+func (c *checking) record(ctx context.Context, claims []checks.Claim, watches []string, others ...store.Task) error {
+	bySubject := map[string][]checks.Claim{}
+	for _, claim := range claims {
+		bySubject[claim.Subject] = append(bySubject[claim.Subject], claim)
+	}
+	contents := make(map[string][]byte, len(bySubject))
+	for subject, claims := range bySubject {
+		var err error
+		if contents[subject], err = json.Marshal(claims); err != nil {
+			return err
+		}
+	}
+	return c.Store.InTx(ctx, func(tx *store.Tx) error {
+		if err := tx.TakeTurn(ctx, c.repo.Installation); err != nil {
+			return err
+		}
+		changed, err := tx.ReplaceClaims(ctx, c.pull.PullID, contents, c.since)
+		if err != nil {
+			return err
+		}
+		if err := tx.ReplaceWatches(ctx, c.pull.PullID, watches); err != nil {
+			return err
+		}
+		return c.wake(ctx, tx, c.repo.Installation, changed, c.pull.PullID, c.attempt.Delivery, others...)
+	})
+}

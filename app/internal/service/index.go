@@ -1,0 +1,185 @@
+package service
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/dibs/dibs/app/internal/jobs"
+	"github.com/dibs/dibs/app/internal/store"
+	"github.com/dibs/dibs/render"
+)
+
+// errMoved ends an attempt that went by a name, visibility or default branch that no longer holds.
+var errMoved = errors.New("the repository was renamed or changed on GitHub")
+
+// peerWatch is watched by the checks that had to do without a current index of a repository.
+func peerWatch(repo int64) string { return "\x00peer " + strconv.FormatInt(repo, 10) }
+
+// index brings a repository's index in line with its default branch.
+func (s *Service) index(ctx context.Context, attempt jobs.Attempt, repo store.Repo) error {
+	if !repo.Registered {
+		return nil
+	}
+	limited, cancel := context.WithTimeout(ctx, renderTimeout)
+	defer cancel()
+	err := s.refreshIndex(limited, attempt, repo)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return nil // removed meanwhile
+	case err == nil || errors.Is(err, errMoved) || ctx.Err() != nil:
+		return err
+	}
+	return errors.Join(err, s.Store.SetRepoProblem(ctx, repo.ID, cause(repo, err)))
+}
+
+func (s *Service) refreshIndex(ctx context.Context, attempt jobs.Attempt, repo store.Repo) error {
+	session := s.Mirrors.Session()
+	defer session.Close()
+	own := s.describe(repo)
+	var err error
+	if own.Snapshot, err = s.defaultBranch(ctx, session.Mirror(repo.ID), repo); err != nil {
+		return err
+	}
+	indexed := store.Indexed{IndexedAt: time.Now()}
+	if own.Snapshot != nil {
+		indexed.Commit, indexed.Snapshot = own.Snapshot.Commit(), own.Snapshot.ID()
+	}
+	if indexed.Commit != repo.Commit || repo.IndexedAt.IsZero() {
+		if err := s.branchMoved(ctx, attempt, repo, indexed.Commit); err != nil {
+			return err
+		}
+	}
+	org, err := s.OpenOrg(ctx, repo.Installation)
+	if err != nil {
+		return err
+	}
+	defer org.Close()
+	own.Index = org.indexes[repo.ID].index
+	index := own.Index
+	if own.Snapshot == nil {
+		index = nil
+	} else if index == nil || !index.Current(s.Renderer, own, org.Render) {
+		if index, err = s.Renderer.Index(ctx, own, org.Render); err != nil {
+			return err
+		}
+	}
+	if index == own.Index && indexed.Commit == repo.Commit && !repo.IndexedAt.IsZero() && repo.Problem == "" {
+		return nil
+	}
+	return s.replaceIndex(ctx, attempt, repo, indexed, own.Index, index)
+}
+
+// defaultBranch fetches a repository's default branch. It returns nil for an empty repository.
+func (s *Service) defaultBranch(ctx context.Context, mirror *render.Mirror, repo store.Repo) (*render.Snapshot, error) {
+	ref := branchPrefix + repo.DefaultBranch
+	if err := s.fetch(ctx, mirror, repo, ref); errors.Is(err, render.ErrNoRef) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return mirror.Snapshot(ctx, ref)
+}
+
+// branchMoved makes sure that what was fetched by name is this repository's default branch, and has the pull requests
+// that target it checked again.
+func (s *Service) branchMoved(ctx context.Context, attempt jobs.Attempt, repo store.Repo, commit string) error {
+	if !repo.IndexedAt.IsZero() || commit == "" { // else it has only just been listed
+		fresh, err := s.GitHub.Client(repo.Installation).Repo(ctx, repo.ID)
+		if err != nil {
+			return err
+		}
+		if updated(repo, fresh) != repo {
+			return errors.Join(errMoved, s.queue.Add(ctx, syncTask(repo.Installation, attempt.Delivery)))
+		}
+	}
+	pulls, err := s.Store.OpenPulls(ctx, repo.ID)
+	if err != nil {
+		return err
+	}
+	behind := pick(pulls, func(p store.Pull) bool {
+		return p.Number != 0 && p.Base == repo.DefaultBranch && p.BaseCommit != commit
+	})
+	return s.queue.Add(ctx, recheckTasks(repo.Installation, behind, attempt.Delivery)...)
+}
+
+// replaceIndex stores an index, and asks for the checks and the other indexes that it affects.
+func (s *Service) replaceIndex(ctx context.Context, attempt jobs.Attempt, repo store.Repo, indexed store.Indexed, old, index *render.Index) error {
+	var content []byte
+	if index != nil {
+		var err error
+		if content, err = index.MarshalBinary(); err != nil {
+			return err
+		}
+		indexed.Digest = digestOf(content)
+	}
+	changed := changedKeys(old, index)
+	keys := store.KeysOf(append(changed, peerWatch(repo.ID)))
+	err := s.Store.InTx(ctx, func(tx *store.Tx) error {
+		if err := tx.TakeTurn(ctx, repo.Installation); err != nil {
+			return err
+		}
+		if err := tx.SaveIndex(ctx, repo, indexed, content); err != nil {
+			return err
+		}
+		return s.wake(ctx, tx, repo.Installation, keys, store.PullID{}, attempt.Delivery, surveyTask(repo.Installation))
+	})
+	if err != nil {
+		return err
+	}
+	s.indexes.put(repo.ID, decodedIndex{indexed.Digest, index})
+	attempt.Log.Info("indexed a repository", "repo", repo.FullName(), "commit", indexed.Commit, "changed", len(changed))
+	if index == old {
+		return nil
+	}
+	return s.reindexStale(ctx, repo.Installation, attempt.Delivery)
+}
+
+func changedKeys(old, index *render.Index) []string {
+	switch {
+	case index == old:
+		return nil
+	case index == nil:
+		return old.ChangedSince(nil)
+	}
+	return index.ChangedSince(old)
+}
+
+// wake has the pulls that watch one of these keys checked again, but for one, and adds other tasks with them.
+func (s *Service) wake(ctx context.Context, tx *store.Tx, installation int64, keys []string, except store.PullID, delivery string, others ...store.Task) error {
+	watchers, err := tx.Watchers(ctx, installation, keys)
+	if err != nil {
+		return err
+	}
+	for _, task := range recheckTasks(installation, watchers, delivery) {
+		if task.Repo != except.Repo || task.Ref != except.Ref {
+			others = append(others, task)
+		}
+	}
+	return s.queue.AddTx(ctx, tx, others...)
+}
+
+// reindexStale asks for the indexes that were made from another state of a peer, such as a Flux or Argo CD source.
+func (s *Service) reindexStale(ctx context.Context, installation int64, delivery string) error {
+	org, err := s.OpenOrg(ctx, installation)
+	if err != nil {
+		return err
+	}
+	defer org.Close()
+	var tasks []store.Task
+	for _, peer := range org.Render.Peers {
+		if peer.Index.SourcesMoved(peer, org.Render) {
+			repo, _ := org.Named(peer.Name)
+			tasks = append(tasks, repoTask(kindIndex, repo, delivery))
+		}
+	}
+	return s.queue.Add(ctx, tasks...)
+}
+
+func digestOf(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
+}
