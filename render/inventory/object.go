@@ -33,6 +33,8 @@ const (
 	RuntimeName
 	// Anchor marks the Namespace that an HNC SubnamespaceAnchor creates.
 	Anchor
+	// CreateOnly marks a stamp that Cartographer never patches, so that it fails if its name is taken.
+	CreateOnly
 )
 
 // Has reports whether any of the given traits is set.

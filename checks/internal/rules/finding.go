@@ -59,6 +59,8 @@ type Claim struct {
 	Causes []inventory.Location `json:"causes,omitempty"`
 	Object inventory.ID         `json:"object,omitzero"`
 	Chain  []string             `json:"chain,omitempty"`
+	// CreateOnly is set for a stamp that fails if its name is taken.
+	CreateOnly bool `json:"createOnly,omitempty"`
 	// Target is set when the object drives the subject, and is not the subject itself.
 	Target inventory.Target `json:"target,omitzero"`
 	// Reason and Remedy are those of a note.
@@ -86,6 +88,7 @@ func NewClaim(source inventory.Claim) Claim {
 		claim.At, claim.Object, claim.Chain = object.At, object.ID, object.Chain
 		if isPredicted(o) {
 			claim.Causes = slices.Concat([]inventory.Location{o.At}, object.Also)
+			claim.CreateOnly = object.Traits.Has(inventory.CreateOnly)
 		}
 	}
 	if source.Target != nil {

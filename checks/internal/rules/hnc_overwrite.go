@@ -18,43 +18,93 @@ var hncOverwrite = Rule{
 	Describe:  describeOverwrite,
 }
 
+// maxNamespaces is how many affected namespaces a message lists. The locations have them all.
+const maxNamespaces = 25
+
 // isCopy reports whether HNC propagates the claim's object from an ancestor.
 func isCopy(claim inventory.Claim) bool {
 	return claim.Owner.Tool == inventory.HNC && claim.Object != nil && !claim.Object.Traits.Has(inventory.Anchor)
 }
 
 func findOverwrites(p *Pass) {
+	first := len(p.findings)
 	p.eachClash(isObject, func(f Finding) {
 		victims := slices.DeleteFunc(slices.Clone(f.Claims), func(claim Claim) bool { return isCopy(claim.Source) })
 		for _, claim := range f.Claims {
 			if isCopy(claim.Source) && len(victims) > 0 {
-				source, _, _ := strings.Cut(strings.TrimPrefix(claim.Owner, "hnc:"), "#")
 				overwrite := f
-				overwrite.Subject, overwrite.Objects = source, []string{claim.Object.Namespace}
+				overwrite.Subject, overwrite.Objects = claim.Chain[0], []string{claim.Object.Namespace}
 				overwrite.Claims = append([]Claim{claim}, victims...)
 				p.report(overwrite)
 			}
 		}
 	})
+	for _, f := range p.findings[first:] {
+		slices.Sort(f.Objects)
+		f.Objects, f.Claims = slices.Compact(f.Objects), joinCopies(f.Claims)
+	}
+}
+
+// joinCopies leaves one claim for a source, with the lines that lead it to each of its victims.
+func joinCopies(claims []Claim) []Claim {
+	var joined []Claim
+	sources := map[*inventory.Owner]int{}
+	for _, claim := range claims {
+		i, known := sources[claim.Source.Owner]
+		switch {
+		case !isCopy(claim.Source):
+			joined = append(joined, claim)
+		case known:
+			joined[i].Causes = append(joined[i].Causes, claim.Causes...)
+		default:
+			sources[claim.Source.Owner] = len(joined)
+			joined = append(joined, claim)
+		}
+	}
+	return joined
 }
 
 func describeOverwrite(f *Finding, r Reader) Text {
+	source := f.Claims[slices.IndexFunc(f.Claims, byTool(inventory.HNC))]
 	victims := slices.DeleteFunc(slices.Clone(f.Claims), byTool(inventory.HNC))
 	var namespaces []string
 	for _, victim := range victims {
 		if r.Sees(victim.Repo) {
-			namespaces = append(namespaces, code(victim.Object.Namespace))
+			namespaces = append(namespaces, victim.Object.Namespace)
 		}
 	}
 	slices.Sort(namespaces)
-	if namespaces = slices.Compact(namespaces); slices.ContainsFunc(victims, func(victim Claim) bool { return !r.Sees(victim.Repo) }) {
-		namespaces = append(namespaces, "those of "+privateRepo)
+	namespaces = slices.Compact(namespaces)
+	namespaces = namespaces[:min(len(namespaces), maxNamespaces)]
+
+	from := code(r.Subject(f))
+	if place := r.place(Claim{At: source.At}); place != "" {
+		from += " (" + place + ")"
+	}
+	fix := "Rename the source, or the object in each of those namespaces. If the copy is what they should have, delete their own"
+	if len(namespaces) == len(f.Objects) {
+		fix += fmt.Sprintf(". To keep this source out of them and all below them, let its one propagation annotation be %s",
+			code(`propagate.hnc.x-k8s.io/treeSelect: "!`+strings.Join(namespaces, ", !")+`"`))
 	}
 	return Text{
 		sentences(
-			fmt.Sprintf("HNC propagates %s over the object of that name in these namespaces: %s", code(r.Subject(f)), strings.Join(namespaces, ", ")),
-			fmt.Sprintf("What %s applies there is refused or replaced, and is deleted when the source goes", r.name(victims, r.claimant)),
+			fmt.Sprintf("HNC copies %s over the %s of that name in %s", from, source.Object.Kind, nameNamespaces(namespaces, len(f.Objects))),
+			fmt.Sprintf("Either HNC's webhook fails the sync, or the object from %s is replaced, and is deleted when the source goes", r.name(victims, r.claimant)),
 			r.whyOneCluster(f)),
-		sentences("Rename one of the objects, or keep the source out of those namespaces with the annotation `propagate.hnc.x-k8s.io/treeSelect`", howToName(f)),
+		sentences(fix, howToName(f)),
+	}
+}
+
+// nameNamespaces lists those that may be shown, and counts the rest.
+func nameNamespaces(shown []string, total int) string {
+	switch names := strings.Join(codes(shown), ", "); {
+	case len(shown) == 0:
+		return plural(total, "namespace") + " below it"
+	case total == 1:
+		return "namespace " + names
+	case total > len(shown):
+		return fmt.Sprintf("%d namespaces: %s and %d more", total, names, total-len(shown))
+	default:
+		return fmt.Sprintf("%d namespaces: %s", total, names)
 	}
 }

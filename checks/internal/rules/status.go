@@ -68,6 +68,7 @@ func worse(old, now *Finding) bool {
 	for _, claim := range old.Claims {
 		repos[claim.Repo] = true
 	}
-	return len(now.Claims) > len(old.Claims) || Rank(now.Severity) > Rank(old.Severity) ||
+	spreads := now.Rule == hncOverwrite.Name && slices.ContainsFunc(now.Objects, func(namespace string) bool { return !slices.Contains(old.Objects, namespace) })
+	return spreads || len(now.Claims) > len(old.Claims) || Rank(now.Severity) > Rank(old.Severity) ||
 		slices.ContainsFunc(now.Claims, func(claim Claim) bool { return !repos[claim.Repo] })
 }

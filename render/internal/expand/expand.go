@@ -34,6 +34,21 @@ func (in Input) FieldAt(keys ...string) inventory.Location {
 	return at
 }
 
+// Instance tells the objects of a cluster apart, however often each is defined.
+type Instance struct {
+	id           inventory.ID
+	repo, holder string
+}
+
+// Instance is equal for definitions that are surely one live object. Without a known cluster and namespace,
+// only those of one owner are: two overlays may each have their own.
+func (in Input) Instance() Instance {
+	if cluster := in.Owner.Cluster; cluster.Name+cluster.Declared == "" || in.ID.Namespace == inventory.UnknownNamespace {
+		return Instance{in.ID, in.Owner.Repo, in.Owner.ID}
+	}
+	return Instance{id: in.ID}
+}
+
 // Runner runs jobs in the workers, through the cache. It is safe for concurrent use.
 type Runner interface {
 	// Run decodes the job's Data into data, and returns the job's notes. A job that runs away yields one note.

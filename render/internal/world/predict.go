@@ -25,6 +25,11 @@ func (w *World) predict(ctx context.Context) error {
 		for _, input := range slices.Concat(m.view.inputs[cartographerGroup], m.view.inputs[hncGroup]) {
 			places[place(input.Owner, names)] = true
 		}
+		for _, input := range m.view.inputs[""] {
+			if hnc.IsSubnamespace(input) {
+				places[place(input.Owner, names)] = true
+			}
+		}
 	}
 	if len(places) == 0 {
 		return nil
@@ -32,14 +37,18 @@ func (w *World) predict(ctx context.Context) error {
 	runner := w.session.newRunner(Repo{Tree: vfs.Memory(map[string]string{})}, Org{})
 	for _, name := range slices.Sorted(maps.Keys(places)) {
 		on := &cluster{runner: runner, world: w, holds: func(o *inventory.Owner) bool { return place(o, names) == name }}
-		// HNC comes second, as it propagates stamped objects too.
-		for _, predict := range []func(context.Context, expand.Cluster) (expand.Prediction, error){cartographer.Predict, hnc.Predict} {
-			prediction, err := predict(ctx, on)
-			if err != nil {
-				return err
-			}
-			on.stamped = groupByNamespace(w.adopt(prediction))
+		stamps, err := cartographer.Predict(ctx, on)
+		if err != nil {
+			return err
 		}
+		w.adopt(stamps)
+		// HNC comes second, as it propagates stamped objects too.
+		on.addStamps(stamps)
+		copies, err := hnc.Predict(ctx, on)
+		if err != nil {
+			return err
+		}
+		w.adopt(copies)
 	}
 	return nil
 }
@@ -72,8 +81,8 @@ func place(o *inventory.Owner, namesByURL map[string]string) string {
 	return c.Declared
 }
 
-// adopt files a prediction under the repositories that it belongs to, and returns its owners.
-func (w *World) adopt(prediction expand.Prediction) []*inventory.Owner {
+// adopt files a prediction under the repositories that it belongs to.
+func (w *World) adopt(prediction expand.Prediction) {
 	members := map[string]*Member{}
 	taken := map[[2]string]bool{}
 	for _, m := range w.members {
@@ -82,9 +91,8 @@ func (w *World) adopt(prediction expand.Prediction) []*inventory.Owner {
 			taken[[2]string{o.Repo, o.ID}] = true
 		}
 	}
-	var owners []*inventory.Owner
-	for _, predicted := range prediction.Owners {
-		o, holder := &predicted.Owner, predicted.Holder
+	for i := range prediction.Owners {
+		o, holder := &prediction.Owners[i].Owner, prediction.Owners[i].Holder
 		o.Repo, o.Path, o.Holder, o.Includes, o.Revision = holder.Repo, holder.Path, holder.ID, holder.Includes, holder.Revision
 		o.Cluster, o.KeyCluster, o.Roots = holder.Cluster, holder.Cluster, holder.Roots
 		for plain, count := o.ID, 2; taken[[2]string{o.Repo, o.ID}]; count++ {
@@ -99,21 +107,40 @@ func (w *World) adopt(prediction expand.Prediction) []*inventory.Owner {
 		for subject, claim := range o.Claims() {
 			w.predicted[subject] = append(w.predicted[subject], claim)
 		}
-		members[o.Repo].Predicted, owners = append(members[o.Repo].Predicted, o), append(owners, o)
+		members[o.Repo].Predicted = append(members[o.Repo].Predicted, o)
 	}
 	for _, noted := range prediction.Notes {
 		m := members[noted.Owner.Repo]
 		m.Remarks = append(m.Remarks, inventory.Remark{Owner: noted.Owner, Note: noted.Note})
 	}
-	return owners
 }
 
 // cluster implements expand.Cluster.
 type cluster struct {
 	*runner
-	world   *World
-	holds   func(*inventory.Owner) bool
-	stamped map[string][]inventory.Claim
+	world *World
+	holds func(*inventory.Owner) bool
+	// stamped holds Cartographer's objects by namespace, and stampedGroups those with a body by API group.
+	stamped, stampedGroups map[string][]expand.Input
+}
+
+func (c *cluster) addStamps(stamps expand.Prediction) {
+	c.stamped, c.stampedGroups = map[string][]expand.Input{}, map[string][]expand.Input{}
+	for i := range stamps.Owners {
+		predicted := &stamps.Owners[i]
+		for _, object := range predicted.Owner.Objects {
+			if object.Traits.Has(inventory.RuntimeName) {
+				continue
+			}
+			id := object.ID
+			input := expand.Input{Object: object, Owner: &predicted.Owner, Body: hnc.Keep(predicted.Bodies[id])}
+			if c.stamped[id.Namespace] = append(c.stamped[id.Namespace], input); input.Body != nil {
+				c.stampedGroups[id.Group] = append(c.stampedGroups[id.Group], input)
+			}
+		}
+		// The world keeps the owner, and must not keep the values with it.
+		predicted.Bodies = nil
+	}
 }
 
 func (c *cluster) InGroup(group string) []expand.Input {
@@ -125,7 +152,7 @@ func (c *cluster) InGroup(group string) []expand.Input {
 			}
 		}
 	}
-	return inputs
+	return append(inputs, c.stampedGroups[group]...)
 }
 
 // members returns the repositories by name, so that results do not depend on which one is being checked.
@@ -139,11 +166,11 @@ func (c *cluster) InNamespace(namespace string) []expand.Input {
 
 func (c *cluster) Get(id inventory.ID) []expand.Input {
 	subject := id.String()
-	stamped := slices.DeleteFunc(slices.Clone(c.stamped[id.Namespace]), func(claim inventory.Claim) bool { return claim.Object.ID != id })
+	stamped := slices.DeleteFunc(slices.Clone(c.stamped[id.Namespace]), func(input expand.Input) bool { return input.ID != id })
 	return c.gather(stamped, func(v *view) []inventory.Claim { return v.claims[subject] })
 }
 
-func (c *cluster) gather(stamped []inventory.Claim, pick func(*view) []inventory.Claim) []expand.Input {
+func (c *cluster) gather(stamped []expand.Input, pick func(*view) []inventory.Claim) []expand.Input {
 	var inputs []expand.Input
 	for _, m := range c.world.members {
 		for _, claim := range pick(m.view) {
@@ -153,10 +180,7 @@ func (c *cluster) gather(stamped []inventory.Claim, pick func(*view) []inventory
 		}
 	}
 	slices.SortStableFunc(inputs, func(a, b expand.Input) int { return cmp.Compare(a.Owner.Repo, b.Owner.Repo) })
-	for _, claim := range stamped {
-		inputs = append(inputs, expand.Input{Object: *claim.Object, Owner: claim.Owner})
-	}
-	return inputs
+	return append(inputs, stamped...)
 }
 
 func (c *cluster) Scoped(id inventory.ID) inventory.ID { return c.world.around.scopes.apply(id, 0) }

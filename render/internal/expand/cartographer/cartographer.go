@@ -24,7 +24,7 @@ func Predict(ctx context.Context, cluster expand.Cluster) (expand.Prediction, er
 	if len(inputs) == 0 {
 		return expand.Prediction{}, nil
 	}
-	p := &predictor{cluster: cluster, catalog: newCatalog(inputs), paths: paths{}, seen: map[ownerKey]bool{}, runaways: map[string]*runaway{}}
+	p := &predictor{cluster: cluster, catalog: newCatalog(inputs), paths: paths{}, seen: map[expand.Instance]bool{}, runaways: map[string]*runaway{}}
 	p.findMixups(inputs)
 	var roots []*root
 	var level []*owner
@@ -52,24 +52,15 @@ type predictor struct {
 	*catalog
 	cluster expand.Cluster
 	paths   paths
-	seen    map[ownerKey]bool
+	seen    map[expand.Instance]bool
 	// runaways holds the ytt texts that are not run again.
 	runaways map[string]*runaway
 	result   expand.Prediction
 }
 
-// ownerKey tells owners apart. Those of unknown namespace are the same only within one holder.
-type ownerKey struct {
-	id           inventory.ID
-	repo, holder string
-}
-
 // firstSight is true once for each owner: however often it is defined or stamped, the cluster has one.
 func (p *predictor) firstSight(in expand.Input) bool {
-	key := ownerKey{id: in.ID}
-	if in.ID.Namespace == inventory.UnknownNamespace {
-		key.repo, key.holder = in.Owner.Repo, in.Owner.ID
-	}
+	key := in.Instance()
 	first := !p.seen[key]
 	p.seen[key] = true
 	return first

@@ -123,6 +123,9 @@ func (p *predictor) record(s *stamp) (expand.Input, bool) {
 	// Cartographer ignores the annotations that make Helm and Argo CD treat an object as a hook.
 	object.Traits &^= inventory.Hook | inventory.Kept
 	object.Targets = slices.DeleteFunc(object.Targets, func(target inventory.Target) bool { return hasMarker(target.Name + target.Variant) })
+	if t.createsOnly() {
+		object.Traits |= inventory.CreateOnly
+	}
 	if hasMarker(object.ID.Name) {
 		object.Traits |= inventory.RuntimeName
 	}

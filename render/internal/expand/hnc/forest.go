@@ -57,10 +57,12 @@ func (p *predictor) plant() []*namespace {
 		links := n.links()
 		switch {
 		case len(links) == 0:
+			// On a known cluster, the clash between the anchors says it all.
+			if len(n.anchors) > 1 && n.anchors[0].Owner != n.anchors[1].Owner && n.anchors[0].Owner.Cluster.String() == "" {
+				p.noteTwoParents(n, anchorLink(n.anchors[0]), anchorLink(n.anchors[1]))
+			}
 		case len(links) > 1:
-			p.note(links[0].by,
-				fmt.Sprintf("namespace %s is given both %s and %s as its parent, so what it inherits is unknown", n.name, links[0].parent, links[1].parent),
-				"Keep one parent, or name the clusters in .dibs.yaml if these are for different ones.", links[0].at, links[1].at)
+			p.noteTwoParents(n, links[0], links[1])
 		case excluded(n.name) || excluded(links[0].parent):
 			halted[n] = true
 			p.note(links[0].by,
@@ -76,6 +78,13 @@ func (p *predictor) plant() []*namespace {
 	// No root leads to a cycle, or to what lies below one.
 	return slices.DeleteFunc(all, func(n *namespace) bool { return n.parent != nil || halted[n] })
 }
+
+func (p *predictor) noteTwoParents(n *namespace, a, b link) {
+	p.note(a.by, fmt.Sprintf("namespace %s is given both %s and %s as its parent, so what it inherits is unknown", n.name, a.parent, b.parent),
+		"Keep one parent, or name the clusters in .dibs.yaml if these are for different ones.", a.at, b.at)
+}
+
+func anchorLink(anchor expand.Input) link { return link{anchor.ID.Namespace, anchor, anchor.At} }
 
 // links returns one statement for each parent that the strongest kind of statement gives.
 func (n *namespace) links() []link {
@@ -96,8 +105,7 @@ func (n *namespace) links() []link {
 	}
 	// An anchor does nothing to a namespace that exists already, and which of two wins is a matter of timing.
 	if len(n.manifests) == 0 && len(n.anchors) == 1 {
-		anchor := n.anchors[0]
-		return []link{{anchor.ID.Namespace, anchor, anchor.At}}
+		return []link{anchorLink(n.anchors[0])}
 	}
 	for _, in := range n.hierarchies {
 		add(manifest.String(in.Body, "spec", "parent"), in, in.FieldAt("spec", "parent"))

@@ -16,10 +16,7 @@ const group = "hnc.x-k8s.io"
 // Predict returns one owner for each anchor, and one for each object that HNC copies.
 func Predict(ctx context.Context, cluster expand.Cluster) (expand.Prediction, error) {
 	settings := cluster.InGroup(group)
-	// The annotation makes a tree without any object of HNC's own.
-	annotated := slices.DeleteFunc(slices.Clone(cluster.InGroup("")), func(in expand.Input) bool {
-		return in.ID.Kind != "Namespace" || annotation(in.Body, subnamespaceOf) == ""
-	})
+	annotated := slices.DeleteFunc(slices.Clone(cluster.InGroup("")), func(in expand.Input) bool { return !IsSubnamespace(in) })
 	if len(settings) == 0 && len(annotated) == 0 {
 		return expand.Prediction{}, nil
 	}
@@ -41,6 +38,11 @@ func Predict(ctx context.Context, cluster expand.Cluster) (expand.Prediction, er
 		}
 	}
 	return p.result, nil
+}
+
+// IsSubnamespace reports whether a Namespace names its parent, which makes a tree without any object of HNC's own.
+func IsSubnamespace(in expand.Input) bool {
+	return in.ID.Kind == "Namespace" && annotation(in.Body, subnamespaceOf) != ""
 }
 
 // predictor holds one cluster's forest while it is worked out.

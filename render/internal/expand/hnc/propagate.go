@@ -37,13 +37,14 @@ func (p *predictor) propagate(ctx context.Context, n *namespace, above []*source
 		return nil
 	}
 	above = slices.Clip(above)
+	seen := map[expand.Instance]bool{}
 	for _, in := range p.cluster.InNamespace(n.name) {
 		// An object that is overwritten is no longer a source, and one that is defined twice is one source.
-		if taken[in.ID] {
+		if taken[in.ID] != nil || seen[in.Instance()] {
 			continue
 		}
 		if s := p.source(in, n); s != nil {
-			taken[in.ID] = true
+			seen[in.Instance()] = true
 			above = append(above, s)
 			p.sources = append(p.sources, s)
 		}
@@ -81,7 +82,7 @@ func (p *predictor) withinLimits(n *namespace, sources int) bool {
 // source returns nil if HNC copies the object nowhere.
 func (p *predictor) source(in expand.Input, home *namespace) *source {
 	m := p.mode(in.ID)
-	if !m.copies || isCopy(in) || neverCopied(in) || in.Traits.Has(inventory.RuntimeName) {
+	if !m.copies || isCopy(in) || neverCopied(in) {
 		return nil
 	}
 	sel, ok := readSelector(in)
@@ -91,17 +92,17 @@ func (p *predictor) source(in expand.Input, home *namespace) *source {
 	return &source{Input: in, home: home, mode: m, selector: sel}
 }
 
-// inherit copies the first source of each kind and name that reaches a namespace, and returns the copies' ids.
-func (p *predictor) inherit(n *namespace, above []*source) map[inventory.ID]bool {
-	taken := map[inventory.ID]bool{}
+// inherit copies the first source of each kind and name that reaches a namespace, and returns where each copy is from.
+func (p *predictor) inherit(n *namespace, above []*source) map[inventory.ID]*namespace {
+	taken := map[inventory.ID]*namespace{}
 	labels := n.labels()
 	for _, s := range above {
 		id := s.ID
 		id.Namespace = n.name
-		if taken[id] || !s.selector.matches(labels) {
+		if from := taken[id]; from != nil && from != s.home || !s.selector.matches(labels) {
 			continue
 		}
-		taken[id] = true
+		taken[id] = s.home
 		object := s.copyTo(id, n)
 		if met := p.cluster.Get(id); len(met) > 0 && !slices.ContainsFunc(met, func(in expand.Input) bool { return !isCopy(in) }) {
 			object.Traits |= inventory.Yields
