@@ -21,7 +21,8 @@ type inputs struct {
 	// paths start at .Values.
 	paths [][]string
 	// keys are read from something else, such as the item of a range.
-	keys      map[string]bool
+	keys map[string]bool
+	// namespace is set if the release's namespace may be read.
 	namespace bool
 }
 
@@ -54,6 +55,7 @@ func (r *release) inputsOf(t *template, piece string) *inputs {
 	in, seen := &inputs{keys: map[string]bool{}}, map[string]bool{}
 	var follow func(text string)
 	follow = func(text string) {
+		in.namespace = in.namespace || strings.Contains(text, "tpl ")
 		for _, token := range tokenPattern.FindAllString(text, -1) {
 			if seen[token] {
 				continue

@@ -1,6 +1,9 @@
 package helm
 
 import (
+	"cmp"
+	"crypto/aes"
+	"crypto/cipher"
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
@@ -43,17 +46,21 @@ func (c *chance) funcs() map[string]any {
 			t := c.text(hex, 30)
 			return t[:8] + "-" + t[8:12] + "-4" + t[12:15] + "-8" + t[15:18] + "-" + t[18:]
 		},
-		"now":           c.now,
-		"ago":           func(any) string { c.calls++; return (time.Duration(c.variant+1) * time.Hour).String() },
-		"bcrypt":        func(string) string { return c.hash() },
-		"htpasswd":      func(user, _ string) string { return user + ":" + c.hash() },
-		"genPrivateKey": func(kind string) string { return c.pem(strings.ToUpper(kind) + " PRIVATE KEY") },
+		"now":             c.now,
+		"ago":             func(any) string { c.calls++; return (time.Duration(c.variant+1) * time.Hour).String() },
+		"bcrypt":          func(string) string { return c.hash() },
+		"htpasswd":        func(user, _ string) string { return user + ":" + c.hash() },
+		"genPrivateKey":   func(kind string) string { return c.pem(strings.ToUpper(kind) + " PRIVATE KEY") },
+		"encryptAES":      c.encrypt,
+		"buildCustomCert": customCertificate,
+		"date":            func(layout string, date any) string { return c.time(date).Format(layout) },
+		"htmlDate":        func(date any) string { return c.time(date).Format(time.DateOnly) },
 		// Sprig's return these in map order.
 		"keys":   sortedKeys,
 		"values": sortedValues,
 	}
 	for _, name := range []string{
-		"genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey", "buildCustomCert",
+		"genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
 	} {
 		funcs[name] = func(...any) certificate { return certificate{c.pem("CERTIFICATE"), c.pem("RSA PRIVATE KEY")} }
 	}
@@ -108,6 +115,42 @@ func (c *chance) now() time.Time {
 		return time.Date(2030, time.January, 2, 3, 4, 5, 6, time.UTC)
 	}
 	return time.Date(2041, time.November, 23, 14, 25, 36, 47, time.UTC)
+}
+
+// time reads a date as Sprig does: what is no date means now.
+func (c *chance) time(date any) time.Time {
+	switch date := date.(type) {
+	case time.Time:
+		return date.UTC()
+	case *time.Time:
+		return date.UTC()
+	case int64:
+		return time.Unix(date, 0).UTC()
+	case int:
+		return time.Unix(int64(date), 0).UTC()
+	}
+	return c.now()
+}
+
+// encrypt gives what Sprig's decryptAES takes, with an initialisation vector that repeats.
+func (c *chance) encrypt(password, text string) (string, error) {
+	key := make([]byte, 32)
+	copy(key, password)
+	block, err := aes.NewCipher(key)
+	if err != nil || text == "" {
+		return "", err
+	}
+	padding := aes.BlockSize - len(text)%aes.BlockSize
+	sealed := []byte(c.text(letters, aes.BlockSize) + text + strings.Repeat(string(rune(padding)), padding))
+	cipher.NewCBCEncrypter(block, sealed[:aes.BlockSize]).CryptBlocks(sealed[aes.BlockSize:], sealed[aes.BlockSize:])
+	return base64.StdEncoding.EncodeToString(sealed), nil
+}
+
+// customCertificate does not parse its input, which may be one of the made-up certificates.
+func customCertificate(cert, key string) (certificate, error) {
+	certText, certErr := base64.StdEncoding.DecodeString(cert)
+	keyText, keyErr := base64.StdEncoding.DecodeString(key)
+	return certificate{string(certText), string(keyText)}, cmp.Or(certErr, keyErr)
 }
 
 func (c *chance) hash() string { return "$2a$10$" + c.text(letters+digits, 53) }

@@ -24,8 +24,6 @@ type fault struct {
 	syntax bool
 	// values is set if other values could, and cluster if a cluster's answers could.
 	values, cluster bool
-	// template is the one that was being executed.
-	template *template
 }
 
 func (f *fault) Unwrap() error { return f.error }
@@ -73,27 +71,26 @@ func (r *refusal) required(message string, value any) (any, error) {
 }
 
 var (
-	framePattern      = regexp.MustCompile(`(?m)(?:^|parse error at \(|template: )([^\s"(][^\n"]*?):(\d+)(?::\d+|\))`)
-	actionPattern     = regexp.MustCompile(`(?s)executing "[^"]*" at <(.*?)>:\s`)
-	noTemplatePattern = regexp.MustCompile(`no template ("[^"\n]*")|template ("[^"\n]*") not defined`)
-	quotedPattern     = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"?|`[^`]*`?|'[^']*'")
-	yamlLinePattern   = regexp.MustCompile(`yaml: (?:line (\d+): )?(.*)`)
+	framePattern       = regexp.MustCompile(`(?m)(?:^(?:parse error at \(|template: )?|: template: )([^\s"(][^\n"]*?):(\d+)(?::\d+|\))`)
+	actionPattern      = regexp.MustCompile(`(?s)executing "[^"]*" at <(.*?)>:\s`)
+	noTemplatePattern  = regexp.MustCompile(`no template ("[^"\n]*")|template ("[^"\n]*") not defined`)
+	quotedPattern      = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"?|`[^`]*`?|'[^']*'")
+	stringTokenPattern = regexp.MustCompile("\"[\\\\`].*\"(?:\\.\\.\\.)?")
+	yamlLinePattern    = regexp.MustCompile(` yaml: (?:line (\d+): )?(.*)`)
 )
 
 // templateFault explains an error of Helm's engine, which comes only as text.
 func (r *release) templateFault(err error, refused *string, values map[string]any) error {
 	text := err.Error()
 	failed := &fault{values: true}
-	where := "the chart"
+	var where string
 	for _, frame := range framePattern.FindAllStringSubmatch(text, -1) {
 		t := r.templates[frame[1]]
 		if t == nil {
 			continue
 		}
 		line, _ := strconv.Atoi(frame[2])
-		if failed.template == nil {
-			failed.template, where = t, fmt.Sprintf("%s:%d", t.name(), line)
-		}
+		where = cmp.Or(where, fmt.Sprintf("%s:%d", t.name(), line))
 		if at := located(t.at(line)); at != nil && len(failed.at) < maxAlso && !slices.Contains(failed.at, at[0]) {
 			failed.at = append(failed.at, at[0])
 		}
@@ -103,7 +100,8 @@ func (r *release) templateFault(err error, refused *string, values map[string]an
 	switch undefined := noTemplatePattern.FindStringSubmatch(text); {
 	case strings.HasPrefix(text, "parse error "):
 		_, cause, _ = strings.Cut(text, "): ")
-		failed.syntax = true
+		// A token in doubled quotes is a string of the template's.
+		cause, failed.syntax = stringTokenPattern.ReplaceAllString(cause, "a string"), true
 	case refused != nil:
 		if cause = *refused; !r.spells(cause) {
 			cause = hideValues(cause, values)
@@ -112,11 +110,13 @@ func (r *release) templateFault(err error, refused *string, values map[string]an
 		name := cmp.Or(undefined[1], undefined[2])
 		// A name that the chart spells out is missing whatever the values.
 		failed.values, failed.cluster = !r.spells(name), false
-		cause = "no template is named " + name
+		if cause = "no template is named " + name; failed.values {
+			cause = hideValues(cause, values)
+		}
 	default:
 		cause = hideValues(lastCause(text), values)
 	}
-	failed.error = fmt.Errorf("%s: %s", where, oneLine(cause))
+	failed.error = fmt.Errorf("%s: %s", cmp.Or(where, "the chart"), oneLine(cause))
 	return failed
 }
 
@@ -214,8 +214,8 @@ func hideWord(quoted string) string {
 
 func valuesSyntaxFault(name string, text []byte, err error, at func(int) inventory.Location) error {
 	// Helm counts lines within a document.
-	if parsed := manifest.Parse(text, at, limits.Default()); parsed.Err != nil {
-		return &fault{error: fmt.Errorf("%s: %s", name, parsed.Err.Cause), at: located(at(parsed.Err.Line)), syntax: true}
+	if _, failure := manifest.Documents(text); failure != nil {
+		return &fault{error: fmt.Errorf("%s: %s", name, failure.Cause), at: located(at(failure.Line)), syntax: true}
 	}
 	if !yamlLinePattern.MatchString(err.Error()) {
 		err = errors.New("values must be a map")
@@ -230,5 +230,6 @@ func outputFault(t *template, output string, err *manifest.SyntaxError) error {
 		error:  fmt.Errorf("%s does not render to valid YAML: %s", t.name(), err.Cause),
 		at:     located(t.at(line)),
 		values: bytes.Contains(t.file.Data, []byte("{{")),
+		syntax: err.Limit,
 	}
 }

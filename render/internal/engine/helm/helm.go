@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
-	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/chart/common/util"
@@ -23,8 +21,6 @@ import (
 const (
 	// kubeMinor is the Kubernetes version that charts see unless told another. Helm's default follows its build.
 	kubeMinor = 36
-	// maxDropped bounds the templates that are left out, one by one, for want of a dependency.
-	maxDropped = 100
 )
 
 // Render renders a chart.
@@ -53,6 +49,8 @@ type release struct {
 	templates    map[string]*template
 	capabilities *common.Capabilities
 	defines      map[string]string
+	// running holds the files that are being executed, outermost first. Only executeRest keeps it.
+	running []string
 }
 
 // template is a file of an enabled chart.
@@ -167,34 +165,10 @@ func (r *release) execute(variant int) (*run, error) {
 	refusal := &refusal{}
 	funcs := result.funcs()
 	funcs["fail"], funcs["required"] = refusal.fail, refusal.required
+	funcs[enterFunc] = func(name string) string { r.running = append(r.running, name); return "" }
+	funcs[leaveFunc] = func() string { r.running = r.running[:max(len(r.running)-1, 0)]; return "" }
 	if result.texts, err = (helmengine.Engine{CustomTemplateFuncs: funcs}).RenderWithContext(context.Background(), r.chart, top); err != nil {
 		return nil, r.templateFault(err, refusal.message, result.values)
 	}
 	return result, nil
-}
-
-// executeRest runs the templates. If a part of the chart is not at hand, it leaves out those that fail without it.
-func (r *release) executeRest() (*run, error) {
-	for dropped := 0; ; dropped++ {
-		result, err := r.execute(0)
-		var failed *fault
-		if len(r.loader.gaps) == 0 || !errors.As(err, &failed) || failed.syntax || failed.template == nil || dropped == maxDropped {
-			if dropped > 0 {
-				r.loader.gaps[0].Reason += fmt.Sprintf("; %d of the chart's templates cannot be rendered without it", dropped)
-			}
-			return result, err
-		}
-		// As a partial, the file is not executed but still lends its definitions.
-		file := failed.template.file
-		dir, base := path.Split(file.Name)
-		if strings.HasPrefix(base, "_") {
-			return nil, err
-		}
-		templates := failed.template.chart.Templates
-		for i := range templates {
-			if templates[i] == file {
-				templates[i] = &common.File{Name: dir + "_" + base + ".dropped", Data: file.Data}
-			}
-		}
-	}
 }

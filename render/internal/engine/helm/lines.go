@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/dibs/dibs/render/internal/manifest"
@@ -72,7 +73,8 @@ func (h *head) readTop(key string, found field) {
 	case key == "kind":
 		h.kind = found
 	case key == "metadata" && strings.Contains(found.text, "name:"):
-		h.name.text = "{{" + strings.NewReplacer("{{", "", "}}", "").Replace(found.text) + "}}"
+		// On one line, all of the map counts as one action.
+		h.name = field{found.line, "{{" + strings.NewReplacer("{{", "", "}}", "").Replace(found.text) + "}}"}
 		h.namespace = h.name
 	}
 }
@@ -86,12 +88,18 @@ func (h *head) readMetadata(key string, found field) {
 	}
 }
 
+var endPattern = regexp.MustCompile(`\{\{-?\s*end\s*-?\}\}`)
+
 // fit tells how well a template's text explains a value: 0 if it cannot have made it, more for each literal character.
 func fit(text, value string) int {
 	if comment := strings.LastIndex(text, " #"); comment > strings.LastIndex(text, "}}") {
 		text = text[:comment]
 	}
 	text = strings.Trim(text, `"' `)
+	if endPattern.MatchString(text) {
+		// Any of the text inside a condition may be left out.
+		text = text[:max(strings.Index(text, "{{"), 0)] + "{{}}" + text[strings.LastIndex(text, "}}")+len("}}"):]
+	}
 	score := 1
 	for first := true; ; first = false {
 		literal, rest, more := strings.Cut(text, "{{")

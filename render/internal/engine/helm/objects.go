@@ -34,7 +34,7 @@ func (r *release) objects(texts map[string]string) (objects []*object, notes []i
 			parsed := manifest.Parse([]byte(text), nowhere, r.loader.fs.Limits())
 			if parsed.Err != nil {
 				failed := outputFault(t, text, parsed.Err)
-				if len(r.loader.gaps) == 0 {
+				if len(r.loader.gaps) == 0 || parsed.Err.Limit {
 					return nil, nil, failed
 				}
 				notes = append(notes, r.note(failed))

@@ -16,17 +16,23 @@ func placeholder(variant int) string { return [...]string{"qzx0nsa", "wvy1mtb"}[
 func (r *release) markRuntimeNames(objects []*object, first *run) {
 	unknown := r.job.Namespace == ""
 	doubt := first.calls > 0 || unknown && slices.ContainsFunc(objects, (*object).mayNameNamespace)
-	var again map[inventory.ID]bool
+	var again []inventory.ID
 	if doubt {
 		again = r.otherIDs()
 	}
-	for _, o := range objects {
+	for i, o := range objects {
 		if unknown {
 			clearNamespace(o.Body, placeholder(0))
 			dropRoutes(o.Body, placeholder(0))
 		}
 		id := manifest.ID(o.Body)
-		if again != nil && !again[id] || unknown && strings.Contains(id.String(), placeholder(0)) {
+		same := again == nil
+		if len(again) == len(objects) {
+			same = again[i] == id
+		} else if !same {
+			same = slices.Contains(again, id)
+		}
+		if !same || unknown && strings.Contains(id.String(), placeholder(0)) {
 			o.Traits |= inventory.RuntimeName
 		}
 	}
@@ -38,7 +44,7 @@ func (o *object) mayNameNamespace() bool {
 }
 
 // otherIDs returns the ids of a second render, or nil if it fails.
-func (r *release) otherIDs() map[inventory.ID]bool {
+func (r *release) otherIDs() []inventory.ID {
 	second, err := r.execute(1)
 	if err != nil {
 		return nil
@@ -47,10 +53,10 @@ func (r *release) otherIDs() map[inventory.ID]bool {
 	if err != nil {
 		return nil
 	}
-	ids := map[inventory.ID]bool{}
+	ids := []inventory.ID{}
 	for _, o := range objects {
 		clearNamespace(manifest.Map(o.Body, "metadata"), placeholder(1))
-		ids[manifest.ID(o.Body)] = true
+		ids = append(ids, manifest.ID(o.Body))
 	}
 	return ids
 }

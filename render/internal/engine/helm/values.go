@@ -137,15 +137,10 @@ func (l *layer) find(keys []string) (inventory.Location, bool) {
 	return l.at(lineOf(l.nodes, keys...)), true
 }
 
-// documents parses as much of a YAML stream as it can.
-func documents(text []byte) (nodes []*yaml.Node) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		if decoder.Decode(&document) != nil {
-			return nodes
-		}
-		nodes = append(nodes, document.Content...)
-	}
+// documents parses as much of a file as it can. Helm has judged it already.
+func documents(text []byte) []*yaml.Node {
+	nodes, _ := manifest.Documents(text)
+	return nodes
 }
 
 // lineOf returns the line of a field, or else of the nearest one above it. The last document wins.

@@ -87,9 +87,6 @@ func readStatic(tree *vfs.FS, job engine.TankaList) (*environment, error) {
 // specLine returns the line of a field, whose name may be in any letter case, or 0.
 func specLine(nodes []*yaml.Node, keys ...string) (line int) {
 	for _, node := range nodes {
-		if node.Kind == yaml.DocumentNode {
-			line = max(line, specLine(node.Content, keys...))
-		}
 		for i := 0; node.Kind == yaml.MappingNode && i+1 < len(node.Content); i += 2 {
 			switch key := node.Content[i]; {
 			case !strings.EqualFold(key.Value, keys[0]):

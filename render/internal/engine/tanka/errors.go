@@ -92,6 +92,7 @@ func (e *evaluation) explain(failure jsonnet.RuntimeError) error {
 var (
 	// printedObject is an object that a message prints, which may be a whole Secret.
 	printedObject = regexp.MustCompile(`(?s)\{\s*".*\}`)
+	yamlQuotation = regexp.MustCompile("`[^`]*`|anchor '.*'|map\\[.*|\\[\\]interface.*")
 	printedToken  = regexp.MustCompile(`(?s)\((?:VERBATIM_)?STRING_\w+, .*`)
 )
 
@@ -99,6 +100,9 @@ var (
 func (e *evaluation) hideSecrets(message string) string {
 	const longest = 400
 	message = printedObject.ReplaceAllString(message, "{…}")
+	if strings.Contains(message, "yaml: ") {
+		message = yamlQuotation.ReplaceAllString(message, "…")
+	}
 	var secrets []string
 	for _, p := range e.imports.programs {
 		secrets = append(secrets, p.secrets...)

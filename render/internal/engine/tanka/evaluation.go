@@ -39,7 +39,6 @@ type evaluation struct {
 	engines engine.Set
 
 	arguments map[string]bool
-	started   bool
 	imports   imports
 
 	input, output any
@@ -93,22 +92,18 @@ func (e *evaluation) setCode(name, code string) {
 
 var noParameter = regexp.MustCompile(`^function has no parameter (\w+)$`)
 
-// start evaluates the entry file as far as its outermost value, calling it if it is a function.
-func (e *evaluation) start() error {
-	for !e.started {
-		_, err := e.script("std.type(root)", nil)
+// run evaluates a script that sees the entry file's value as root, and input as input.
+func (e *evaluation) run(script string, input any) (any, error) {
+	for {
+		output, err := e.script(script, input)
 		failure, _ := errors.AsType[jsonnet.RuntimeError](err)
 		// Tanka's variables are not meant for any one function, so those that it does not take are left out.
-		if match := noParameter.FindStringSubmatch(failure.Msg); e.tanka && match != nil && inRootCall(failure) && e.arguments[match[1]] {
-			delete(e.arguments, match[1])
-			continue
+		match := noParameter.FindStringSubmatch(failure.Msg)
+		if !e.tanka || match == nil || !inRootCall(failure) || !e.arguments[match[1]] {
+			return output, err
 		}
-		if err != nil {
-			return err
-		}
-		e.started = true
+		delete(e.arguments, match[1])
 	}
-	return nil
 }
 
 var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
@@ -124,14 +119,6 @@ func (e *evaluation) rootSource() string {
 		}
 	}
 	return fmt.Sprintf("local main = import %s; if std.isFunction(main) then main(%s) else main", quote(entryImport), strings.Join(arguments, ", "))
-}
-
-// run evaluates a script that sees the entry file's value as root, and input as input.
-func (e *evaluation) run(script string, input any) (any, error) {
-	if err := e.start(); err != nil {
-		return nil, err
-	}
-	return e.script(script, input)
 }
 
 func (e *evaluation) script(script string, input any) (any, error) {

@@ -22,7 +22,11 @@ func (e *evaluation) addNatives() {
 			if err != nil {
 				return nil, err
 			}
-			return call(texts)
+			result, err := call(texts)
+			if err != nil {
+				return nil, errors.New(e.hideSecrets(err.Error()))
+			}
+			return result, nil
 		}, params...)
 	}
 	onText("parseJson", func(args []string) (any, error) { return parseJSON([]byte(args[0])) }, "json")
@@ -84,8 +88,6 @@ func viaJSON(value any) (any, error) {
 	return parseJSON(text)
 }
 
-var yamlQuotation = regexp.MustCompile("`[^`]*`|'[^']{2,}'|map\\[.*|\\[\\]interface.*")
-
 func parseYAML(args []string) (any, error) {
 	documents := []any{}
 	for decoder := yaml.NewDecoder(strings.NewReader(args[0])); ; {
@@ -95,7 +97,7 @@ func parseYAML(args []string) (any, error) {
 			return viaJSON(documents)
 		}
 		if err != nil {
-			return nil, errors.New(yamlQuotation.ReplaceAllString(err.Error(), "…"))
+			return nil, err
 		}
 		documents = append(documents, document)
 	}

@@ -94,7 +94,9 @@ func (e *evaluation) without(name string, err error) (any, error) {
 	if note.Kind != inventory.Unrendered {
 		return nil, err
 	}
-	e.nested.Notes = append(e.nested.Notes, note)
+	if !slices.ContainsFunc(e.nested.Notes, func(n inventory.Note) bool { return n.Reason == note.Reason }) {
+		e.nested.Notes = append(e.nested.Notes, note)
+	}
 	return map[string]any{}, nil
 }
 

@@ -49,7 +49,7 @@ type programs struct {
 
 const (
 	nodeWeight = 250
-	maxWeight  = 96 << 20
+	maxWeight  = 48 << 20
 	// maxVersions allows for both sides of a comparison, and for peers that vendor a library at the same path.
 	maxVersions = 8
 )
@@ -132,6 +132,9 @@ func (w *preparation) visit(node ast.Node, secret bool) {
 		for _, child := range toolutils.Children(node) {
 			w.visit(child, secret)
 		}
+		if call, ok := node.(*ast.Apply); ok {
+			shortenFormat(call)
+		}
 	}
 }
 
@@ -198,6 +201,7 @@ func (w *preparation) object(node *ast.DesugaredObject, secret bool) {
 		w.visit(field.Body, secret || holdsSecret(name, field.Body))
 		if field.Hide != ast.ObjectFieldHidden {
 			line := cmp.Or(field.LocRange.Begin.Line, field.Body.Loc().Begin.Line)
+			w.weight += 4 * nodeWeight
 			field.Body = probe(field.Body, placeMark+w.name+":"+strconv.Itoa(line))
 		}
 	}
@@ -206,11 +210,6 @@ func (w *preparation) object(node *ast.DesugaredObject, secret bool) {
 // probe turns a field's body into: if probeField in super then answer else body.
 // So, and only so, ({[probeField]: 0} + object).field tells where the field is defined. Objects gain no field, and keep every value.
 func probe(body ast.Node, answer string) ast.Node {
-	base := ast.NodeBase{LocRange: *body.Loc(), Ctx: body.Context(), FreeVars: body.FreeVariables()}
-	return &ast.Conditional{
-		NodeBase:    base,
-		Cond:        &ast.InSuper{NodeBase: base, Index: &ast.LiteralString{NodeBase: base, Value: probeField}},
-		BranchTrue:  &ast.LiteralString{NodeBase: base, Value: answer},
-		BranchFalse: body,
-	}
+	b := builder{ast.NodeBase{LocRange: *body.Loc(), Ctx: body.Context(), FreeVars: body.FreeVariables()}}
+	return b.choose(&ast.InSuper{NodeBase: b.base, Index: b.text(probeField)}, b.text(answer), body)
 }
