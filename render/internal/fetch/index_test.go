@@ -4,6 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
 	"reflect"
 	"strings"
 	"testing"
@@ -12,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/dibs/dibs/render/internal/limits"
+	"github.com/dibs/dibs/render/internal/vfs"
 )
 
 func TestIndexLayouts(t *testing.T) {
@@ -77,4 +82,22 @@ func BenchmarkLargeIndex(b *testing.B) {
 			b.Fatal("versions are missing")
 		}
 	}
+}
+
+func TestRepositoryMadeByHelm(t *testing.T) {
+	if _, err := exec.LookPath("helm"); err != nil {
+		t.Skip("helm is not installed")
+	}
+	dir := t.TempDir()
+	for _, args := range []string{"create web", "package web --version 1.0.0+b1", "package web --version 2.0.0", "repo index ."} {
+		helm := exec.CommandContext(t.Context(), "helm", strings.Fields(args)...)
+		helm.Dir = dir
+		if out, err := helm.CombinedOutput(); err != nil {
+			t.Fatalf("helm %s: %s", args, out)
+		}
+	}
+	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
+	t.Cleanup(server.Close)
+	remote := vfs.Remote{Kind: vfs.Chart, URL: server.URL, Name: "web", Ref: "1.x"}
+	wantFile(t, session(t, fetcher(t), true), remote, "values.yaml", string(must(os.ReadFile(dir+"/web/values.yaml"))))
 }
