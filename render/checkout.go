@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/dibs/dibs/render/internal/git"
 )
@@ -106,11 +107,26 @@ func OpenPeer(ctx context.Context, options PeerOptions) (*Checkout, error) {
 	return peer, nil
 }
 
+const (
+	// peerStamp is written on each use of a peer's folder, which also shows that the folder can be written.
+	peerStamp = "dibs-used"
+	peerLife  = 30 * 24 * time.Hour
+)
+
+func removeUnusedPeers(dir string) {
+	peers, _ := os.ReadDir(dir)
+	for _, peer := range peers {
+		if info, err := os.Stat(filepath.Join(dir, peer.Name(), peerStamp)); err == nil && time.Since(info.ModTime()) > peerLife {
+			_ = os.RemoveAll(filepath.Join(dir, peer.Name()))
+		}
+	}
+}
+
 func peerFolder(cacheDir, url string) (dir string, cleanUp func() error, err error) {
 	if cacheDir != "" {
 		dir = filepath.Join(cacheDir, "peers", fmt.Sprintf("%.16x", sha256.Sum256([]byte(url))))
-		probe := filepath.Join(dir, "dibs-probe")
-		if os.MkdirAll(dir, 0o700) == nil && os.WriteFile(probe, make([]byte, 4096), 0o600) == nil {
+		if os.MkdirAll(dir, 0o700) == nil && os.WriteFile(filepath.Join(dir, peerStamp), make([]byte, 4096), 0o600) == nil {
+			removeUnusedPeers(filepath.Dir(dir))
 			return dir, func() error { return nil }, nil
 		}
 	}

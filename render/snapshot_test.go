@@ -5,10 +5,12 @@ import (
 	"errors"
 	"io/fs"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dibs/dibs/render"
 	"github.com/dibs/dibs/render/internal/git/gittest"
@@ -107,6 +109,25 @@ func TestOpenPeerByURL(t *testing.T) {
 	}
 	if _, err := render.OpenPeer(t.Context(), render.PeerOptions{Location: url, Offline: true, CacheDir: cache}); err == nil || !strings.Contains(err.Error(), "offline") {
 		t.Errorf("offline: %v", err)
+	}
+}
+
+func TestUnusedPeersLeaveTheCache(t *testing.T) {
+	gittest.Isolate(t)
+	cache := t.TempDir()
+	use := func() string {
+		r := gittest.New(t)
+		r.Commit("a", "1")
+		return openPeerOrFail(t, render.PeerOptions{Location: "file://" + r.Dir, CacheDir: cache}).Root
+	}
+	old, recent, long := use(), use(), time.Now().AddDate(0, -2, 0)
+	if err := os.Chtimes(filepath.Join(old, "dibs-used"), long, long); err != nil {
+		t.Fatal(err)
+	}
+	use()
+	_, oldErr := os.Stat(old)
+	if _, recentErr := os.Stat(recent); oldErr == nil || recentErr != nil {
+		t.Errorf("the old peer: %v; the recent one: %v", oldErr, recentErr)
 	}
 }
 

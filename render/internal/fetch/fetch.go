@@ -21,6 +21,8 @@ type Options struct {
 	// AllowedHosts may have any address. An entry is HOST, HOST:PORT or *.DOMAIN.
 	AllowedHosts []string
 	Limits       limits.Limits
+	// Stored, if set, is told the size of each file added to Dir, so that the folder can be kept within a bound.
+	Stored func(size int64)
 }
 
 // Fetcher holds what sessions share. It is safe for concurrent use.
@@ -63,7 +65,7 @@ func (f *Fetcher) Session(anonymous bool) *Session {
 	s.life, s.end = context.WithCancel(context.Background())
 	// What a session could not download itself, it must not find in the cache.
 	rights := fmt.Sprint(anonymous, f.options.Guarded, slices.Sorted(slices.Values(f.options.AllowedHosts)), f.options.Limits.ArchiveSize.Max)
-	s.store = store{dir: f.options.Dir, scope: rights}
+	s.store = store{dir: f.options.Dir, scope: rights, stored: f.options.Stored}
 	s.helm = sync.OnceValue(func() []helmRepository {
 		if anonymous {
 			return nil

@@ -76,7 +76,7 @@ func (p policy) RoundTrip(request *http.Request) (*http.Response, error) {
 	var failed error
 	down := p.session.hosts.try(request.Context(), target.Scheme+"://"+target.Host, func() error {
 		// Another repository on the host may have its own certificates.
-		if response, failed = p.base.RoundTrip(request); isCertificateError(failed) {
+		if response, failed = p.base.RoundTrip(request); isCertificateError(failed) { //nolint:bodyclose // The caller closes it.
 			return nil
 		}
 		return failed

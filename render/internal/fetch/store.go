@@ -20,7 +20,10 @@ const (
 )
 
 // store is the cache on disk. Every failure of it is a miss.
-type store struct{ dir, scope string }
+type store struct {
+	dir, scope string
+	stored     func(size int64)
+}
 
 // key names an entry. It is a hash because URLs can hold credentials.
 func (s store) key(parts ...string) string {
@@ -48,6 +51,8 @@ func (s store) write(key string, data []byte) {
 	_, err = file.Write(data)
 	if file.Close() != nil || err != nil || os.Rename(file.Name(), filepath.Join(s.dir, key)) != nil {
 		_ = os.Remove(file.Name())
+	} else if s.stored != nil {
+		s.stored(int64(len(data)))
 	}
 }
 

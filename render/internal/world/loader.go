@@ -55,11 +55,12 @@ func NewLoader(options Options) (*Loader, error) {
 	if options.CacheDir != "" {
 		downloads = filepath.Join(options.CacheDir, cache.DownloadsDir)
 	}
+	store := cache.Open(options.CacheDir, options.Limits.CacheSize.Bytes())
 	return &Loader{
 		options: options,
 		pool:    sandbox.NewPool(options.Workers, options.Limits),
-		store:   cache.Open(options.CacheDir, options.Limits.CacheSize.Bytes()),
-		fetcher: fetch.New(fetch.Options{Dir: downloads, Guarded: options.Server, AllowedHosts: options.AllowedHosts, Limits: options.Limits}),
+		store:   store,
+		fetcher: fetch.New(fetch.Options{Dir: downloads, Guarded: options.Server, AllowedHosts: options.AllowedHosts, Limits: options.Limits, Stored: store.Grew}),
 		version: cache.Key(build, fmt.Sprint(options.Limits)),
 	}, nil
 }
