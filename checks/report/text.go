@@ -228,7 +228,11 @@ func (t *textWriter) gaps(gaps []explainedGap) {
 	}
 	t.line(t.paint(bold, "Not covered:"))
 	for _, gap := range gaps {
-		line := "  " + t.paint(bold, t.gapName(gap.Gap)) + t.paint(faint, t.firstPlace(" at ", gap.notice, ""))
+		name, place := t.gapName(gap.Gap), t.firstPlace(" at ", gap.notice, "")
+		if line, isFile := strings.CutPrefix(place, " at "+name+":"); isFile {
+			name, place = name+":"+line, ""
+		}
+		line := "  " + t.paint(bold, name) + t.paint(faint, place)
 		if gap.Touched {
 			line += " " + t.paint(yellow, "(touched by this change)")
 		}
@@ -246,7 +250,7 @@ func (t *textWriter) verdict(o outline) {
 	color := green
 	if t.CountNew(Error) > 0 {
 		color = red
-	} else if len(o.problems) > 0 || t.CountUnchecked() > 0 {
+	} else if len(o.problems) > 0 || t.CountUnchecked() > 0 || !t.Compared && len(o.gaps) > 0 {
 		color = yellow
 	}
 	if tally := t.tally(o); len(tally) > 1 || len(tally) == 1 && len(o.problems) == 0 {

@@ -92,6 +92,10 @@ func (a *actionRun) readInputs() (r request, err error) {
 func (a *actionRun) check(ctx context.Context, w *workspace) error {
 	w.repo.Private = a.job.Private()
 	w.repo.Branch = cmp.Or(w.repo.Branch, a.job.DefaultBranch())
+	if was := w.comparison; a.target.Landed {
+		// Compare takes a shallow merge commit for GitHub's test merge, and would lead lines to its second parent.
+		w.comparison = &render.Comparison{Base: was.Base, Merge: was.Merge, Conflicts: was.Conflicts, Changed: was.Changed}
+	}
 	reader, keepCache := checks.Reader{}, true
 	if !w.repo.Private {
 		reader = checks.Public()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -15,6 +16,8 @@ type Target struct {
 	Head string
 	// Merged is set when the checkout is not Head, but GitHub's merge of it.
 	Merged bool
+	// Landed is set when the checkout is Head, and a child of Base: a merge there is no stand-in for another commit.
+	Landed bool
 	// Warning tells why there is no base, where one was expected.
 	Warning string
 }
@@ -49,6 +52,7 @@ func (j *Job) Target(ctx context.Context, dir, base string) (Target, error) {
 	case j.eventName == "push":
 		t.Base, t.Warning = j.pushBase(ctx, c, head)
 	}
+	t.Landed = !t.Merged && slices.Contains(parents, t.Base)
 	return t, err
 }
 
