@@ -81,18 +81,29 @@ func describeOverwrite(f *Finding, r Reader) Text {
 	if place := r.place(Claim{At: source.At}); place != "" {
 		from += " (" + place + ")"
 	}
-	fix := "Rename the source, or the object in each of those namespaces. If the copy is what they should have, delete their own"
+	fix := "Rename the source or what it overwrites. Where the copy is wanted, delete the namespace's own object"
 	if len(namespaces) == len(f.Objects) {
-		fix += fmt.Sprintf(". To keep this source out of them and all below them, let its one propagation annotation be %s",
+		fix += fmt.Sprintf(". To keep this source out of there and all below, give it, as its only propagation annotation, %s",
 			code(`propagate.hnc.x-k8s.io/treeSelect: "!`+strings.Join(namespaces, ", !")+`"`))
 	}
 	return Text{
 		sentences(
 			fmt.Sprintf("HNC copies %s over the %s of that name in %s", from, source.Object.Kind, nameNamespaces(namespaces, len(f.Objects))),
-			fmt.Sprintf("Either HNC's webhook fails the sync, or the object from %s is replaced, and is deleted when the source goes", r.name(victims, r.claimant)),
+			fmt.Sprintf("Either HNC's webhook fails the sync, or what %s there is replaced, and is deleted when the source goes", r.appliers(victims)),
 			r.whyOneCluster(f)),
 		sentences(fix, howToName(f)),
 	}
+}
+
+// appliers names the victims' owners, with the verb that follows them.
+func (r Reader) appliers(victims []Claim) string {
+	if oneOwner(victims) && len(victims) > 1 {
+		return r.owner(victims[0]) + " applies"
+	}
+	if len(victims) == 1 {
+		return r.claimant(victims[0]) + " applies"
+	}
+	return r.name(victims, r.claimant) + " apply"
 }
 
 // nameNamespaces lists those that may be shown, and counts the rest.

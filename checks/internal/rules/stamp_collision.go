@@ -42,6 +42,12 @@ func findStampCollisions(p *Pass) {
 	})
 }
 
+// supersedes reports whether a collision has taken the place of a warning about one of its templates.
+func (f *Finding) supersedes(old *Finding) bool {
+	return f.Rule == old.Rule && f.Status != report.Fixed &&
+		f.count(func(claim Claim) bool { return slices.Contains(claim.Chain, old.Subject) }) > 0
+}
+
 // stamper is what stamps an object: a resource of a Workload or Deliverable, or a Runnable, which has no resource.
 type stamper struct{ kind, namespace, name, resource string }
 

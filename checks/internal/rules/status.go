@@ -32,6 +32,9 @@ func (d *Diff) Compare(before, after []*Finding) []*Finding {
 		}
 	}
 	for _, old := range before {
+		if old.Form == formFixedName && slices.ContainsFunc(after, func(f *Finding) bool { return f.supersedes(old) }) {
+			continue
+		}
 		if !matched[old] && !(old.AffectsAll() && old.Involves(d.Repo)) {
 			old.Status = report.Fixed
 			if slices.ContainsFunc(old.Claims, func(claim Claim) bool { return d.LostSightOf(claim.Source.Owner, claim.At) }) && !old.IsGap() {

@@ -2,6 +2,7 @@ package cartographer
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -128,22 +129,35 @@ func clusterID(kind, name string) inventory.ID {
 func (b *blueprint) holder() *inventory.Owner { return b.Owner }
 func (t *template) holder() *inventory.Owner  { return t.Owner }
 
-// nearest returns the definition that is applied with a holder, else one from its repository, else the first.
+// nearest returns the definition that is applied with a holder, else the closest in its repository, else the first.
 func nearest[T interface{ holder() *inventory.Owner }](definitions []T, to *inventory.Owner) (best T) {
 	closest := -1
 	for _, definition := range definitions {
-		closeness := 0
-		if holder := definition.holder(); holder.Repo == to.Repo {
-			closeness = 1
-			if holder.ID == to.ID {
-				closeness = 2
-			}
-		}
-		if closeness > closest {
-			best, closest = definition, closeness
+		if c := closeness(definition.holder(), to); c > closest {
+			best, closest = definition, c
 		}
 	}
 	return best
+}
+
+func closeness(a, b *inventory.Owner) int {
+	switch {
+	case a.Repo != b.Repo:
+		return 0
+	case a.ID == b.ID:
+		return math.MaxInt
+	}
+	first, second := strings.Split(a.Path, "/"), strings.Split(b.Path, "/")
+	shared := 0
+	for shared < min(len(first), len(second)) && first[shared] == second[shared] {
+		shared++
+	}
+	return 1 + shared
+}
+
+// isGuess reports whether a cluster may well have another of the definitions than the one that an owner was given.
+func isGuess[T interface{ holder() *inventory.Owner }](definitions []T, to *inventory.Owner) bool {
+	return len(definitions) > 1 && closeness(nearest(definitions, to).holder(), to) != math.MaxInt
 }
 
 func (r *resource) at(keys ...string) inventory.Location {

@@ -144,7 +144,15 @@ func (o *owner) namespace() string {
 	return o.ID.Namespace
 }
 
-// title is the owner's name in a sentence.
+// called is how a note on the owner in Git speaks of this one.
+func (o *owner) called() string {
+	if o.depth == 0 {
+		return "the " + o.ID.Kind
+	}
+	return "the stamped " + o.ID.Kind + " " + o.ID.Name
+}
+
+// title tells the owner from all others, in a marker.
 func (o *owner) title() string { return o.ID.Kind + " " + o.ID.Namespace + "/" + o.ID.Name }
 
 // rootName is what a tag calls the owner.

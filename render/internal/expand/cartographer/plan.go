@@ -36,7 +36,8 @@ func (p *predictor) plan(o *owner) []*stamp {
 		stamps = append(stamps, &stamp{
 			owner:    o,
 			template: t,
-			title:    fmt.Sprintf("resource %q of %s", r.name, o.title()),
+			title:    fmt.Sprintf("resource %q of %s", r.name, o.called()),
+			guessed:  isGuess(p.templates[clusterID(t.ID.Kind, t.ID.Name)], o.Owner) || isGuess(p.blueprints[clusterID(b.ID.Kind, b.ID.Name)], o.Owner),
 			scope:    resourceScope(o, r, t, merged, produced),
 			chain:    o.chain("resource "+r.name, t.ID.String()),
 			also:     append([]inventory.Location{r.at(), chosenAt}, nameInputs(o, t, merged)...),
@@ -53,9 +54,9 @@ func (p *predictor) chooseBlueprint(o *owner) *blueprint {
 	const unchecked = ", so what it stamps was not checked"
 	if labels := manifest.Get(o.object, "metadata", "labels"); len(manifest.Map(labels)) == 0 {
 		if isMarker(labels) {
-			o.note(inventory.Unrendered, "the labels of "+o.title()+" are known only at run time"+unchecked, "", o.At)
+			o.note(inventory.Unrendered, "the labels of "+o.called()+" are known only at run time"+unchecked, "Write its labels out in the template.", o.At)
 		} else {
-			o.note(inventory.Unrendered, o.title()+" has no labels, and Cartographer picks no "+kind+" for it",
+			o.note(inventory.Unrendered, o.called()+" has no labels, and Cartographer picks no "+kind+" for it",
 				"Add the labels that its "+kind+" selects.", o.At)
 		}
 		return nil
@@ -72,10 +73,10 @@ func (p *predictor) chooseBlueprint(o *owner) *blueprint {
 	switch {
 	case err != nil:
 		// The fault may lie in a blueprint that this reader may not see, so it is not quoted.
-		o.note(inventory.Unrendered, "a selector of a "+kind+" cannot be decided for "+o.title()+unchecked,
+		o.note(inventory.Unrendered, "a selector of a "+kind+" cannot be decided for "+o.called()+unchecked,
 			"Let selectorMatchFields name fields that are written in Git, one value each.", o.At)
 	case len(winners) == 0:
-		o.note(inventory.Unrendered, "no "+kind+" that dibs can see selects "+o.title()+unchecked, addRepository, o.At)
+		o.note(inventory.Unrendered, "no "+kind+" that dibs can see selects "+o.called()+unchecked, addRepository, o.At)
 	case len(winners) == 1:
 		return candidates[winners[0]]
 	default:
@@ -84,7 +85,7 @@ func (p *predictor) chooseBlueprint(o *owner) *blueprint {
 			names, at = append(names, candidates[i].ID.Name), append(at, candidates[i].FieldAt("spec", "selector"))
 		}
 		o.note(inventory.Unrendered,
-			fmt.Sprintf("%s matches %s %s equally well, so Cartographer stamps nothing for it", o.title(), kind, strings.Join(names, " and ")),
+			fmt.Sprintf("%s matches %s %s equally well, so Cartographer stamps nothing for it", o.called(), kind, strings.Join(names, " and ")),
 			"Add a term to the selector that should win.", at...)
 	}
 	return nil
@@ -97,7 +98,7 @@ func (p *predictor) hasTemplates(o *owner, b *blueprint) bool {
 			if len(p.templates[id]) == 0 {
 				o.note(inventory.Unrendered,
 					fmt.Sprintf("%s %s needs %s %s, which is in no repository that dibs can see, so what %s stamps was not checked",
-						b.ID.Kind, b.ID.Name, id.Kind, id.Name, o.title()),
+						b.ID.Kind, b.ID.Name, id.Kind, id.Name, o.called()),
 					addRepository, r.at("templateRef"))
 				return false
 			}
@@ -112,7 +113,7 @@ func (p *predictor) chooseTemplate(o *owner, r *resource, produced outputs) (*te
 	if options := r.options(); len(options) > 0 {
 		i, err := p.chooseOption(o, options)
 		if err != nil {
-			o.note(inventory.Unrendered, fmt.Sprintf("resource %q gets no template for %s: %v", r.name, o.title(), err),
+			o.note(inventory.Unrendered, fmt.Sprintf("resource %q gets no template for %s: %v", r.name, o.called(), err),
 				"Let exactly one option match best.", r.at("templateRef", "options"))
 			return nil, at
 		}
@@ -124,7 +125,7 @@ func (p *predictor) chooseTemplate(o *owner, r *resource, produced outputs) (*te
 	}
 	t := nearest(p.templates[r.templateID(manifest.String(choice, "name"))], o.Owner)
 	if t == nil {
-		o.note(inventory.Unrendered, fmt.Sprintf("resource %q names no template, so what it stamps for %s was not checked", r.name, o.title()),
+		o.note(inventory.Unrendered, fmt.Sprintf("resource %q names no template, so what it stamps for %s was not checked", r.name, o.called()),
 			"Set templateRef.name.", at)
 	}
 	return t, at
@@ -148,7 +149,7 @@ func (p *predictor) chooseOption(o *owner, options []any) (int, error) {
 }
 
 func (p *predictor) planRun(o *owner) []*stamp {
-	s := &stamp{owner: o, title: o.title(), scope: runScope(o)}
+	s := &stamp{owner: o, title: o.called(), scope: runScope(o)}
 	name := manifest.String(o.Body, "spec", "runTemplateRef", "name")
 	at := o.FieldAt("spec", "runTemplateRef", "name")
 	switch {
@@ -158,17 +159,18 @@ func (p *predictor) planRun(o *owner) []*stamp {
 			p.noteMixups(s.template, nil)
 		}
 	case name == "" || hasMarker(name):
-		o.note(inventory.Unrendered, "Git does not say which "+runTemplateKind+" "+o.title()+" uses, so its runs were not checked",
+		o.note(inventory.Unrendered, "Git does not say which "+runTemplateKind+" "+o.called()+" uses, so its runs were not checked",
 			"Write out spec.runTemplateRef.name.", at)
 		return nil
 	default:
 		s.template = nearest(p.templates[clusterID(runTemplateKind, name)], o.Owner)
 		if s.template == nil {
 			o.note(inventory.Unrendered,
-				fmt.Sprintf("%s %s is in no repository that dibs can see, so the runs of %s were not checked", runTemplateKind, name, o.title()),
+				fmt.Sprintf("%s %s is in no repository that dibs can see, so the runs of %s were not checked", runTemplateKind, name, o.called()),
 				addRepository, at)
 			return nil
 		}
+		s.guessed = isGuess(p.templates[clusterID(runTemplateKind, name)], o.Owner)
 		s.chain, s.also = o.chain(s.template.ID.String()), []inventory.Location{at}
 	}
 	s.also = append(s.also, nameInputs(o, s.template, nil)...)
@@ -187,9 +189,14 @@ func nameInputs(o *owner, t *template, merged params) []inventory.Location {
 		path := simplePath(tag)
 		if name, ok := paramOf(tag); ok && merged[name].value != nil {
 			lines = append(lines, merged[name].at)
-		} else if len(path) > 1 && (path[0] == "workload" || path[0] == "deliverable" || path[0] == "runnable") {
+		} else if len(path) > 1 && (path[0] == "workload" || path[0] == "deliverable" || path[0] == "runnable") && !isIdentity(path[1:]) {
 			lines = append(lines, o.FieldAt(path[1:]...))
 		}
 	}
 	return lines
+}
+
+// isIdentity reports whether a path is an owner's name or namespace, for which the owner's own line stands.
+func isIdentity(path []string) bool {
+	return len(path) == 2 && path[0] == "metadata" && (path[1] == "name" || path[1] == "namespace")
 }

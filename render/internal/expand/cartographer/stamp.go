@@ -17,12 +17,19 @@ type stamp struct {
 	template *template
 	// title says in a sentence who stamps.
 	title string
-	scope scope
-	chain []string
-	also  []inventory.Location
+	// guessed is set if the template or the blueprint has a namesake, which the cluster may have instead.
+	guessed bool
+	scope   scope
+	chain   []string
+	also    []inventory.Location
 	// body is the stamped object. It stays nil if there is none.
 	body map[string]any
 }
+
+// origin tells the stamp from all others, in a marker.
+func (s *stamp) origin() string { return strings.Join(s.chain[len(s.owner.Chain):], " ") }
+
+const runtimeRemedy = "To have it checked, build the kind and the name from the owner's fields and params alone."
 
 // fail records that Cartographer will fail to stamp, or that it may if the failure is not certain.
 func (s *stamp) fail(certain bool, cause, remedy string, at inventory.Location) {
@@ -31,7 +38,10 @@ func (s *stamp) fail(certain bool, cause, remedy string, at inventory.Location) 
 	if s.template.ID.Kind == "Runnable" {
 		what = "its inline template"
 	}
-	if certain && !s.owner.blanks {
+	if certain && s.guessed {
+		cause += " (the template or its blueprint is defined more than once, and dibs tried the nearest)"
+	}
+	if certain && !s.guessed && !s.owner.blanks {
 		s.owner.note(inventory.RenderError, fmt.Sprintf("%s cannot stamp %s: %s", s.title, what, cause), remedy, where...)
 		return
 	}
@@ -41,7 +51,7 @@ func (s *stamp) fail(certain bool, cause, remedy string, at inventory.Location) 
 func (s *stamp) interpolate(p paths) {
 	t := s.template
 	if isMarker(t.body) {
-		s.fail(false, "the template is known only at run time", "", t.fieldAt())
+		s.fail(false, "the template is known only at run time", runtimeRemedy, t.fieldAt())
 		return
 	}
 	if manifest.Map(t.body) == nil {
@@ -104,7 +114,7 @@ func (p *predictor) record(s *stamp) (expand.Input, bool) {
 	metadata["namespace"] = o.ID.Namespace
 	generated := manifest.String(metadata, "name") == ""
 	if generated {
-		metadata["name"] = manifest.String(metadata, "generateName") + marker("suffix", s.title)
+		metadata["name"] = manifest.String(metadata, "generateName") + marker("suffix", s.origin())
 	}
 	object, ok, note := manifest.Summarize(manifest.Doc{Body: s.body, At: t.nameAt()})
 	if note != nil {
@@ -133,7 +143,7 @@ func (p *predictor) record(s *stamp) (expand.Input, bool) {
 		o.root.Owner.Objects = append(o.root.Owner.Objects, object)
 		o.root.Bodies[object.ID] = s.body
 		if object.Traits.Has(inventory.RuntimeName) {
-			s.fail(false, "the name "+shorten(object.ID.Name, 200)+" is known only at run time, so it was not compared with other owners' objects", "", object.At)
+			s.fail(false, "the name "+shorten(object.ID.Name, 200)+" is known only at run time, so it was not compared with other owners' objects", runtimeRemedy, object.At)
 		}
 	}
 	stamped := expand.Input{Object: object, Owner: o.Owner, Body: s.body}
@@ -155,7 +165,7 @@ func (s *stamp) checkIdentity() bool {
 	unnamed := name == nil || name == ""
 	switch {
 	case hasMarker(apiVersion+kind) || isMarker(s.body["metadata"]):
-		s.fail(false, "its kind or its metadata is known only at run time", "", t.nameAt())
+		s.fail(false, "its kind or its metadata is known only at run time", runtimeRemedy, t.nameAt())
 	case apiVersion == "" || kind == "":
 		s.fail(true, "the object has no apiVersion or no kind", "Set both.", t.nameAt())
 	case namespace != "" && namespace != s.owner.ID.Namespace && !hasMarker(namespace):

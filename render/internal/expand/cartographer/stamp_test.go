@@ -191,6 +191,19 @@ func TestOwnRepositoryIsPreferred(t *testing.T) {
 	}
 }
 
+func TestNamesakeTemplatesMakeNoCertainFailure(t *testing.T) {
+	cluster := newCluster(t, chain(step("r", "t", "")))
+	cluster.Add(t, "app", "red/templates/t.yaml", configMap("t", "$(params.red)$", ""))
+	cluster.Add(t, "app", "blue/templates/t.yaml", configMap("t", "$(params.blue)$", ""))
+	cluster.Add(t, "app", "blue/apps/web.yaml", workload("web", "params: [{name: blue, value: sky}]"))
+	cluster.Add(t, "app", "green/apps/api.yaml", workload("api", ""))
+	prediction := predictIn(t, cluster)
+	if got := names(prediction); got != "sky" {
+		t.Errorf("stamped %q", got)
+	}
+	wantNote(t, notes(prediction), "unrendered: defined more than once")
+}
+
 func TestOwnersOfUnknownNamespaceStayApart(t *testing.T) {
 	cluster := newCluster(t, configMap("t", "a", "")+chain(step("r", "t", "")))
 	for _, path := range []string{"one.yaml", "two.yaml"} {

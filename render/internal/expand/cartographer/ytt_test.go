@@ -36,7 +36,7 @@ func TestYtt(t *testing.T) {
 		"unknown input of a run": {
 			fed + yttTemplate("t", "---\napiVersion: carto.run/v1alpha1\nkind: Runnable\nmetadata:\n  name: a\nspec:\n  runTemplateRef: {name: run}\n  inputs:\n    rev: #@ data.values.source.revision\n") +
 				object(runTemplateKind, "name: run", `template: {apiVersion: v1, kind: Pod, metadata: {name: "$(runnable.spec.inputs.rev)$"}}`),
-			`a ‹spec.inputs.rev of resource "r" of Workload shop/web›`, "unrendered: known only at run time",
+			`a ‹spec.inputs.rev of Workload.carto.run/shop/web resource r ClusterTemplate.carto.run/t›`, "unrendered: known only at run time",
 		},
 	}.run(t)
 }

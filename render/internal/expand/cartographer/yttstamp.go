@@ -114,14 +114,15 @@ func (run *yttRun) accept() {
 	first, second := result.Bodies[0], result.Bodies[1]
 	switch {
 	case result.Error != "" && run.usesPlaceholders():
-		s.fail(false, "with stand-ins for the values that exist only at run time, ytt says: "+result.Error, "", s.template.yttAt(result.Line))
+		s.fail(false, "with stand-ins for the values that exist only at run time, ytt says: "+result.Error,
+			"If the template is right, let it cope with any string as an input, so that dibs can find its name.", s.template.yttAt(result.Line))
 	case result.Error != "":
-		s.fail(true, "ytt says: "+result.Error, "", s.template.yttAt(result.Line))
+		s.fail(true, "ytt says: "+result.Error, "Correct the template, or give the owner what it reads: an unset field is absent from data.values.", s.template.yttAt(result.Line))
 	case first == nil && second == nil:
 	case first == nil || second == nil || !sameIdentity(first, second):
-		s.fail(false, "its kind or name depends on a value that is known only at run time", "", s.template.nameAt())
+		s.fail(false, "its kind or name depends on a value that is known only at run time", runtimeRemedy, s.template.nameAt())
 	default:
-		s.body = manifest.Map(agreed(first, second, "", s.title))
+		s.body = manifest.Map(agreed(first, second, "", s.origin()))
 	}
 }
 

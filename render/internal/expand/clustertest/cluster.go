@@ -36,7 +36,7 @@ func (c *Cluster) Add(t T, repo, path, text string) {
 	if parsed.Err != nil {
 		t.Fatalf("%s:%d: %s", path, parsed.Err.Line, parsed.Err.Cause)
 	}
-	owner := &inventory.Owner{Repo: repo, ID: path}
+	owner := &inventory.Owner{Repo: repo, ID: path, Path: path}
 	for _, doc := range parsed.Docs {
 		object, ok, _ := manifest.Summarize(doc)
 		if !ok {
