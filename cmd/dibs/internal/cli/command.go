@@ -84,7 +84,8 @@ It never talks to a cluster.`,
 	root.SetErr(c.Stderr)
 	root.SetVersionTemplate("dibs {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(c.check(), c.inventory(), c.owner(), c.explain(), c.init(), c.healthcheck(), c.versionCommand(), c.action())
+	root.AddCommand(c.check(), c.inventory(), c.owner(), c.explain(), c.init(),
+		c.serve(), c.demo(), c.healthcheck(), c.versionCommand(), c.action())
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		// By itself, cobra answers an unknown shell with its help text and status 0, which a profile would then source.
