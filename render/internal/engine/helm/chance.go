@@ -22,6 +22,8 @@ const (
 // chance replaces the template functions whose results vary. They give the same sequence on each run,
 // and the two variants differ in every character.
 type chance struct {
+	// seed keeps two releases of one owner from drawing the same names.
+	seed    uint32
 	variant int
 	calls   int
 	given   map[string]bool
@@ -69,7 +71,7 @@ func (c *chance) funcs() map[string]any {
 
 func (c *chance) next() *rand.Rand {
 	c.calls++
-	return rand.New(rand.NewPCG(uint64(c.calls), 0)) //nolint:gosec // it must repeat
+	return rand.New(rand.NewPCG(uint64(c.calls), uint64(c.seed)))
 }
 
 // text returns random text that no earlier call gave, in any letter case, as long as there is any.
@@ -99,7 +101,7 @@ func (c *chance) between(low, high int) (int, error) {
 		return 0, fmt.Errorf("there is no number from %d up to %d", low, high)
 	}
 	c.calls++
-	return low + (c.calls+c.variant)%(high-low), nil
+	return low + (int(c.seed>>2)+c.calls+c.variant)%(high-low), nil
 }
 
 func (c *chance) shuffle(text string) string {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/chart/common/util"
@@ -160,7 +161,8 @@ func (r *release) execute(variant int) (*run, error) {
 	if err != nil {
 		return nil, r.valuesFault(err)
 	}
-	result := &run{chance: &chance{variant: variant}}
+	seed := crc32.ChecksumIEEE([]byte(r.chart.Name() + " " + r.job.Release + " " + r.job.Namespace))
+	result := &run{chance: &chance{seed: seed, variant: variant}}
 	result.values = table(clone(top["Values"])) // templates can change theirs
 	refusal := &refusal{}
 	funcs := result.funcs()

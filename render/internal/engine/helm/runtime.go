@@ -32,10 +32,17 @@ func (r *release) markRuntimeNames(objects []*object, first *run) {
 		} else if !same {
 			same = slices.Contains(again, id)
 		}
-		if !same || unknown && strings.Contains(id.String(), placeholder(0)) {
+		if !same || unknown && strings.Contains(id.String(), placeholder(0)) || r.job.Guessed && unfinished(id) {
 			o.Traits |= inventory.RuntimeName
 		}
 	}
+}
+
+// unfinished reports whether an id shows a hole where the chart expects its user's value.
+func unfinished(id inventory.ID) bool {
+	return slices.ContainsFunc([]string{id.Name, id.Namespace}, func(part string) bool {
+		return strings.Trim(part, "-.") != part || strings.Contains(part, "<nil>")
+	})
 }
 
 func (o *object) mayNameNamespace() bool {

@@ -51,6 +51,24 @@ func TestRandomCallsDiffer(t *testing.T) {
 	}
 }
 
+func TestReleasesDrawTheirOwnRandomNames(t *testing.T) {
+	tree := web(files{"web/templates/cm.yaml": configMap("x{{ randAlpha 5 }}")})
+	if a, b := clean(t, tree, engine.Helm{Release: "a"}), clean(t, tree, engine.Helm{Release: "b"}); name(a.Docs[0]) == name(b.Docs[0]) {
+		t.Errorf("both are %s", name(a.Docs[0]))
+	}
+}
+
+func TestGuessedNameThatAwaitsAValueIsNoClaim(t *testing.T) {
+	for _, template := range []string{"{{ .Values.team }}-reader", "reader-{{ .Values.team }}", `x{{ printf "%s" .Values.team }}`} {
+		tree := web(files{"web/templates/cm.yaml": configMap(template)})
+		for _, guessed := range []bool{true, false} {
+			if doc := clean(t, tree, engine.Helm{Guessed: guessed}).Docs[0]; doc.Traits.Has(inventory.RuntimeName) != guessed {
+				t.Errorf("%s, guessed: %v, has traits %v", name(doc), guessed, doc.Traits)
+			}
+		}
+	}
+}
+
 func TestCertificatesAndMapOrderAreFixed(t *testing.T) {
 	tree := web(files{"web/templates/cm.yaml": `{{ $ca := genCA "ca" 365 }}{{ $c := genSignedCert "a" nil (list "a") 365 $ca }}` +
 		`{{ $own := buildCustomCert (b64enc "mine") (b64enc "key") }}` +

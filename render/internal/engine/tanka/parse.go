@@ -55,7 +55,7 @@ const (
 )
 
 // parsed lasts as long as the worker. It is keyed by content, which the caller has read, so it hides no read.
-var parsed programs //nolint:gochecknoglobals // a memo of a pure function
+var parsed programs
 
 func (p *programs) get(name string, content []byte) (*program, error) {
 	p.Lock()

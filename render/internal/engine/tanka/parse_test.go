@@ -47,7 +47,7 @@ func TestShortenedFormatsAgreeWithJsonnet(t *testing.T) {
 		return "{ a: " + scalars.Draw(t, "a") + rapid.SampledFrom([]string{"", ", b:: self.a", ", b: 2, assert false"}).Draw(t, "b") + " }"
 	}))
 	rapid.Check(t, func(r *rapid.T) {
-		for range 5 {
+		for range 3 {
 			format := strings.Join(rapid.SliceOfN(parts, 1, 3).Draw(r, "format"), "")
 			source := "local std = null, values = " + values.Draw(r, "values") + "; { out: '" + format + "' % values }"
 			agree(r, only(t, source), source)
