@@ -75,6 +75,7 @@ func (f finding) compose(who rules.Reader) report.Finding {
 		}
 		if who.Sees(claim.Repo) {
 			at.Owner, at.Pull, at.Link = claim.Owner, claim.Pull, claim.Link
+			at.Claimant = claimantOf(claim)
 		}
 		if who.SeesAll(claim) && !at.Cause {
 			at.Chain = claim.Chain
@@ -84,6 +85,14 @@ func (f finding) compose(who rules.Reader) report.Finding {
 	// Hidden ones come last, as their place in the order would tell of their names.
 	composed.Locations = append(composed.Locations, hidden...)
 	return composed
+}
+
+func claimantOf(claim rules.Claim) report.Claimant {
+	claimant := report.Claimant{Repo: claim.Repo, Tool: string(claim.Tool), Objects: claim.Size, Prunes: claim.Prunes}
+	if claim.Object.Kind != "" {
+		claimant.Object = claim.Object.String()
+	}
+	return claimant
 }
 
 func (c change) compose(who rules.Reader) (entry report.Change, shown bool) {

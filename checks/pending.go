@@ -8,6 +8,7 @@ import (
 
 	"github.com/dibs/dibs/checks/internal/rules"
 	"github.com/dibs/dibs/checks/report"
+	"github.com/dibs/dibs/render/inventory"
 )
 
 // Claim is a claim that a pull request adds. Its JSON form can be stored, and read by every later release.
@@ -17,6 +18,18 @@ type Claim struct {
 	claim   rules.Claim
 	digest  string
 }
+
+// Location returns the owner that makes the claim and its line, under the names that they had in the check.
+func (c Claim) Location() report.Location {
+	at := c.claim.At
+	if at.Repo != c.claim.Repo {
+		at = c.claim.OwnerAt
+	}
+	return report.Location{Repo: at.Repo, Owner: c.claim.Owner, Path: at.Path, Line: at.Line, Claimant: claimantOf(c.claim)}
+}
+
+// Cluster returns the cluster on which the claim is made.
+func (c Claim) Cluster() inventory.Cluster { return c.claim.Cluster }
 
 type storedClaim struct {
 	Subject string      `json:"subject"`

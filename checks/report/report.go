@@ -88,6 +88,19 @@ type Location struct {
 	// Pull and Link name the open pull request that makes the claim.
 	Pull int    `json:"pull,omitempty"`
 	Link string `json:"link,omitempty"`
+	// Claimant is zero if the reader may not see the owner's repository.
+	Claimant Claimant `json:"-"`
+}
+
+// Claimant tells more of the owner behind a Location.
+type Claimant struct {
+	// Repo is the owner's, which may render the files of another.
+	Repo, Tool string
+	// Object is the id of the object that makes the claim. It is empty for a claim on a key.
+	Object string
+	// Objects counts all that the owner has. Prunes is set if its tool deletes what it no longer renders.
+	Objects int
+	Prunes  bool
 }
 
 // ChangeKind says what a change does to a claim.

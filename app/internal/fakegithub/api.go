@@ -55,6 +55,8 @@ func (g *GitHub) routes() http.Handler {
 	web.HandleFunc("POST /settings/apps/new", g.registerApp)
 	web.HandleFunc("POST /organizations/{org}/settings/apps/new", g.registerApp)
 
+	g.mountUsers(api, web)
+
 	root := http.NewServeMux()
 	root.Handle(apiRoot+"/", http.StripPrefix(apiRoot, api))
 	root.Handle("/", web)

@@ -54,6 +54,7 @@ type GitHub struct {
 	requests      []Request
 	pageSize      int
 	problems      []error
+	people        people
 }
 
 // Start serves on a free loopback port, and keeps its repositories and the App's key in dir.

@@ -124,6 +124,9 @@ func (c *checking) cancel(ctx context.Context, run store.Run) error {
 func (c *checking) send(ctx context.Context, run store.Run, v verdict, sent int) error {
 	run.BaseCommit, run.Digest, run.Problem = v.baseCommit, v.digest, v.problem
 	run.Conclusion, run.Title = v.output.Conclusion, v.output.Title
+	if err := c.Store.SaveRunFacts(ctx, run.ID, v.facts); err != nil {
+		return err
+	}
 	if err := c.Store.SaveVerdict(ctx, run, v.result); err != nil {
 		return err
 	}

@@ -36,6 +36,7 @@ type verdict struct {
 	digest string
 
 	result              []byte
+	facts               store.RunFacts
 	problem, baseCommit string
 	recheckAt           time.Time
 }
@@ -82,6 +83,7 @@ func (c *checking) judge(org *Org, result *checks.Result, told *report.Report, b
 	if v.result, err = json.Marshal(result); err != nil {
 		return verdict{}, err
 	}
+	v.facts = store.RunFacts{Repos: store.IDsByName(org.Repos), Errors: told.CountNew(report.Error)}
 	v.digest = digestOfNews(v.output, told, c.repo.Private)
 	return v, nil
 }

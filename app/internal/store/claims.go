@@ -89,13 +89,13 @@ func (tx *Tx) ReplaceClaims(ctx context.Context, id PullID, contents map[string]
 			claim.Since = since
 		}
 		changed[key] = claim
-		rows = append(rows, []any{id.Repo, id.Ref, key, subject, claim.Since, content})
+		rows = append(rows, []any{id.Repo, id.Ref, key, subject, TermOf(subject), claim.Since, content})
 	}
 	keys := slices.Sorted(maps.Keys(changed))
 	if err := tx.deleteKeys(ctx, "claims", id, keys); err != nil {
 		return nil, err
 	}
-	return keys, tx.insertAll(ctx, `INSERT INTO claims (repo, ref, key, subject, since, content)`, rows)
+	return keys, tx.insertAll(ctx, `INSERT INTO claims (repo, ref, key, subject, term, since, content)`, rows)
 }
 
 // ReplaceWatches stores the keys whose change calls for checking a pull again.

@@ -1,0 +1,189 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// idList writes ids into a statement, which then needs no batches however many there are.
+func idList(ids []int64) string {
+	texts := []string{"0"}
+	for _, id := range ids {
+		texts = append(texts, strconv.FormatInt(id, 10))
+	}
+	return "(" + strings.Join(texts, ",") + ")"
+}
+
+// IDsByName maps the names that repositories have in a result to their ids.
+func IDsByName(repos []Repo) map[string]int64 {
+	ids := make(map[string]int64, len(repos))
+	for _, repo := range repos {
+		ids[repo.Name] = repo.ID
+	}
+	return ids
+}
+
+// CatalogRepo is a repository, with what tells whether a copy of its catalog is current.
+type CatalogRepo struct {
+	Repo
+	// Summary is the digest of its summary, and Revision that of its installation's findings. Either may be empty.
+	Summary, Revision string
+	// BadOrgConfig is set while the organisation's file is not in use.
+	BadOrgConfig bool
+}
+
+// CatalogRepos returns those of some repositories whose installation is not suspended.
+func (q Queries) CatalogRepos(ctx context.Context, ids []int64) ([]CatalogRepo, error) {
+	fields := func(r *CatalogRepo) []any { return append(r.fields(), &r.Summary, &r.Revision, &r.BadOrgConfig) }
+	return all(ctx, q.read, fields, `SELECT r.*, coalesce(s.digest, ''), coalesce(c.revision, ''), i.config_problem <> ''
+		FROM (`+selectRepos+`WHERE id IN `+idList(ids)+`) r JOIN installations i ON i.id = r.installation
+		LEFT JOIN catalog_repos s ON s.repo = r.id LEFT JOIN catalogs c ON c.installation = i.id WHERE NOT i.suspended`)
+}
+
+// Summary is what the catalog holds about a repository as a whole.
+type Summary struct {
+	Repo    int64
+	Digest  string
+	Content []byte
+}
+
+// Summaries returns those that these repositories have.
+func (q Queries) Summaries(ctx context.Context, repos []int64) ([]Summary, error) {
+	fields := func(s *Summary) []any { return []any{&s.Repo, &s.Digest, &s.Content} }
+	return all(ctx, q.read, fields, `SELECT repo, digest, content FROM catalog_repos WHERE repo IN `+idList(repos))
+}
+
+// SaveSummary adds or replaces one.
+func (tx *Tx) SaveSummary(ctx context.Context, s Summary) error {
+	return tx.do(ctx, `INSERT INTO catalog_repos (repo, digest, content) VALUES ($1, $2, $3)
+		ON CONFLICT (repo) DO UPDATE SET digest = $2, content = $3`, s.Repo, s.Digest, s.Content)
+}
+
+// HoldRepo keeps others from changing or removing a repository until the transaction ends.
+// It reports whether the repository is still in its installation.
+func (tx *Tx) HoldRepo(ctx context.Context, r Repo) (bool, error) {
+	held, err := tx.exec(ctx, `UPDATE repos SET name = name WHERE id = $1 AND installation = $2`, r.ID, r.Installation)
+	return held == 1, err
+}
+
+// CatalogOwner is an owner in a repository's catalog.
+type CatalogOwner struct {
+	// Key stands for the owner's ID, and Digest for its Content and all its claims.
+	Key, Digest string
+	// ID orders the owners. It is not read back.
+	ID      string
+	Content []byte
+}
+
+// OwnerDigests returns the Key and Digest of a repository's owners.
+func (q Queries) OwnerDigests(ctx context.Context, repo int64) ([]CatalogOwner, error) {
+	fields := func(o *CatalogOwner) []any { return []any{&o.Key, &o.Digest} }
+	return all(ctx, q.read, fields, `SELECT owner, digest FROM catalog_owners WHERE repo = $1`, repo)
+}
+
+// Owners returns the Content of some of a repository's owners, by ID.
+func (q Queries) Owners(ctx context.Context, repo int64, offset, limit int) ([][]byte, error) {
+	return all(ctx, q.read, column[[]byte],
+		`SELECT content FROM catalog_owners WHERE repo = $1 ORDER BY sort_key, owner LIMIT $2 OFFSET $3`, repo, limit, offset)
+}
+
+// ReplaceOwners removes owners by their keys, and then adds others. It leaves their claims alone.
+func (tx *Tx) ReplaceOwners(ctx context.Context, repo int64, remove []string, add []CatalogOwner) error {
+	err := inBatches(`DELETE FROM catalog_owners WHERE repo = $1 AND owner IN`, []any{repo}, remove,
+		func(statement string, args []any) error { return tx.do(ctx, statement, args...) })
+	if err != nil {
+		return err
+	}
+	rows := make([][]any, len(add))
+	for i, o := range add {
+		rows[i] = []any{repo, o.Key, clipTerm(o.ID), o.Digest, o.Content}
+	}
+	return tx.insertAll(ctx, `INSERT INTO catalog_owners (repo, owner, sort_key, digest, content)`, rows)
+}
+
+// Finding is a standing finding. Brief is what lists and counts need, and Content the rest.
+type Finding struct {
+	ID, Digest     string
+	FirstSeen      time.Time
+	Brief, Content []byte
+}
+
+// Briefs returns an installation's findings without their Content.
+func (q Queries) Briefs(ctx context.Context, installation int64) ([]Finding, error) {
+	fields := func(f *Finding) []any { return []any{&f.ID, &f.Digest, millis{&f.FirstSeen}, &f.Brief} }
+	return all(ctx, q.read, fields, `SELECT id, digest, first_seen, brief FROM catalog_findings WHERE installation = $1 ORDER BY id`, installation)
+}
+
+// Findings returns the ID and Content of those that still stand.
+func (q Queries) Findings(ctx context.Context, ids []string) ([]Finding, error) {
+	fields := func(f *Finding) []any { return []any{&f.ID, &f.Content} }
+	return allIn(ctx, q.read, fields, `SELECT id, content FROM catalog_findings WHERE id IN`, nil, ids)
+}
+
+// ReplaceFindings removes some findings, adds or updates others, and gives the installation's a new revision.
+func (tx *Tx) ReplaceFindings(ctx context.Context, installation int64, remove []string, save []Finding) error {
+	err := tx.do(ctx, `INSERT INTO catalogs (installation, revision) VALUES ($1, $2)
+		ON CONFLICT (installation) DO UPDATE SET revision = $2`, installation, rand.Text())
+	if err != nil {
+		return err
+	}
+	for _, f := range save {
+		err := tx.do(ctx, `INSERT INTO catalog_findings (id, installation, first_seen, digest, brief, content) VALUES ($1, $2, $3, $4, $5, $6)
+			ON CONFLICT (id) DO UPDATE SET digest = $4, brief = $5, content = $6`, f.ID, installation, f.FirstSeen, f.Digest, f.Brief, f.Content)
+		if err != nil {
+			return err
+		}
+	}
+	return inBatches(`DELETE FROM catalog_findings WHERE id IN`, nil, remove,
+		func(statement string, args []any) error { return tx.do(ctx, statement, args...) })
+}
+
+// RunFacts is what the dashboard needs of a run beside its result.
+type RunFacts struct {
+	// Repos says which repository each name meant at the time, since a name can pass to another.
+	Repos map[string]int64
+	// Errors counts the new ones, in observe mode too.
+	Errors int
+}
+
+// SaveRunFacts adds them to a run.
+func (q Queries) SaveRunFacts(ctx context.Context, id string, facts RunFacts) error {
+	repos, err := json.Marshal(facts.Repos)
+	if err != nil {
+		return err
+	}
+	return q.do(ctx, `UPDATE runs SET repo_ids = $2, errors = $3 WHERE id = $1`, id, repos, facts.Errors)
+}
+
+// RunRepos returns the Repos of a run's facts.
+func (q Queries) RunRepos(ctx context.Context, id string) (repos map[string]int64, err error) {
+	content, err := one(ctx, q.read, column[[]byte], `SELECT repo_ids FROM runs WHERE id = $1`, id)
+	if err == nil && len(content) > 0 {
+		err = json.Unmarshal(content, &repos)
+	}
+	return repos, err
+}
+
+// StoppedPull is an open pull request whose last run failed, or would have outside observe mode.
+type StoppedPull struct {
+	Repo                    int64
+	Number                  int
+	Title, Author           string
+	Run, Conclusion, Reason string
+	CheckedAt               time.Time
+}
+
+// StoppedPulls lists those of some repositories, the latest first.
+func (q Queries) StoppedPulls(ctx context.Context, repos []int64) ([]StoppedPull, error) {
+	fields := func(p *StoppedPull) []any {
+		return []any{&p.Repo, &p.Number, &p.Title, &p.Author, &p.Run, &p.Conclusion, &p.Reason, millis{&p.CheckedAt}}
+	}
+	return all(ctx, q.read, fields, `SELECT p.repo, p.number, p.title, p.author, r.id, r.conclusion, r.title, r.finished_at
+		FROM pulls p JOIN runs r ON r.id = p.run AND r.head = p.head
+		WHERE p.open AND p.repo IN `+idList(repos)+` AND p.number > 0 AND (r.conclusion = 'failure' OR r.errors > 0)
+		ORDER BY r.finished_at DESC, r.id`)
+}

@@ -1,0 +1,140 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// maxTerm keeps a term within what PostgreSQL can index.
+const maxTerm = 600
+
+// TermOf returns the text under which a subject is indexed: "name/namespace/kind/", in lower case.
+// So a name, the start of one, or a name in a namespace is one range of the index.
+func TermOf(subject string) []byte {
+	parts := strings.SplitN(strings.ToLower(subject), "/", 3)
+	slices.Reverse(parts)
+	return clipTerm(strings.Join(parts, "/") + "/")
+}
+
+func clipTerm(text string) []byte { return []byte(text[:min(len(text), maxTerm)]) }
+
+// ClaimKey identifies a CatalogClaim, and orders them.
+type ClaimKey struct {
+	Term string
+	// Gate is the repository that one must see to know of the claim. Repo is the owner's.
+	Gate, Repo int64
+	// Owner is a CatalogOwner's Key. Ordinal counts that owner's claims under the term.
+	Owner   string
+	Ordinal int
+}
+
+// CatalogClaim is a claim on a default branch.
+type CatalogClaim struct {
+	ClaimKey
+	Subject, Cluster string
+	// Named is set if configuration names the cluster, so that it is surely not another.
+	Named bool
+	// Since is when dibs first saw the claim. Dated is set if it is known not to have been there before.
+	Since   time.Time
+	Dated   bool
+	Content []byte
+}
+
+const catalogClaimColumns = `term, gate, repo, owner, ordinal, subject, cluster, named, since, dated, content`
+
+func (c *CatalogClaim) fields() []any {
+	return []any{&c.Term, &c.Gate, &c.Repo, &c.Owner, &c.Ordinal, &c.Subject, &c.Cluster, &c.Named, millis{&c.Since}, &c.Dated, &c.Content}
+}
+
+func (k ClaimKey) values() []any { return []any{[]byte(k.Term), k.Gate, k.Repo, k.Owner, k.Ordinal} }
+
+// OwnersClaims returns the claims of some of a repository's owners.
+func (q Queries) OwnersClaims(ctx context.Context, repo int64, owners []string) ([]CatalogClaim, error) {
+	return allIn(ctx, q.read, (*CatalogClaim).fields,
+		`SELECT `+catalogClaimColumns+` FROM catalog_claims WHERE repo = $1 AND owner IN`, []any{repo}, owners)
+}
+
+// SubjectClaims returns the claims that the owners of some repositories have under a subject's term.
+func (q Queries) SubjectClaims(ctx context.Context, subject string, repos []int64) ([]CatalogClaim, error) {
+	return all(ctx, q.read, (*CatalogClaim).fields,
+		`SELECT `+catalogClaimColumns+` FROM catalog_claims WHERE term = $1 AND repo + 0 IN `+idList(repos), TermOf(subject))
+}
+
+// ReplaceCatalogClaims removes some claims, and then adds others.
+func (tx *Tx) ReplaceCatalogClaims(ctx context.Context, remove []ClaimKey, add []CatalogClaim) error {
+	for _, key := range remove {
+		err := tx.do(ctx, `DELETE FROM catalog_claims WHERE term = $1 AND gate = $2 AND repo = $3 AND owner = $4 AND ordinal = $5`, key.values()...)
+		if err != nil {
+			return err
+		}
+	}
+	rows := make([][]any, len(add))
+	for i, c := range add {
+		rows[i] = append(c.values(), c.Subject, c.Cluster, c.Named, c.Since, c.Dated, c.Content)
+	}
+	return tx.insertAll(ctx, `INSERT INTO catalog_claims (`+catalogClaimColumns+`)`, rows)
+}
+
+// Scan asks for a stretch of an index of terms.
+type Scan struct {
+	// Prefix starts each term, and Holding is somewhere in it. Either may be empty.
+	Prefix, Holding string
+	// Repos are those that the reader may see.
+	Repos []int64
+	// After is the last row of the stretch before, or zero.
+	After ClaimKey
+	Limit int
+}
+
+// where returns the conditions on a scan's term. It seeks to the later of Prefix and After.
+func (s *Store) where(scan Scan, args []any) (string, []any) {
+	prefix := clipTerm(scan.Prefix)
+	// No UTF-8 text holds the byte 0xFF.
+	args = append(args, []byte(max(string(prefix), scan.After.Term)), append(slices.Clip(prefix), 0xFF))
+	parameter := func(back int) string { return "$" + strconv.Itoa(len(args)-back) }
+	condition := `term >= ` + parameter(1) + ` AND term < ` + parameter(0)
+	if scan.Holding == "" {
+		return condition, args
+	}
+	args = append(args, []byte(scan.Holding))
+	place := `instr(term, ` + parameter(0) + `)`
+	if s.Shared() {
+		place = `position(` + parameter(0) + ` in term)`
+	}
+	return condition + ` AND (` + place + ` > 0 OR length(term) = ` + strconv.Itoa(maxTerm) + `)`, args
+}
+
+// ScanClaims returns claims on default branches, in the order of their keys.
+func (s *Store) ScanClaims(ctx context.Context, scan Scan) ([]CatalogClaim, error) {
+	condition, args := s.where(scan, scan.After.values())
+	// "+ 0" keeps the planner to the order of terms, in which it can stop at the limit.
+	return all(ctx, s.read, (*CatalogClaim).fields, `SELECT `+catalogClaimColumns+` FROM catalog_claims
+		WHERE `+condition+` AND (term > $1 OR (gate, repo, owner, ordinal) > ($2, $3, $4, $5)) AND gate + 0 IN `+idList(scan.Repos)+`
+		ORDER BY term, gate, repo, owner, ordinal LIMIT `+strconv.Itoa(scan.Limit), args...)
+}
+
+// PullClaim is all that an open pull request adds on one subject. Its key's Owner is the pull's Ref and the claim's Key.
+type PullClaim struct {
+	ClaimKey
+	Subject, Head string
+	Number        int
+	Since         time.Time
+	// Content is a JSON list of checks.Claim.
+	Content []byte
+}
+
+// ScanPullClaims returns claims of open pull requests, in the order of their keys.
+func (s *Store) ScanPullClaims(ctx context.Context, scan Scan) ([]PullClaim, error) {
+	ref, key, _ := strings.Cut(scan.After.Owner, " ")
+	condition, args := s.where(scan, []any{[]byte(scan.After.Term), scan.After.Repo, ref, key})
+	fields := func(c *PullClaim) []any {
+		return []any{&c.Term, &c.Repo, &c.Owner, &c.Subject, &c.Head, &c.Number, millis{&c.Since}, &c.Content}
+	}
+	return all(ctx, s.read, fields, `SELECT term, c.repo, c.ref || ' ' || c.key, c.subject, p.head, p.number, c.since, c.content
+		FROM claims c CROSS JOIN pulls p WHERE p.repo = c.repo AND p.ref = c.ref AND p.open AND `+condition+`
+		AND (term > $1 OR (c.repo, c.ref, c.key) > ($2, $3, $4)) AND c.repo + 0 IN `+idList(scan.Repos)+`
+		ORDER BY term, c.repo, c.ref, c.key LIMIT `+strconv.Itoa(scan.Limit), args...)
+}
