@@ -40,9 +40,6 @@ func (r *Report) Markdown(options MarkdownOptions) string {
 	d.add(m.changes())
 	d.add(folded("Notices", "", anySilenced(o.notices), each(o.notices, m.finding)))
 	d.add(folded("Already on the target", "", false, each(o.existing, m.brief)))
-	d.add(folded("Skipped folders", "", false, each(r.Coverage.Skipped, func(skip Skip) string {
-		return "- " + code(skip.Path) + ": " + oneLine(skip.Reason) + "\n"
-	})))
 	return d.fit(options.Limit)
 }
 

@@ -99,7 +99,7 @@ func (c Coverage) sentences() []string {
 			"; such objects are compared only within their owner.")
 	}
 	if len(c.Skipped) > 0 {
-		sentences = append(sentences, "Skipped "+count(len(c.Skipped), "folder")+"; `dibs inventory` says why.")
+		sentences = append(sentences, "Took "+count(len(c.Skipped), "folder")+" for no owner, such as bases and examples; `dibs inventory` says why.")
 	}
 	return sentences
 }

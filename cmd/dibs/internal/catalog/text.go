@@ -108,7 +108,7 @@ func (i Inventory) Text(color bool) string {
 		p.WriteByte('\n')
 	}
 	if len(i.Skipped) > 0 {
-		p.heading("Skipped folders", "")
+		p.heading("Skipped folders", "these are no owner by themselves")
 		entries := make([]entry, len(i.Skipped))
 		for n, skip := range i.Skipped {
 			entries[n] = entry{left: skip.Path, right: skip.Reason}

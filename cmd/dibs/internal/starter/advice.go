@@ -54,12 +54,15 @@ func part(heading string, items [][]string) string {
 // unnamed groups the owners whose cluster has no name by the line that would give it one.
 func (p *Plan) unnamed() string {
 	var settings []string
-	owners := map[string][]string{}
+	owners, single := map[string][]string{}, p.mayBeOneCluster()
 	for _, owner := range p.repo.Owners {
 		if owner.Cluster.Name != "" {
 			continue
 		}
-		setting := p.naming(owner)
+		setting := "cluster: NAME    (only if everything here goes to one cluster)"
+		if !single {
+			setting = p.naming(owner)
+		}
 		if owners[setting] == nil {
 			settings = append(settings, setting)
 		}
@@ -87,9 +90,6 @@ func (p *Plan) naming(owner *inventory.Owner) string {
 			return "clusters: {" + c.entry() + "}"
 		}
 	}
-	if len(p.clusters) == 0 && owner.Cluster.Kind != inventory.KubeConfig {
-		return "cluster: NAME    (only if everything here goes to one cluster)"
-	}
 	top, _, _ := strings.Cut(owner.Path, "/")
 	if owner.Cluster.Kind == inventory.KubeConfig || slices.ContainsFunc(p.repo.Owners, func(other *inventory.Owner) bool {
 		return other.Cluster != owner.Cluster && strings.HasPrefix(other.Path+"/", top+"/")
@@ -97,6 +97,19 @@ func (p *Plan) naming(owner *inventory.Owner) string {
 		top = owner.Path
 	}
 	return "clusters: {" + (&cluster{name: "NAME", paths: []string{below(top)}}).entry() + "}"
+}
+
+// mayBeOneCluster reports whether nothing in the repository points to a second cluster.
+func (p *Plan) mayBeOneCluster() bool {
+	seen := ""
+	for _, owner := range p.repo.Owners {
+		known := owner.Cluster.String()
+		if owner.Cluster.Name != "" || owner.Cluster.Kind == inventory.KubeConfig || known != "" && seen != "" && known != seen {
+			return false
+		}
+		seen = cmp.Or(seen, known)
+	}
+	return len(p.clusters) <= 1
 }
 
 func (p *Plan) unplaced() string {
@@ -127,9 +140,9 @@ func (p *Plan) unrendered() string {
 }
 
 func (p *Plan) skipped() string {
-	var items [][]string
-	for _, skip := range p.repo.Skipped {
-		items = append(items, []string{skip.Path + ": " + skip.Reason})
+	if len(p.repo.Skipped) == 0 {
+		return ""
 	}
-	return part("These folders are not checked. If one is deployed, add it under deploys as {path: FOLDER}:", items)
+	return "\nSome folders, such as bases and examples, were taken for no owner; dibs inventory says why.\n" +
+		"If a pipeline applies one, add it under deploys as {path: FOLDER}.\n"
 }
