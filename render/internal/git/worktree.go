@@ -52,6 +52,10 @@ func (s *status) addChange(state string, indexed entry) {
 }
 
 func (c *Checkout) readWorkTree(ctx context.Context) error {
+	if c.head = c.pristineHead(ctx); c.head != "" {
+		c.Tree = c.repo.Tree(c.head)
+		return nil
+	}
 	// Git finds the repository itself here, so that its check of the folder's owner applies.
 	out, err := command{dir: c.Root, args: []string{
 		"status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty",
