@@ -36,6 +36,9 @@ func writtenTargets(id inventory.ID, body map[string]any) []inventory.Target {
 	case "ExternalSecret.external-secrets.io":
 		// With target.manifest it writes another kind of object.
 		policy := String(spec, "target", "creationPolicy")
+		if policy == "Orphan" && String(spec, "refreshPolicy") == "CreatedOnce" {
+			return nil // It seeds a Secret that something else then keeps.
+		}
 		if (policy == "" || policy == "Owner" || policy == "Orphan") && Get(spec, "target", "manifest") == nil {
 			return []inventory.Target{{Kind: inventory.SecretTarget, Name: cmp.Or(String(spec, "target", "name"), id.Name)}}
 		}

@@ -18,8 +18,10 @@ import (
 // maxPasses bounds how often declaring starts over because an object turned up after it was looked for.
 const maxPasses = 6
 
+const argoGroup = "argoproj.io"
+
 func isDeployerGroup(group string) bool {
-	return strings.HasSuffix(group, ".fluxcd.io") || group == "argoproj.io"
+	return strings.HasSuffix(group, ".fluxcd.io") || group == argoGroup
 }
 
 func (n *node) holdsDeployer() bool {
@@ -116,7 +118,7 @@ func (p *pass) declare(ctx context.Context, level []*node, depth int64) ([]*node
 
 func (s *site) declare(ctx context.Context) (err error) {
 	declare := flux.Declare
-	if s.input.ID.Group == "argoproj.io" {
+	if s.input.ID.Group == argoGroup {
 		declare = argocd.Declare
 	}
 	s.deployments, s.notes, err = declare(ctx, s, s.input)

@@ -1,6 +1,7 @@
 package world
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -36,7 +37,7 @@ func (b *builder) grow(ctx context.Context, seeds []*node) ([]*node, error) {
 			return nil, err
 		}
 		var changed bool
-		if active, changed = b.withoutSuperseded(active, nodes); !changed {
+		if active, changed = b.withoutSuperseded(active, nodes); !changed && !b.adoptDestinations(active, nodes) {
 			break
 		}
 	}
@@ -44,16 +45,55 @@ func (b *builder) grow(ctx context.Context, seeds []*node) ([]*node, error) {
 	covered := coverageOf(nodes)
 	kept := slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return n.holder == nil })
 	for i, seed := range seeds {
-		if j := slices.IndexFunc(nodes[:len(active)], func(n *node) bool { return n.ID == seed.ID && n.At == seed.At }); j >= 0 {
+		j := slices.IndexFunc(nodes[:len(active)], func(n *node) bool { return n.ID == seed.ID && n.At == seed.At })
+		if j >= 0 {
 			seed.Cluster, seed.Notes = nodes[j].Cluster, nodes[j].Notes
 		}
 		if by := seeds[i].uncover(covered.has(b.repo.Name)); by == nil {
 			kept = append(kept, seed)
 		} else {
 			b.skipCovered(seed.Path, covered[by.Path])
+			if j >= 0 {
+				nodes[j].handOver(cmp.Or(b.applierOf(nodes[j]), covered[by.Path]))
+			}
 		}
 	}
 	return kept, nil
+}
+
+// applierOf returns the owner that a seed leads to and that applies the seed in turn, as when Argo CD manages itself.
+func (b *builder) applierOf(seed *node) *node {
+	for _, n := range seed.reach() {
+		if seed.deployersLieIn(coverageOf([]*node{n}).has(b.repo.Name)) {
+			return n
+		}
+	}
+	return nil
+}
+
+// adoptDestinations puts each seed on the destination that it is applied to, so that what it declares is found once,
+// and not once for an unknown cluster and again for that one. It reports whether a seed changed.
+func (b *builder) adoptDestinations(seeds, nodes []*node) (changed bool) {
+	for i, seed := range seeds {
+		if !seed.Guessed || seed.Cluster.Declared != "" {
+			continue
+		}
+		if by := b.applierOf(nodes[i]); by != nil && by.Cluster.IsDestination() {
+			seed.Cluster.Declared, seed.Cluster.Kind, changed = by.Cluster.Declared, by.Cluster.Kind, true
+		}
+	}
+	return changed
+}
+
+// handOver makes another owner the entry point of all that was found through a seed which is no owner after all.
+func (n *node) handOver(heir *node) {
+	for _, reached := range n.reach() {
+		for i, root := range reached.roots {
+			if root == n {
+				reached.roots[i] = heir
+			}
+		}
+	}
 }
 
 func (c coverage) has(repo string) func(inventory.Location) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/expand/flux"
 	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -54,6 +55,14 @@ func (c *catalog) add(nodes []*node) {
 	}
 }
 
+// named returns the objects with an id, in any namespace. A nil catalog has none.
+func (c *catalog) named(id inventory.ID) []listed {
+	if c == nil {
+		return nil
+	}
+	return c.byName[withNamespace(id, "")]
+}
+
 // site implements expand.Site for one object.
 type site struct {
 	*pass
@@ -70,7 +79,7 @@ type site struct {
 // nearness says how sure it is that another owner's objects are on the site's cluster. Below 0, they are not.
 func (s *site) nearness(other *node) int {
 	const weight = 1 << 10
-	here, there := s.holder.Cluster, other.Cluster
+	here, there := s.clusterOf(s.holder), s.clusterOf(other)
 	here.Hub, there.Hub = false, false
 	shared := len(commonFolder(s.holder.root().Path, other.root().Path))
 	switch {
@@ -88,6 +97,15 @@ func (s *site) nearness(other *node) int {
 	return weight + shared
 }
 
+// clusterOf returns an owner's cluster. To Flux, a guessed owner below "clusters" is on that folder's.
+func (s *site) clusterOf(n *node) inventory.Cluster {
+	cluster := n.Cluster
+	if folder := flux.ClusterFolder(n.Path); folder != "" && n.Guessed && cluster.Declared == "" && s.input.ID.Group != argoGroup {
+		cluster.Declared, cluster.Kind = folder, inventory.EntryFolder
+	}
+	return cluster
+}
+
 func commonFolder(a, b string) string {
 	for a != "." && a != "/" && !strings.HasPrefix(b+"/", a+"/") {
 		a = path.Dir(a)
@@ -100,10 +118,7 @@ func commonFolder(a, b string) string {
 func (s *site) search(id inventory.ID, catalogs ...*catalog) []listed {
 	found, best := map[inventory.ID]listed{}, map[inventory.ID]int{}
 	for _, c := range catalogs {
-		if c == nil {
-			continue
-		}
-		for _, candidate := range c.byName[withNamespace(id, "")] {
+		for _, candidate := range c.named(id) {
 			slot, has, near := id, candidate.input.ID.Namespace, 2*s.nearness(candidate.holder)
 			switch {
 			case id.Name == "":
@@ -176,7 +191,21 @@ func (s *site) List(group, kind string) []expand.Input {
 }
 
 func (s *site) Clusters() []expand.Input {
-	return slices.DeleteFunc(s.List("", "Secret"), func(in expand.Input) bool { return !registersCluster(in) })
+	return slices.DeleteFunc(s.List("", "Secret"), func(in expand.Input) bool { return !registersCluster(in) || s.isOthers(in.ID) })
+}
+
+// isOthers reports whether several entry points, none of them the site's, each apply their own copy of an object.
+// They are alternatives, and nothing says which of them the site goes with.
+func (s *site) isOthers(id inventory.ID) bool {
+	roots := map[string]bool{}
+	for _, c := range []*catalog{s.current, s.earlier} {
+		for _, candidate := range c.named(id) {
+			if candidate.input.ID == id && s.nearness(candidate.holder) >= 0 {
+				roots[candidate.holder.root().ID] = true
+			}
+		}
+	}
+	return len(roots) > 1 && !roots[s.holder.root().ID]
 }
 
 func registersCluster(secret expand.Input) bool {
@@ -194,7 +223,7 @@ func (s *site) Data(ctx context.Context, id inventory.ID) (data map[string]strin
 		err = json.Unmarshal(done.Data, &data)
 	}
 	switch s.inherit(from.secrets); {
-	case s.input.ID.Group == "argoproj.io" && registersCluster(found[0].input):
+	case s.input.ID.Group == argoGroup && registersCluster(found[0].input):
 		// These say where Applications go, as a destination does. The credentials stay behind.
 		data = map[string]string{"name": data["name"], "server": data["server"], "project": data["project"]}
 	case id.Kind == "Secret":

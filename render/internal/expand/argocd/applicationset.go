@@ -31,7 +31,6 @@ func declareSet(ctx context.Context, site expand.Site, in expand.Input) ([]expan
 		return nil, nil, err
 	}
 	for i, note := range notes {
-		note.Reason = "ApplicationSet " + in.ID.Name + ": " + note.Reason
 		notes[i] = about(in, note)
 	}
 	at, policy := in.FieldAt("spec", "template", "metadata", "name"), manifest.Map(job.Spec, "syncPolicy")

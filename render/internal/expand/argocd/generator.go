@@ -43,7 +43,7 @@ func kindOf(spec map[string]any) string {
 func (g *generator) expandable(spec map[string]any) error {
 	switch kind := kindOf(spec); kind {
 	case "":
-		return errors.New("a generator is empty")
+		return expand.Unavailable(deploysRemedy, "it has an empty generator, which only another controller can fill in")
 	case "list", "git":
 	case "clusters":
 		if len(g.clusters) == 0 {

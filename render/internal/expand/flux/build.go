@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/expand"
 	"github.com/dibs/dibs/render/internal/manifest"
@@ -100,6 +101,12 @@ func (a artifact) scan(dir string, out *engine.Output) ([]string, error) {
 			out.Notes = append(out.Notes, engine.Failure(expand.Unavailable("Check that repository as a peer, or vendor the files",
 				"%s is a Git submodule, whose files dibs does not read", name)))
 		case kind != vfs.File: // artifacts hold no symlinks
+		case name == config.FileName && !a.hidden(name):
+			out.Notes = append(out.Notes, inventory.Note{
+				Kind: inventory.RenderError, At: []inventory.Location{a.At(name, 1)},
+				Reason: "Flux applies every YAML file of this repository, and fails on " + name + ", which is no manifest",
+				Remedy: "Add /" + name + " to .sourceignore; once that file exists, also list /.github/ and other CI files in it",
+			})
 		case isYAML && !a.hidden(name):
 			resources = append(resources, "./"+below(dir, name))
 		case (isYAML || ext == ".json") && a.Editable():

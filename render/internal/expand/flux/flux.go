@@ -120,7 +120,7 @@ func (d declarer) owner(tool inventory.Tool) inventory.Owner {
 		Tool: tool, Path: path.Dir(d.in.At.Path), At: d.in.At,
 	}
 	if holder := d.in.Owner; holder.Guessed && holder.Cluster.Declared == "" {
-		owner.KeyCluster = entryFolder(clusterFolder(holder.Path))
+		owner.KeyCluster = entryFolder(ClusterFolder(holder.Path))
 	}
 	for _, ref := range []string{"configMapRef", "secretRef"} {
 		if name := manifest.String(d.spec, "kubeConfig", ref, "name"); name != "" {
@@ -130,8 +130,8 @@ func (d declarer) owner(tool inventory.Tool) inventory.Owner {
 	return owner
 }
 
-// clusterFolder returns the folder directly under "clusters" that is or holds dir, or "".
-func clusterFolder(dir string) string {
+// ClusterFolder returns the folder directly under "clusters" that is or holds dir, or "".
+func ClusterFolder(dir string) string {
 	segments := strings.Split(dir, "/")
 	if i := slices.Index(segments, "clusters"); i >= 0 && i+1 < len(segments) {
 		return path.Join(segments[:i+2]...)

@@ -80,7 +80,7 @@ func (d declarer) entry(ctx context.Context, job build, folder string) (string, 
 	if d.in.ID.Name == bootstrapName {
 		return folder, nil
 	}
-	return cmp.Or(clusterFolder(folder), folder), nil
+	return cmp.Or(ClusterFolder(folder), folder), nil
 }
 
 // patches returns the patches of a Kustomization or a post-renderer, with those of older API versions in today's form.

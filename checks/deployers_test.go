@@ -1,0 +1,133 @@
+package checks_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func manifests(docs ...string) string { return strings.Join(docs, "---\n") }
+
+func custom(apiVersion, kind, namespace, name, spec string) string {
+	return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: '%s', namespace: %s}\nspec: {%s}\n", apiVersion, kind, name, namespace, spec)
+}
+
+func argoApp(name, path, destination string) string {
+	return custom("argoproj.io/v1alpha1", "Application", "argocd", name,
+		fmt.Sprintf("source: {repoURL: 'https://github.com/acme/app', path: %s}, destination: {name: %s}", path, destination))
+}
+
+func argoSetPerCluster(name, path string) string {
+	return custom("argoproj.io/v1alpha1", "ApplicationSet", "argocd", name, fmt.Sprintf(
+		"generators: [clusters: {}], template: {metadata: {name: '%s-{{name}}'}, spec: {source: {repoURL: 'https://github.com/acme/app', path: %s}, destination: {server: '{{server}}'}}}", name, path))
+}
+
+func fluxBuild(name, source, path, more string) string {
+	return custom("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "flux-system", name,
+		fmt.Sprintf("prune: true, sourceRef: {kind: GitRepository, name: %s}, path: '%s', %s", source, path, more))
+}
+
+func fluxRepository(name, repo string) string {
+	return custom("source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system", name, "url: 'https://github.com/acme/"+repo+"'")
+}
+
+func fluxRelease(name, source, more string) string {
+	return custom("helm.toolkit.fluxcd.io/v2", "HelmRelease", "flux-system", name,
+		fmt.Sprintf("chart: {spec: {chart: chart, sourceRef: {kind: GitRepository, name: %s}}}, %s", source, more))
+}
+
+func fluxBootstrap(dir string) files {
+	return files{dir + "/flux-system/gotk-sync.yaml": manifests(fluxRepository("flux-system", "app"), fluxBuild("flux-system", "flux-system", dir, ""))}
+}
+
+func namedByValue() files {
+	return files{"chart/Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}", "chart/templates/cm.yaml": configMap(`{{ .Values.name | default "web" }}`)}
+}
+
+func TestDeployerLayouts(t *testing.T) {
+	const (
+		clash    = "new error duplicate-object ConfigMap/shop/web"
+		fromVars = "postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}"
+	)
+	web := files{"web/cm.yaml": configMap("web")}
+	localCluster := "apiVersion: v1\nkind: Secret\nmetadata: {name: local, namespace: argocd, labels: {argocd.argoproj.io/secret-type: cluster}}\n" +
+		"stringData: {name: local, server: 'https://kubernetes.default.svc'}\n"
+	for name, test := range map[string]struct {
+		scenario
+		want []string
+	}{
+		"Argo CD manages itself on a named cluster": {scenario{main: web.with(files{
+			"argocd/all.yaml": manifests(argoApp("root", "argocd", "hub"), argoApp("web", "web", "hub")),
+		})}, nil},
+		"Argo CD manages itself through a child": {scenario{main: web.with(files{
+			"boot/kustomization.yaml": "resources: [root.yaml]", "boot/root.yaml": argoApp("root", "apps", "hub"),
+			"apps/all.yaml": manifests(argoApp("boot", "boot", "hub"), argoApp("web", "web", "hub"), argoApp("again", "web", "hub")),
+		})}, []string{clash}},
+		"two Argo CDs manage themselves in-cluster": {scenario{main: web.with(files{
+			"clusters/east/all.yaml": manifests(argoApp("root", "clusters/east", "in-cluster"), argoApp("web", "web", "in-cluster")),
+			"clusters/west/all.yaml": manifests(argoApp("root", "clusters/west", "in-cluster"), argoApp("web", "web", "in-cluster")),
+		})}, nil},
+		"one root Application for each environment, in one folder": {scenario{main: web.with(files{
+			"boot/prod.yaml": argoApp("root", "envs/prod", "in-cluster"), "boot/staging.yaml": argoApp("root", "envs/staging", "in-cluster"),
+			"envs/prod/web.yaml": argoApp("web", "web", "in-cluster"), "envs/staging/web.yaml": argoApp("web", "web", "in-cluster"),
+			".dibs.yaml": "clusters: {prod: {paths: [envs/prod/**]}, staging: {paths: [envs/staging/**]}}\nignore: [boot]",
+		})}, nil},
+		"a cluster Secret in another folder": {scenario{main: web.with(files{
+			"registry/local.yaml": localCluster, "sets/all.yaml": manifests(argoSetPerCluster("a", "web"), argoSetPerCluster("b", "web")),
+		})}, []string{clash}},
+		"a cluster Secret that only alternatives apply": {scenario{main: web.with(files{
+			"overlays/a/all.yaml": manifests(localCluster, argoSetPerCluster("a", "web")), "overlays/b/all.yaml": localCluster,
+			"sets/all.yaml": argoSetPerCluster("b", "web"),
+		})}, []string{"new notice unrendered ApplicationSet.argoproj.io/argocd/b"}},
+		"labelled clusters meet a destination name": {scenario{main: web.with(files{
+			".dibs.yaml":      "clusters: {east: {labels: {a: b}}, west: {labels: {a: b}}}",
+			"argocd/all.yaml": manifests(argoSetPerCluster("a", "web"), argoApp("b", "web", "east")),
+		})}, []string{clash}},
+		"a cluster does not borrow another's variables": {scenario{main: files{
+			"clusters/east/apps.yaml": manifests(fluxBuild("a", "flux-system", "web", fromVars), fluxBuild("b", "flux-system", "web", fromVars)),
+			"clusters/west/vars.yaml": object("ConfigMap", "flux-system", "vars") + "data: {NAME: web}", "web/cm.yaml": configMap("${NAME}"),
+		}}, []string{"new notice unrendered flux:flux-system/a@clusters/east", "new notice unrendered flux:flux-system/b@clusters/east"}},
+		"values come from a generator further down": {scenario{main: web.with(fluxBootstrap("clusters/east"), namedByValue(), files{
+			"clusters/east/all.yaml": manifests(fluxRelease("r", "flux-system", "valuesFrom: [{kind: ConfigMap, name: values}]"),
+				fluxBuild("settings", "flux-system", "settings", ""), fluxBuild("web", "flux-system", "web", "")),
+			"settings/kustomization.yaml": "namespace: flux-system\nconfigMapGenerator: [{name: values, literals: ['values.yaml=name: web'], options: {disableNameSuffixHash: true}}]",
+		})}, []string{clash}},
+		"a template of a Kustomization is filled in by its parent": {scenario{main: fluxBootstrap("clusters/east").with(files{
+			"clusters/east/all.yaml": manifests(fluxBuild("a", "flux-system", "tenant", "postBuild: {substitute: {T: red}}"),
+				fluxBuild("b", "flux-system", "tenant", "postBuild: {substitute: {T: blue}}")),
+			"tenant/ks.yaml": fluxBuild("${T}", "flux-system", "web", "targetNamespace: '${T}'"),
+		}, web)}, nil},
+		"a peer's release is one owner, though both repositories find it": {scenario{
+			main: fluxBootstrap("clusters/east").with(files{
+				".dibs.yaml": prod, "clusters/east/all.yaml": manifests(fluxRepository("billing", "billing"), fluxBuild("billing", "billing", "deploy", "")),
+			}),
+			peers: map[string]files{"billing": namedByValue().with(files{".dibs.yaml": prod, "deploy/release.yaml": fluxRelease("r", "billing", "")})},
+		}, nil},
+		"bootstrapping changes no owner": {scenario{
+			main: web.with(files{"clusters/east/all.yaml": fluxBuild("web", "flux-system", "web", "")}), pr: fluxBootstrap("clusters/east"),
+		}, nil},
+		"a new target namespace renames the release": {scenario{
+			main: namedByValue().with(files{"clusters/east/r.yaml": fluxRelease("r", "flux-system", "")}),
+			pr:   files{"clusters/east/r.yaml": fluxRelease("r", "flux-system", "targetNamespace: shop")},
+		}, []string{"new warning owner-change helm:flux-system/r"}},
+		"Flux at the root chokes on the configuration": {scenario{main: fluxBootstrap(".").with(web, files{".dibs.yaml": prod})},
+			[]string{"new error render-error flux:flux-system/flux-system@."}},
+		"unless the source ignores it": {scenario{main: fluxBootstrap(".").with(web, files{".dibs.yaml": prod, ".sourceignore": "/.dibs.yaml"})}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			want(t, test.report(t), test.want...)
+		})
+	}
+}
+
+func TestASecretsVariablesStayOutOfReports(t *testing.T) {
+	got := scenario{main: files{
+		"clusters/east/all.yaml": manifests(object("Secret", "flux-system", "vars")+"stringData: {PASSWORD: hunter2}\n",
+			fluxBuild("db", "flux-system", "db", "postBuild: {substituteFrom: [{kind: Secret, name: vars}]}")),
+		"db/release.yaml":  fluxRelease("r", "flux-system", "values: {password: '${PASSWORD}'}"),
+		"chart/Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}", "chart/templates/cm.yaml": `{{ fail (print "weak: " .Values.password) }}`,
+	}}.report(t)
+	want(t, got, "new error render-error helmrelease:flux-system/r@clusters/east")
+	wantNoText(t, asJSON(got), "hunter2")
+}
