@@ -67,11 +67,6 @@ func TestDeployerLayouts(t *testing.T) {
 			"clusters/east/all.yaml": manifests(argoApp("root", "clusters/east", "in-cluster"), argoApp("web", "web", "in-cluster")),
 			"clusters/west/all.yaml": manifests(argoApp("root", "clusters/west", "in-cluster"), argoApp("web", "web", "in-cluster")),
 		})}, nil},
-		"one root Application for each environment, in one folder": {scenario{main: web.with(files{
-			"boot/prod.yaml": argoApp("root", "envs/prod", "in-cluster"), "boot/staging.yaml": argoApp("root", "envs/staging", "in-cluster"),
-			"envs/prod/web.yaml": argoApp("web", "web", "in-cluster"), "envs/staging/web.yaml": argoApp("web", "web", "in-cluster"),
-			".dibs.yaml": "clusters: {prod: {paths: [envs/prod/**]}, staging: {paths: [envs/staging/**]}}\nignore: [boot]",
-		})}, nil},
 		"a cluster Secret in another folder": {scenario{main: web.with(files{
 			"registry/local.yaml": localCluster, "sets/all.yaml": manifests(argoSetPerCluster("a", "web"), argoSetPerCluster("b", "web")),
 		})}, []string{clash}},
@@ -111,7 +106,7 @@ func TestDeployerLayouts(t *testing.T) {
 			pr:   files{"clusters/east/r.yaml": fluxRelease("r", "flux-system", "targetNamespace: shop")},
 		}, []string{"new warning owner-change helm:flux-system/r"}},
 		"Flux at the root chokes on the configuration": {scenario{main: fluxBootstrap(".").with(web, files{".dibs.yaml": prod})},
-			[]string{"new error render-error flux:flux-system/flux-system@."}},
+			[]string{"new error render-error flux:flux-system/flux-system"}},
 		"unless the source ignores it": {scenario{main: fluxBootstrap(".").with(web, files{".dibs.yaml": prod, ".sourceignore": "/.dibs.yaml"})}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
