@@ -35,8 +35,9 @@ type Options struct {
 	Version string
 	// Stdout gets the set-up link, and Stderr the log.
 	Stdout, Stderr io.Writer
-	// Progress is passed to the renderer.
+	// Progress is passed to the renderer, and Today to the service. Either may be nil.
 	Progress func(done, total int)
+	Today    func() time.Time
 }
 
 // Server is one replica.
@@ -113,7 +114,7 @@ func (s *Server) assemble(ctx context.Context) error {
 	}
 	s.Service, err = service.New(ctx, service.Options{
 		Store: s.Store, GitHub: app, Host: s.Host, Renderer: s.Renderer, Mirrors: mirrors.NewPool(filepath.Join(s.DataDir, "mirrors")),
-		Metrics: s.Metrics, Log: s.Log, Queue: s.Queue, Policy: s.Policy, PublicURL: s.PublicURL,
+		Metrics: s.Metrics, Log: s.Log, Queue: s.Queue, Policy: s.Policy, PublicURL: s.PublicURL, Today: s.Today,
 	})
 	if err != nil {
 		return err

@@ -41,7 +41,7 @@ func (c *checking) evaluate(ctx context.Context) (verdict, error) {
 		org.Render.Peers = slices.DeleteFunc(org.Render.Peers, func(peer render.Repo) bool { return peer.Name == stored.Name })
 	}
 	line := &waitingLine{checking: c, org: org}
-	options := checks.Options{Renderer: c.Renderer, Repo: c.describe(c.repo), Comparison: comparison, Org: org.Render, Now: time.Now()}
+	options := checks.Options{Renderer: c.Renderer, Repo: c.describe(c.repo), Comparison: comparison, Org: org.Render, Now: c.Today()}
 	options.Repo.Snapshot = comparison.Merge
 	if c.standsInLine() {
 		options.Earlier = line.earlier

@@ -98,7 +98,7 @@ func (s *Service) sweep(ctx context.Context, attempt jobs.Attempt, repo store.Re
 	if err != nil {
 		return err
 	}
-	due, err := s.Store.UnsettledPulls(ctx, repo.ID, time.Now())
+	due, err := s.Store.UnsettledPulls(ctx, repo.ID, s.Today())
 	if err != nil {
 		return err
 	}

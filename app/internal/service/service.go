@@ -57,6 +57,8 @@ type Options struct {
 	Policy Policy
 	// PublicURL is where people reach the server, or "".
 	PublicURL string
+	// Today is the clock by which exceptions expire and checks fall due. Nil stands for time.Now.
+	Today func() time.Time
 	// AfterChange, if set, runs after an installation's repositories, indexes or configuration changed, and at each
 	// reconciliation. It never runs twice at once for one installation, and is tried again if it fails.
 	AfterChange func(ctx context.Context, org *Org) error
@@ -72,6 +74,9 @@ type Service struct {
 // New prepares a service. It takes events at once; Run works on them.
 func New(ctx context.Context, options Options) (*Service, error) {
 	s := &Service{Options: options, indexes: indexCache{decoded: map[int64]decodedIndex{}}}
+	if s.Today == nil {
+		s.Today = time.Now
+	}
 	queue := options.Queue
 	queue.Store, queue.Log, queue.Work, queue.Periodic = options.Store, options.Log, s.work, store.Task{Kind: kindReconcile}
 	var err error

@@ -53,7 +53,7 @@ func (v verdict) withReport(detailsURL string) github.Output {
 func (c *checking) judge(org *Org, result *checks.Result, told *report.Report, baseCommit string) (verdict, error) {
 	v := verdict{
 		output: github.Output{Conclusion: conclusionOf(told), Title: told.Title(), Annotations: annotationsOf(told)},
-		report: told, link: c.linker(org), baseCommit: baseCommit, recheckAt: nextRecheck(result, told, time.Now()),
+		report: told, link: c.linker(org), baseCommit: baseCommit, recheckAt: nextRecheck(result, told, c.Today()),
 	}
 	if unread := countUnread(org, c.repo.ID); unread > 0 {
 		peers := fmt.Sprintf("%d other repositories", unread)
@@ -194,7 +194,7 @@ func (c *checking) couldNotRun(err error) verdict {
 	}
 	return verdict{
 		output: github.Output{Conclusion: c.Policy.OnError, Title: "The check could not run", Summary: summary, OfferRerun: true},
-		digest: "could not run", problem: problem, baseCommit: c.pull.BaseCommit, recheckAt: time.Now(),
+		digest: "could not run", problem: problem, baseCommit: c.pull.BaseCommit, recheckAt: c.Today(),
 	}
 }
 
