@@ -5,7 +5,7 @@ package git
 import (
 	"bytes"
 	"context"
-	"crypto/sha1" //nolint:gosec // Git names objects by it.
+	"crypto/sha1"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -90,7 +90,7 @@ func (w indexWalk) list(dir int) (names []string, ok bool) {
 	}
 }
 
-//nolint:gosec // The index cuts each number to 32 bits.
+// unchanged compares numbers cut to 32 bits, as the index keeps them.
 func (w indexWalk) unchanged(dir int, name, path string, entry indexEntry) bool {
 	var s unix.Stat_t
 	if unix.Fstatat(dir, name, &s, unix.AT_SYMLINK_NOFOLLOW) != nil || uint64(s.Mode&unix.S_IFMT) != uint64(entry.mode&unix.S_IFMT) {
@@ -115,7 +115,7 @@ func (w indexWalk) unchanged(dir int, name, path string, entry indexEntry) bool 
 func isBlob(content, id []byte) bool {
 	hash := sha256.New()
 	if len(id) == sha1.Size {
-		hash = sha1.New() //nolint:gosec // Git names objects by it.
+		hash = sha1.New()
 	}
 	_, _ = fmt.Fprintf(hash, "blob %d\x00%s", len(content), content)
 	return bytes.Equal(hash.Sum(nil), id)
