@@ -78,6 +78,15 @@ func TestDeployerLayouts(t *testing.T) {
 			".dibs.yaml":      "clusters: {east: {labels: {a: b}}, west: {labels: {a: b}}}",
 			"argocd/all.yaml": manifests(argoSetPerCluster("a", "web"), argoApp("b", "web", "east")),
 		})}, []string{clash}},
+		"bootstrap folders are clusters wherever they lie": {scenario{main: web.with(fluxBootstrap("sites/a"), fluxBootstrap("clusters/eu/b"), fluxBootstrap("clusters/eu/c"), files{
+			"sites/a/all.yaml":       manifests(fluxBuild("web", "flux-system", "web", ""), fluxBuild("again", "flux-system", "web", "")),
+			"clusters/eu/b/web.yaml": fluxBuild("web", "flux-system", "web", ""), "clusters/eu/c/web.yaml": fluxBuild("web", "flux-system", "web", ""),
+		})}, []string{clash}},
+		"a Kustomization beside its own files is no cluster": {scenario{main: web.with(files{
+			"clusters/east/all.yaml":  manifests(fluxBuild("apps", "flux-system", "apps", ""), fluxBuild("web", "flux-system", "web", "")),
+			"apps/kustomization.yaml": "resources: [a/ks.yaml]", "apps/a/ks.yaml": fluxBuild("a", "flux-system", "apps/a", ""),
+			"apps/a/kustomization.yaml": "resources: [cm.yaml]", "apps/a/cm.yaml": configMap("web"),
+		})}, []string{clash}},
 		"a cluster does not borrow another's variables": {scenario{main: files{
 			"clusters/east/apps.yaml": manifests(fluxBuild("a", "flux-system", "web", fromVars), fluxBuild("b", "flux-system", "web", fromVars)),
 			"clusters/west/vars.yaml": object("ConfigMap", "flux-system", "vars") + "data: {NAME: web}", "web/cm.yaml": configMap("${NAME}"),
@@ -106,7 +115,7 @@ func TestDeployerLayouts(t *testing.T) {
 			pr:   files{"clusters/east/r.yaml": fluxRelease("r", "flux-system", "targetNamespace: shop")},
 		}, []string{"new warning owner-change helm:flux-system/r"}},
 		"Flux at the root chokes on the configuration": {scenario{main: fluxBootstrap(".").with(web, files{".dibs.yaml": prod})},
-			[]string{"new error render-error flux:flux-system/flux-system"}},
+			[]string{"new error render-error flux:flux-system/flux-system@."}},
 		"unless the source ignores it": {scenario{main: fluxBootstrap(".").with(web, files{".dibs.yaml": prod, ".sourceignore": "/.dibs.yaml"})}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
