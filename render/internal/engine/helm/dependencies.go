@@ -175,15 +175,25 @@ func (r *release) findAny(list []*dependency) (found bool) {
 	return found
 }
 
+// noteMissing makes one note of all dependencies that are not at hand, with the first one's cause.
 func (r *release) noteMissing(missing []*dependency) error {
+	var names []string
+	var at []inventory.Location
 	for _, d := range missing {
 		var unavailable *vfs.UnavailableError
 		if !errors.As(d.err, &unavailable) {
 			return r.loader.tolerate(d.err, d.at())
 		}
-		note := engine.Failure(fmt.Errorf("the dependency %s is not rendered: %w", cmp.Or(d.Alias, d.Name), d.err), d.at())
-		r.loader.gaps = append(r.loader.gaps, note)
+		names, at = append(names, cmp.Or(d.Alias, d.Name)), append(at, d.at())
 	}
+	if len(missing) == 0 {
+		return nil
+	}
+	subject := names[0]
+	if len(names) > 1 {
+		subject += " (as well as " + strings.Join(names[1:], ", ") + ")"
+	}
+	r.loader.gaps = append(r.loader.gaps, engine.Failure(fmt.Errorf("the dependency %s is not rendered: %w", subject, missing[0].err), at...))
 	return nil
 }
 

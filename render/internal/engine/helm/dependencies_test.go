@@ -105,6 +105,12 @@ func TestMissingDependencyLeavesTheRest(t *testing.T) {
 	}
 }
 
+func TestEveryMissingDependencyIsNamed(t *testing.T) {
+	output := render(t, web(files{"web/Chart.yaml": chartYAML("web", "dependencies:",
+		"- {name: db, version: 1.0.0"+from, "- {name: queue, version: 1.0.0"+from, "- {name: db, version: 1.0.0, alias: spare"+from)}), engine.Helm{})
+	expectNote(t, output, inventory.Unrendered, "web/Chart.yaml:5", "db (as well as queue, spare)")
+}
+
 func TestMissingDependencyExcusesNoSyntaxError(t *testing.T) {
 	notes := render(t, web(files{
 		"web/Chart.yaml":       chartYAML("web", "dependencies: [{name: db, version: 1.0.0"+from+"]"),
