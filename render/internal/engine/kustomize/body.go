@@ -48,8 +48,7 @@ func bodyOf(res *resource.Resource) (map[string]any, error) {
 	delete(annotations, "config.kubernetes.io/origin")
 	delete(annotations, "alpha.config.kubernetes.io/transformations")
 	// kustomize writes annotations afresh, so all become strings and an empty map goes.
-	value, err := valueOf(res.YNode(), field(field(res.YNode(), "metadata"), "annotations"))
-	body, _ := value.(map[string]any)
+	body, err := mapOf(res.YNode(), field(field(res.YNode(), "metadata"), "annotations"), true)
 	if metadata := manifest.Map(body, "metadata"); metadata != nil && len(annotations) > 0 {
 		written := make(map[string]any, len(annotations))
 		for key, text := range annotations {
@@ -64,7 +63,7 @@ func bodyOf(res *resource.Resource) (map[string]any, error) {
 func valueOf(node, omit *yaml.Node) (any, error) {
 	switch node.Kind {
 	case yaml.MappingNode:
-		return mapOf(node, omit)
+		return mapOf(node, omit, false)
 	case yaml.SequenceNode:
 		items := make([]any, len(node.Content))
 		for i, item := range node.Content {
@@ -79,14 +78,15 @@ func valueOf(node, omit *yaml.Node) (any, error) {
 	}
 }
 
-func mapOf(node, omit *yaml.Node) (any, error) {
+// mapOf takes any scalar for a key only at the top of an object, as kustomize does.
+func mapOf(node, omit *yaml.Node, top bool) (map[string]any, error) {
 	fields := make(map[string]any, len(node.Content)/2)
 	for i := 0; i+1 < len(node.Content); i += 2 {
 		key, value := node.Content[i], node.Content[i+1]
 		if value == omit {
 			continue
 		}
-		if tag := key.ShortTag(); tag != kyaml.NodeTagString && key.Style&quotedStyles == 0 {
+		if key.Kind != yaml.ScalarNode || !top && key.ShortTag() != kyaml.NodeTagString && key.Style&quotedStyles == 0 {
 			return nil, &keyError{key, "is no string, so it needs quotes"}
 		}
 		if _, repeated := fields[key.Value]; repeated {

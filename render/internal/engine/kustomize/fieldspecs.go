@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"bytes"
 	"cmp"
 	_ "embed"
 	"encoding/json"
@@ -167,7 +168,7 @@ type definitions map[string]struct{ Schema spec.Schema }
 
 func specsFromDefinitions(text []byte) (*fieldSpecs, error) {
 	var all definitions
-	if k8syaml.Unmarshal(text, &all) != nil {
+	if k8syaml.Unmarshal(text, &all) != nil || bytes.HasPrefix(text, []byte("{")) && !json.Valid(text) {
 		return nil, errors.New("a file under crds must hold OpenAPI definitions by type name")
 	}
 	specs := &fieldSpecs{}

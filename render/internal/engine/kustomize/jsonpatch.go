@@ -60,7 +60,7 @@ func applyJSON(res *resource.Resource, operations []byte) error {
 	if err != nil {
 		return err
 	}
-	value, err := valueOf(res.YNode(), nil)
+	value, err := mapOf(res.YNode(), nil, true)
 	if err != nil {
 		return err
 	}

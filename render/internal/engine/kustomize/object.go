@@ -47,7 +47,7 @@ func (o *object) doc() (manifest.Doc, error) {
 	if err != nil {
 		return manifest.Doc{}, errorAt(o.at, "%s: %w", o, err)
 	}
-	if id := manifest.ID(body); id.Kind == "" || o.res.GetName() == "" {
+	if kind := o.res.GetKind(); kind == "" || o.res.GetName() == "" && !strings.HasSuffix(kind, "List") {
 		return manifest.Doc{}, errorAt(o.at, "the object has no kind or no name after its patches")
 	}
 	slices.Reverse(o.also)

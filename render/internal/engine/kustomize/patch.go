@@ -29,9 +29,7 @@ type patch struct {
 //
 //nolint:staticcheck // The older fields are still in wide use.
 func (b *build) ownPatches(f *folder) (early, late []*patch) {
-	for i, entry := range f.spec.PatchesStrategicMerge {
-		early = append(early, b.loadMergePatch(f, string(entry), f.at("patchesStrategicMerge", i))...)
-	}
+	early = b.loadMergePatches(f, f.spec.PatchesStrategicMerge, func(i int) inventory.Location { return f.at("patchesStrategicMerge", i) })
 	for i, entry := range f.spec.Patches {
 		early = append(early, b.loadPatch(f, entry, f.at("patches", i), "")...)
 	}
@@ -86,21 +84,28 @@ func (b *build) loadPatch(f *folder, entry types.Patch, at inventory.Location, l
 	return patches
 }
 
-// loadMergePatch loads an entry of "patchesStrategicMerge", which is a patch's text or its path.
-func (b *build) loadMergePatch(f *folder, entry string, at inventory.Location) (patches []*patch) {
-	b.attempt(at, func() error {
-		file := f.inline("the patch at "+at.String(), entry, at)
-		merges, err := file.objects()
-		if err != nil && !strings.ContainsAny(entry, "\n{") {
-			if file, err = f.open(entry, at); err == nil {
-				merges, err = file.objects()
+// loadMergePatches loads "patchesStrategicMerge", whose entries are patches' texts or paths.
+func (b *build) loadMergePatches(f *folder, entries []types.PatchStrategicMerge, line func(int) inventory.Location) (patches []*patch) {
+	allRead := true
+	for i, entry := range entries {
+		at, text := line(i), string(entry)
+		allRead = b.attempt(at, func() error {
+			file := f.inline("the patch at "+at.String(), text, at)
+			merges, err := file.objects()
+			if err != nil && !strings.ContainsAny(text, "\n{") {
+				if file, err = f.open(text, at); err == nil {
+					merges, err = file.objects()
+				}
 			}
-		}
-		for _, merge := range merges {
-			patches = append(patches, mergePatch(merge, file.name, nil, at, true))
-		}
-		return err
-	})
+			for _, merge := range merges {
+				patches = append(patches, mergePatch(merge, file.name, nil, at, true))
+			}
+			return err
+		}) && allRead
+	}
+	if allRead && len(entries) > 0 && len(patches) == 0 {
+		b.record(errors.New("the strategic merge patches are all empty"), line(0), false)
+	}
 	return patches
 }
 

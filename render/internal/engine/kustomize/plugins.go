@@ -138,9 +138,9 @@ func (b *build) runTransformer(f *folder, p plugin, objects *set) error {
 func (b *build) runPatchPlugin(f *folder, p plugin, objects *set) error {
 	var config struct {
 		types.Patch
-		JSONOp  string   `json:"jsonOp"`
-		Paths   []string `json:"paths"`
-		Patches string   `json:"patches"`
+		JSONOp  string                      `json:"jsonOp"`
+		Paths   []types.PatchStrategicMerge `json:"paths"`
+		Patches types.PatchStrategicMerge   `json:"patches"`
 	}
 	if err := k8syaml.Unmarshal(p.config, &config); err != nil {
 		return err
@@ -152,9 +152,7 @@ func (b *build) runPatchPlugin(f *folder, p plugin, objects *set) error {
 	case "PatchJson6902Transformer":
 		patches = b.loadJSONPatch(f, types.Patch{Path: config.Path, Patch: config.JSONOp, Target: config.Target}, p.at)
 	default:
-		for _, entry := range append(config.Paths, config.Patches) {
-			patches = append(patches, b.loadMergePatch(f, entry, p.at)...)
-		}
+		patches = b.loadMergePatches(f, append(config.Paths, config.Patches), func(int) inventory.Location { return p.at })
 	}
 	objects.shaping(func() { b.runPatches(patches, nil, objects) }, p.entry)
 	return nil
