@@ -52,6 +52,8 @@ type pass struct {
 	// known holds the declared owners by identity.
 	known    map[string][]*node
 	declared int64
+	// stopped holds the seeds whose declarations went past a limit.
+	stopped []*node
 }
 
 func (p *pass) run(ctx context.Context, seeds []*node) error {
@@ -183,7 +185,7 @@ func sameJob(a, b *node) bool {
 	return string(first) == string(second)
 }
 
-// admit registers a new owner. Past a limit, it leaves one note with the holder instead.
+// admit registers a new owner. Past a limit, it leaves a note with the holder instead, once for each seed.
 func (p *pass) admit(n *node, depth int64) bool {
 	bounds := p.options.Limits
 	var note inventory.Note
@@ -197,8 +199,8 @@ func (p *pass) admit(n *node, depth int64) bool {
 		p.known[n.identity()] = append(p.known[n.identity()], n)
 		return true
 	}
-	if root := n.root(); !slices.ContainsFunc(root.Notes, func(known inventory.Note) bool { return known.Reason == note.Reason }) {
-		root.Notes = append(root.Notes, note)
+	if root := n.root(); !slices.Contains(p.stopped, root) {
+		p.stopped, n.holder.Notes = append(p.stopped, root), append(n.holder.Notes, note)
 	}
 	return false
 }
