@@ -1,0 +1,106 @@
+package checks_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestVerdictByCluster(t *testing.T) {
+	plain := func(settings string) files { return files{".dibs.yaml": settings, "k8s/a.yaml": configMap("a")} }
+	tanka := func(dir, server, settings string) files {
+		env := tankaEnv(dir, "shop", jsonnetMap("'a'"))
+		env[dir+"/spec.json"] = strings.Replace(env[dir+"/spec.json"], "https://prod.example.com", server, 1)
+		return env.with(files{".dibs.yaml": settings})
+	}
+	aliased := func(name, url string) string {
+		return fmt.Sprintf("cluster: %s\nclusters: {%s: {aliases: [%q]}}", name, name, url)
+	}
+	for name, test := range map[string]struct {
+		ours, theirs files
+		want         string
+	}{
+		"one name":                   {plain(prod), plain(prod), "error"},
+		"two names":                  {plain(prod), plain("cluster: lab"), ""},
+		"a name and nothing":         {plain(prod), plain(""), "warning"},
+		"one URL, spelled two ways":  {tanka("x", "https://K8S.example.com:443/", ""), tanka("y", "k8s.example.com", ""), "error"},
+		"two URLs":                   {tanka("x", "a.example.com", ""), tanka("y", "b.example.com", ""), ""},
+		"one URL, named differently": {tanka("x", "a.example.com", prod), tanka("y", "a.example.com", "cluster: lab"), ""},
+		"one URL, named by one":      {tanka("x", "a.example.com", prod), tanka("y", "a.example.com", ""), "error"},
+		"a name and a URL":           {plain(prod), tanka("y", "a.example.com", ""), "warning"},
+		"a URL that is an alias":     {plain(aliased("prod", "https://a.example.com")), tanka("y", "a.example.com", ""), "error"},
+		"two names that share a URL": {plain(aliased("prod", "https://a.example.com")), plain(aliased("live", "https://a.example.com/")), "error"},
+		"or only a loopback one":     {plain(aliased("prod", "https://127.0.0.1:6443")), plain(aliased("live", "https://127.0.0.1:6443")), ""},
+		"dev against prod":           {files{"dev/a.yaml": configMap("a")}, files{"prod/a.yaml": configMap("a")}, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			got := scenario{main: test.ours, peers: map[string]files{"peer": test.theirs}}.report(t)
+			if test.want == "" {
+				want(t, got)
+				return
+			}
+			want(t, got, "new "+test.want+clash)
+			if f := got.Findings[0]; (f.Cluster == "") != (test.want == "warning") || strings.Contains(f.Help, ".dibs.yaml") != (test.want == "warning") {
+				t.Errorf("only an unsure finding has no cluster, and says how to name one: %s", asJSON(f))
+			}
+		})
+	}
+}
+
+func TestOwnersOfUnknownCluster(t *testing.T) {
+	base := files{"lib/kustomization.yaml": "resources: [all.yaml]", "lib/all.yaml": configMap("a")}
+	app := func(dir string, own ...string) files {
+		return files{dir + "/kustomization.yaml": "resources: [../lib, own.yaml]", dir + "/own.yaml": configMap(own...)}
+	}
+	for name, test := range map[string]struct {
+		files
+		want []string
+	}{
+		"siblings under clusters":     {files{"clusters/east/a.yaml": configMap("a"), "clusters/west/a.yaml": configMap("a")}, nil},
+		"environments of one app":     {files{"web-stg/a.yaml": configMap("a", "b", "c"), "web-prd/a.yaml": configMap("a", "d", "e")}, nil},
+		"environments of two apps":    {files{"web-stg/a.yaml": configMap("a", "b", "c"), "db-prd/a.yaml": configMap("a", "d", "e")}, []string{"new warning" + clash}},
+		"variants of one base":        {base.with(app("east", "b"), app("west", "c")), nil},
+		"two apps that share a base":  {base.with(app("cart", "b", "c"), app("search", "d", "e")), []string{"new warning" + clash}},
+		"copies are one notice":       {files{"x/a.yaml": configMap("a", "b", "c"), "y/a.yaml": configMap("a", "b", "c"), "z/a.yaml": configMap("b", "c", "a")}, []string{"new notice" + clash}},
+		"one owner twice is an error": {files{"x/a.yaml": configMap("a", "a")}, []string{"new error" + clash}},
+		"two Argo CD installations": {files{
+			"argo/dev/apps.yaml": application("web", "web", inCluster), "argo/prod/apps.yaml": application("web", "web", inCluster), "web/a.yaml": configMap("a"),
+		}, nil},
+		"one Argo CD installation": {files{
+			"argo/apps.yaml": application("x", "dev", inCluster) + application("z", "prod", inCluster), "dev/a.yaml": configMap("a"), "prod/a.yaml": configMap("a"),
+		}, []string{"new error" + clash}},
+		"in-cluster and a remote destination": {files{
+			".dibs.yaml": prod, "argo/apps.yaml": application("x", "web", inCluster) + application("z", "web", "name: edge"), "web/a.yaml": configMap("a"),
+		}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			want(t, scenario{main: test.files}.report(t), test.want...)
+		})
+	}
+}
+
+func TestAPeersCRDDecidesScope(t *testing.T) {
+	tenant := func(namespace string) string {
+		return strings.Replace(object("Tenant", namespace, "shared"), "v1", "example.com/v1", 1)
+	}
+	s := scenario{main: files{".dibs.yaml": prod, "x/a.yaml": tenant("x"), "y/a.yaml": tenant("z")}}
+	want(t, s.report(t))
+	s.peers = map[string]files{"platform": {"crd.yaml": `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: tenants.example.com},
+ spec: {group: example.com, scope: Cluster, names: {kind: Tenant, plural: tenants}}}`}}
+	want(t, s.report(t), "new error duplicate-object Tenant.example.com/shared")
+}
+
+func TestAThousandClaimantsGiveOneReadableFinding(t *testing.T) {
+	main := files{".dibs.yaml": prod}
+	for i := range 1000 {
+		main[fmt.Sprintf("team-%d/a.yaml", i)] = configMap("a")
+	}
+	got := scenario{main: main}.report(t)
+	want(t, got, "new error"+clash)
+	f := got.Findings[0]
+	if wantText(t, f.Message, "996 more"); len(f.Locations) != 1000 || len(f.Message) > 600 || len(got.Annotations()) != 1 {
+		t.Errorf("%d locations, %d annotations, and the message %q", len(f.Locations), len(got.Annotations()), f.Message)
+	}
+}

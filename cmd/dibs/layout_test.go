@@ -1,0 +1,62 @@
+package main
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/dibs/dibs/"
+
+// imports maps each of the project's packages to what its source imports.
+func imports(t *testing.T) map[string][]string {
+	output, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	graph := map[string][]string{}
+	for line := range strings.Lines(strings.ReplaceAll(string(output), module, "")) {
+		fields := strings.Fields(line)
+		graph[fields[0]] = fields[1:]
+	}
+	return graph
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	layer := func(pkg string) int {
+		top, _, _ := strings.Cut(pkg, "/")
+		return slices.Index([]string{"render", "checks", "app", "cmd"}, top)
+	}
+	tool := func(pkg string) string {
+		if parts := strings.Split(pkg, "/"); len(parts) > 3 && parts[0] == "render" && (parts[2] == "engine" || parts[2] == "expand") {
+			return parts[3]
+		}
+		return ""
+	}
+	for pkg, imported := range imports(t) {
+		for _, other := range imported {
+			if layer(other) > layer(pkg) || tool(pkg) != "" && tool(other) != "" && tool(pkg) != tool(other) {
+				t.Errorf("%s imports %s", pkg, other)
+			}
+		}
+	}
+}
+
+func TestEachHeavyLibraryHasOneImporter(t *testing.T) {
+	graph := imports(t)
+	for library, want := range map[string]int{
+		"sigs.k8s.io/kustomize/": 1, "helm.sh/helm/v4/": 1, "helm.sh/helm/v4/pkg/action": 0, "github.com/google/go-jsonnet": 1, "carvel.dev/ytt/": 1,
+		"github.com/go-git/go-git/": 1, "github.com/google/go-github/": 1, "github.com/riverqueue/": 1, "modernc.org/sqlite": 1, "oras.land/": 1,
+	} {
+		var importers []string
+		for pkg, imported := range graph {
+			if slices.ContainsFunc(imported, func(other string) bool { return strings.HasPrefix(other, library) }) {
+				importers = append(importers, pkg)
+			}
+		}
+		if len(importers) != want {
+			t.Errorf("%s is imported by %q", library, importers)
+		}
+	}
+}
