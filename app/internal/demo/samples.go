@@ -4,6 +4,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"strconv"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/txtar"
@@ -11,8 +12,9 @@ import (
 	"github.com/dibs/dibs/app/internal/fakegithub"
 )
 
-// archives holds org.txtar, and one numbered archive for each pull request. The comment of such an archive has lines
-// of the form "key: value". Its files are under pull/ and, for a second commit, then/. An empty file is a deletion.
+// archives holds org.txtar, one past-*.txtar for each day on which its default branches changed, and one numbered
+// archive for each pull request. The comment of those has lines of the form "key: value". A pull request's files are
+// under pull/ and, for a second commit, then/. An empty file is a deletion.
 //
 //go:embed samples/*.txtar
 var archives embed.FS
@@ -59,15 +61,44 @@ func readSamples() ([]sample, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", name, err)
 		}
-		header := map[string]string{}
-		for line := range strings.Lines(comment) {
-			key, value, _ := strings.Cut(line, ":")
-			header[key] = strings.TrimSpace(value)
-		}
+		header := headerOf(comment)
 		samples = append(samples, sample{
 			repo: header["repo"], title: header["title"], files: folders["pull"],
 			then: header["then"], thenFiles: folders["then"], brief: header["brief"] != "",
 		})
 	}
 	return samples, nil
+}
+
+func headerOf(comment string) map[string]string {
+	header := map[string]string{}
+	for line := range strings.Lines(comment) {
+		key, value, _ := strings.Cut(line, ":")
+		header[key] = strings.TrimSpace(value)
+	}
+	return header
+}
+
+// pastDay is what was pushed to the default branches some days ago, by repository.
+type pastDay struct {
+	daysAgo int
+	pushes  map[string]fakegithub.Files
+}
+
+func readPast() ([]pastDay, error) {
+	names, err := fs.Glob(archives, "samples/past-*.txtar")
+	if err != nil {
+		return nil, err
+	}
+	days := make([]pastDay, len(names))
+	for i, name := range names {
+		var comment string
+		if comment, days[i].pushes, err = readArchive(name); err == nil {
+			days[i].daysAgo, err = strconv.Atoi(headerOf(comment)["days ago"])
+		}
+		if err != nil {
+			return nil, fmt.Errorf("read %s: %w", name, err)
+		}
+	}
+	return days, nil
 }

@@ -15,13 +15,14 @@ import (
 const readyTimeout = 3 * time.Second
 
 // routes mounts all that a server with credentials serves.
-func (s *Server) routes() http.Handler {
+func (s *Server) routes(dashboard http.Handler) http.Handler {
 	router := s.newRouter()
 	router.Get("/readyz", s.ready)
 	router.Method(http.MethodPost, "/webhook", webhook.Handler{
 		Secret: s.Credentials.WebhookSecret, MaxBody: s.MaxRequest, Log: s.Log, Accept: s.Service.Accept,
 		Observe: func(outcome webhook.Outcome, took time.Duration) { s.Metrics.Delivery(string(outcome), took) },
 	})
+	router.Mount("/", dashboard)
 	return router
 }
 

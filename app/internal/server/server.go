@@ -38,6 +38,8 @@ type Options struct {
 	// Progress is passed to the renderer, and Today to the service. Either may be nil.
 	Progress func(done, total int)
 	Today    func() time.Time
+	// Guest is for the demo. It opens the dashboard, on loopback, to the repositories that it lists.
+	Guest func(context.Context) ([]int64, error)
 }
 
 // Server is one replica.
@@ -112,14 +114,15 @@ func (s *Server) assemble(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	dashboard, refresh := s.newDashboard(app)
 	s.Service, err = service.New(ctx, service.Options{
 		Store: s.Store, GitHub: app, Host: s.Host, Renderer: s.Renderer, Mirrors: mirrors.NewPool(filepath.Join(s.DataDir, "mirrors")),
-		Metrics: s.Metrics, Log: s.Log, Queue: s.Queue, Policy: s.Policy, PublicURL: s.PublicURL, Today: s.Today,
+		Metrics: s.Metrics, Log: s.Log, Queue: s.Queue, Policy: s.Policy, PublicURL: s.PublicURL, Today: s.Today, AfterChange: refresh,
 	})
 	if err != nil {
 		return err
 	}
-	s.handler.Store(new(s.routes()))
+	s.handler.Store(new(s.routes(dashboard)))
 	return nil
 }
 

@@ -84,6 +84,7 @@ func (c *checking) judge(org *Org, result *checks.Result, told *report.Report, b
 		return verdict{}, err
 	}
 	v.facts = store.RunFacts{Repos: store.IDsByName(org.Repos), Errors: told.CountNew(report.Error)}
+	v.facts.News = v.facts.Errors + told.CountNew(report.Warning) + told.CountNew(report.Notice)
 	v.digest = digestOfNews(v.output, told, c.repo.Private)
 	return v, nil
 }

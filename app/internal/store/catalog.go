@@ -146,8 +146,8 @@ func (tx *Tx) ReplaceFindings(ctx context.Context, installation int64, remove []
 type RunFacts struct {
 	// Repos says which repository each name meant at the time, since a name can pass to another.
 	Repos map[string]int64
-	// Errors counts the new ones, in observe mode too.
-	Errors int
+	// News counts the new findings, and Errors those of them that fail a check outside observe mode.
+	News, Errors int
 }
 
 // SaveRunFacts adds them to a run.
@@ -156,7 +156,7 @@ func (q Queries) SaveRunFacts(ctx context.Context, id string, facts RunFacts) er
 	if err != nil {
 		return err
 	}
-	return q.do(ctx, `UPDATE runs SET repo_ids = $2, errors = $3 WHERE id = $1`, id, repos, facts.Errors)
+	return q.do(ctx, `UPDATE runs SET repo_ids = $2, errors = $3, news = $4 WHERE id = $1`, id, repos, facts.Errors, facts.News)
 }
 
 // RunRepos returns the Repos of a run's facts.
@@ -168,22 +168,22 @@ func (q Queries) RunRepos(ctx context.Context, id string) (repos map[string]int6
 	return repos, err
 }
 
-// StoppedPull is an open pull request whose last run failed, or would have outside observe mode.
-type StoppedPull struct {
-	Repo                    int64
-	Number                  int
-	Title, Author           string
-	Run, Conclusion, Reason string
-	CheckedAt               time.Time
+// FlaggedPull is an open pull request whose last run failed, or found something new.
+type FlaggedPull struct {
+	Title, Author string
+	// Run has no Base, GitHubID, Digest or Problem.
+	Run    Run
+	Errors int
 }
 
-// StoppedPulls lists those of some repositories, the latest first.
-func (q Queries) StoppedPulls(ctx context.Context, repos []int64) ([]StoppedPull, error) {
-	fields := func(p *StoppedPull) []any {
-		return []any{&p.Repo, &p.Number, &p.Title, &p.Author, &p.Run, &p.Conclusion, &p.Reason, millis{&p.CheckedAt}}
+// FlaggedPulls lists those of some repositories, the latest first.
+func (q Queries) FlaggedPulls(ctx context.Context, repos []int64) ([]FlaggedPull, error) {
+	fields := func(p *FlaggedPull) []any {
+		r := &p.Run
+		return []any{&p.Title, &p.Author, &p.Errors, &r.ID, &r.Repo, &r.Ref, &r.Number, &r.Head, &r.BaseCommit, &r.Conclusion, &r.Title, millis{&r.FinishedAt}}
 	}
-	return all(ctx, q.read, fields, `SELECT p.repo, p.number, p.title, p.author, r.id, r.conclusion, r.title, r.finished_at
+	return all(ctx, q.read, fields, `SELECT p.title, p.author, r.errors, r.id, r.repo, r.ref, r.number, r.head, r.base_commit, r.conclusion, r.title, r.finished_at
 		FROM pulls p JOIN runs r ON r.id = p.run AND r.head = p.head
-		WHERE p.open AND p.repo IN `+idList(repos)+` AND p.number > 0 AND (r.conclusion = 'failure' OR r.errors > 0)
+		WHERE p.open AND p.repo IN `+idList(repos)+` AND p.number > 0 AND (r.conclusion = 'failure' OR r.news > 0)
 		ORDER BY r.finished_at DESC, r.id`)
 }

@@ -21,7 +21,7 @@ func TermOf(subject string) []byte {
 
 func clipTerm(text string) []byte { return []byte(text[:min(len(text), maxTerm)]) }
 
-// ClaimKey identifies a CatalogClaim, and orders them.
+// ClaimKey identifies a CatalogClaim. Less its Gate, it orders them.
 type ClaimKey struct {
 	Term string
 	// Gate is the repository that one must see to know of the claim. Repo is the owner's.
@@ -57,10 +57,10 @@ func (q Queries) OwnersClaims(ctx context.Context, repo int64, owners []string) 
 		`SELECT `+catalogClaimColumns+` FROM catalog_claims WHERE repo = $1 AND owner IN`, []any{repo}, owners)
 }
 
-// SubjectClaims returns the claims that the owners of some repositories have under a subject's term.
+// SubjectClaims returns the claims under a subject's term whose Gate is one of some repositories.
 func (q Queries) SubjectClaims(ctx context.Context, subject string, repos []int64) ([]CatalogClaim, error) {
 	return all(ctx, q.read, (*CatalogClaim).fields,
-		`SELECT `+catalogClaimColumns+` FROM catalog_claims WHERE term = $1 AND repo + 0 IN `+idList(repos), TermOf(subject))
+		`SELECT `+catalogClaimColumns+` FROM catalog_claims WHERE term = $1 AND gate IN `+idList(repos), TermOf(subject))
 }
 
 // ReplaceCatalogClaims removes some claims, and then adds others.
@@ -109,11 +109,16 @@ func (s *Store) where(scan Scan, args []any) (string, []any) {
 
 // ScanClaims returns claims on default branches, in the order of their keys.
 func (s *Store) ScanClaims(ctx context.Context, scan Scan) ([]CatalogClaim, error) {
-	condition, args := s.where(scan, scan.After.values())
-	// "+ 0" keeps the planner to the order of terms, in which it can stop at the limit.
-	return all(ctx, s.read, (*CatalogClaim).fields, `SELECT `+catalogClaimColumns+` FROM catalog_claims
-		WHERE `+condition+` AND (term > $1 OR (gate, repo, owner, ordinal) > ($2, $3, $4, $5)) AND gate + 0 IN `+idList(scan.Repos)+`
-		ORDER BY term, gate, repo, owner, ordinal LIMIT `+strconv.Itoa(scan.Limit), args...)
+	condition, args := s.where(scan, []any{[]byte(scan.After.Term), scan.After.Repo, scan.After.Owner, scan.After.Ordinal})
+	first := ` ORDER BY term, repo, owner, ordinal LIMIT ` + strconv.Itoa(scan.Limit)
+	matching := `SELECT ` + catalogClaimColumns + ` FROM catalog_claims
+		WHERE ` + condition + ` AND (term > $1 OR (repo, owner, ordinal) > ($2, $3, $4)) AND gate `
+	// SQLite leaves a gate as soon as its rows no longer make the limit. PostgreSQL must be told to.
+	query := matching + `IN ` + idList(scan.Repos) + first
+	if s.Shared() {
+		query = `SELECT c.* FROM repos r, LATERAL (` + matching + `= r.id` + first + `) c WHERE r.id IN ` + idList(scan.Repos) + first
+	}
+	return all(ctx, s.read, (*CatalogClaim).fields, query, args...)
 }
 
 // PullClaim is all that an open pull request adds on one subject. Its key's Owner is the pull's Ref and the claim's Key.

@@ -22,6 +22,7 @@ CREATE TABLE catalog_owners (
 );
 CREATE INDEX catalog_owners_in_order ON catalog_owners (repo, sort_key, owner);
 
+-- A search seeks once in each repository that its reader may see (the gate), so the others cost it nothing.
 CREATE TABLE catalog_claims (
     term    BYTEA NOT NULL,
     gate    BIGINT NOT NULL,
@@ -34,7 +35,7 @@ CREATE TABLE catalog_claims (
     since   BIGINT NOT NULL,
     dated   BOOLEAN NOT NULL,
     content BYTEA NOT NULL,
-    PRIMARY KEY (term, gate, repo, owner, ordinal)
+    PRIMARY KEY (gate, term, repo, owner, ordinal)
 );
 CREATE INDEX catalog_claims_by_owner ON catalog_claims (repo, owner);
 
@@ -60,8 +61,10 @@ CREATE INDEX claims_by_term ON claims (term, repo, ref, key);
 CREATE INDEX open_pulls ON pulls (repo) WHERE open;
 ALTER TABLE runs ADD COLUMN repo_ids BYTEA;
 ALTER TABLE runs ADD COLUMN errors BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN news BIGINT NOT NULL DEFAULT 0;
 
 -- +goose Down
+ALTER TABLE runs DROP COLUMN news;
 ALTER TABLE runs DROP COLUMN errors;
 ALTER TABLE runs DROP COLUMN repo_ids;
 DROP INDEX open_pulls;

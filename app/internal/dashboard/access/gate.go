@@ -1,0 +1,126 @@
+// Package access tells who sent a request and which repositories GitHub lets them see.
+package access
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/dibs/dibs/app/internal/github"
+	"github.com/dibs/dibs/app/internal/store"
+)
+
+// Options configures a Gate.
+type Options struct {
+	GitHub *github.App
+	Host   github.Host
+	Store  *store.Store
+	// Nobody is let in without all of these three.
+	PublicURL, ClientID, ClientSecret string
+	// Guest, if set, takes the place of sign-in: it lists the repositories that anyone on loopback may see.
+	Guest func(context.Context) ([]int64, error)
+	Now   func() time.Time
+}
+
+// Gate is safe for concurrent use. Replicas share its sessions through the store.
+type Gate struct {
+	Options
+	people people
+}
+
+// New returns a gate.
+func New(options Options) *Gate {
+	return &Gate{Options: options, people: newPeople(options.GitHub.User, options.Now)}
+}
+
+// Person is who sent a request.
+type Person struct {
+	github.User
+	// Guest is set if they did not have to sign in.
+	Guest bool
+}
+
+// Refusal says why a request is not let in, in words for whoever sent it.
+type Refusal struct {
+	Status        int
+	Title, Advice string
+	// Cause is for the log alone. It may be nil.
+	Cause error
+}
+
+func (r *Refusal) Error() string { return r.Advice }
+
+func unknownPerson(advice string) *Refusal {
+	return &Refusal{Status: http.StatusUnauthorized, Title: "Sign in", Advice: advice}
+}
+
+func noAnswer(cause error) *Refusal {
+	return &Refusal{http.StatusBadGateway, "GitHub did not answer", "dibs could not ask GitHub what you may see, so it shows nothing. Try again in a moment", cause}
+}
+
+// ready refuses unless sign-in is set up.
+func (g *Gate) ready() error {
+	missing := "`DIBS_CLIENT_ID`, `DIBS_CLIENT_SECRET` and `DIBS_PUBLIC_URL`"
+	switch {
+	case g.ClientID != "" && g.PublicURL != "":
+		return nil
+	case g.ClientID != "":
+		missing = "`DIBS_PUBLIC_URL`"
+	case g.PublicURL != "":
+		missing = "`DIBS_CLIENT_ID` and `DIBS_CLIENT_SECRET`"
+	}
+	return &Refusal{Status: http.StatusForbidden, Title: "Sign-in is not set up", Advice: "this server shows no data until its operator sets " +
+		missing + ", and gives the GitHub App the callback URL `" + CallbackPath + "` under that address. Pull requests are checked all the same"}
+}
+
+// Identify goes by a bearer token if there is one, else by the session's cookie.
+func (g *Gate) Identify(r *http.Request) (Person, error) {
+	if g.Guest != nil {
+		return g.admitGuest(r)
+	}
+	if err := g.ready(); err != nil {
+		return Person{}, err
+	}
+	token, err := g.tokenOf(r)
+	if err != nil {
+		return Person{}, err
+	}
+	user, err := g.people.lookUp(r.Context(), token)
+	if errors.Is(err, github.ErrBadToken) {
+		return Person{}, unknownPerson("GitHub does not take this token for a user's: it may have expired or been revoked")
+	} else if err != nil {
+		return Person{}, noAnswer(err)
+	}
+	return Person{User: user}, nil
+}
+
+func (g *Gate) tokenOf(r *http.Request) (string, error) {
+	// Another scheme may be that of a proxy in front.
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "bearer") {
+		return strings.TrimSpace(token), nil
+	}
+	token, err := g.sessionToken(r)
+	if errors.Is(err, store.ErrNotFound) {
+		return "", unknownPerson("sign in, or send a GitHub user token as `Authorization: Bearer TOKEN`")
+	}
+	return token, err
+}
+
+// admitGuest looks at the Host too, since a stranger's web page can have its own name resolve to loopback.
+func (g *Gate) admitGuest(r *http.Request) (Person, error) {
+	if !isLoopback(r.Host) || !isLoopback(r.RemoteAddr) {
+		return Person{}, &Refusal{Status: http.StatusForbidden, Title: "Only on this machine", Advice: "the demo has no sign-in, so it answers only at a loopback address"}
+	}
+	repos, err := g.Guest(r.Context())
+	return Person{User: github.User{Repos: repos}, Guest: true}, err
+}
+
+func isLoopback(address string) bool {
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		address = host
+	}
+	return strings.EqualFold(address, "localhost") || net.ParseIP(strings.Trim(address, "[]")).IsLoopback()
+}

@@ -1,0 +1,100 @@
+package access
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/oauth2"
+)
+
+// The routes of signing in and out.
+const (
+	StartPath    = "/auth/sign-in"
+	CallbackPath = "/auth/callback"
+	EndPath      = "/auth/sign-out"
+)
+
+const (
+	attemptCookie = "dibs-sign-in"
+	attemptLife   = 10 * time.Minute
+	// maxBack keeps the attempt's cookie within what browsers store.
+	maxBack = 1000
+)
+
+// SignInURL returns the link that signs in and goes on to a path, or "" if nobody can.
+// It leads to the public address, because only a cookie of that host comes back with the callback.
+func (g *Gate) SignInURL(back string) string {
+	if g.ready() != nil {
+		return ""
+	}
+	return g.PublicURL + StartPath + "?" + url.Values{"back": {back}}.Encode()
+}
+
+func (g *Gate) oauth() *oauth2.Config {
+	return &oauth2.Config{ClientID: g.ClientID, ClientSecret: g.ClientSecret, RedirectURL: g.PublicURL + CallbackPath, Endpoint: oauth2.Endpoint{
+		AuthURL: g.Host.Web + "/login/oauth/authorize", TokenURL: g.Host.Web + "/login/oauth/access_token", AuthStyle: oauth2.AuthStyleInParams,
+	}}
+}
+
+// Start sends the person to GitHub. The state and the PKCE verifier wait in a cookie, so any replica can finish.
+func (g *Gate) Start(w http.ResponseWriter, r *http.Request) error {
+	if err := g.ready(); err != nil {
+		return err
+	}
+	state, verifier := rand.Text(), oauth2.GenerateVerifier()
+	attempt := url.Values{"state": {state}, "verifier": {verifier}, "back": {localPath(r.URL.Query().Get("back"))}}
+	g.setCookie(w, attemptCookie, attempt.Encode(), attemptLife)
+	http.Redirect(w, r, g.oauth().AuthCodeURL(state, oauth2.S256ChallengeOption(verifier)), http.StatusFound)
+	return nil
+}
+
+// Finish takes the person back from GitHub, and starts their session.
+func (g *Gate) Finish(w http.ResponseWriter, r *http.Request) error {
+	if err := g.ready(); err != nil {
+		return err
+	}
+	query := r.URL.Query()
+	attempt, _ := url.ParseQuery(g.cookie(r, attemptCookie))
+	if state := attempt.Get("state"); state == "" || subtle.ConstantTimeCompare([]byte(state), []byte(query.Get("state"))) != 1 {
+		return notSignedIn("this sign-in took too long, or was started in another browser or tab. It needs cookies", nil)
+	}
+	g.setCookie(w, attemptCookie, "", 0)
+	if query.Get("error") == "access_denied" {
+		return notSignedIn("the sign-in was declined on GitHub. dibs asks only who you are and which repositories you can see", nil)
+	}
+	if query.Has("error") {
+		return notSignedIn("GitHub refused the sign-in. The server's log has its reason", errors.New("GitHub says "+query.Get("error")))
+	}
+	ctx := context.WithValue(r.Context(), oauth2.HTTPClient, g.GitHub.HTTPClient())
+	token, err := g.oauth().Exchange(ctx, query.Get("code"), oauth2.VerifierOption(attempt.Get("verifier")))
+	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refused.ErrorCode != "" {
+		return notSignedIn("GitHub refused the sign-in. If that happens again, the operator should check the client ID and secret", err)
+	} else if err != nil {
+		return noAnswer(err)
+	}
+	if err := g.startSession(w, r, token); err != nil {
+		return err
+	}
+	http.Redirect(w, r, g.PublicURL+localPath(attempt.Get("back")), http.StatusSeeOther)
+	return nil
+}
+
+func notSignedIn(advice string, cause error) *Refusal {
+	return &Refusal{http.StatusBadRequest, "You are not signed in", advice, cause}
+}
+
+// localPath returns "/" for anything that a browser might take for another site.
+func localPath(path string) string {
+	if !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || len(path) > maxBack ||
+		strings.ContainsFunc(path, func(r rune) bool { return r == '\\' || unicode.IsControl(r) }) {
+		return "/"
+	}
+	return path
+}

@@ -1,0 +1,186 @@
+// Package catalog keeps who owns what in tables made for look-ups, and answers for one person at a time.
+//
+// Refresh writes facts with nothing hidden. A View is the only way to read them, and hides what its person may not see.
+package catalog
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/dibs/dibs/app/internal/dashboard/codeowners"
+	"github.com/dibs/dibs/app/internal/github"
+	"github.com/dibs/dibs/app/internal/store"
+	"github.com/dibs/dibs/checks"
+	"github.com/dibs/dibs/render"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// Catalog is safe for concurrent use, and any number of replicas may share its store.
+type Catalog struct {
+	Store    *store.Store
+	Renderer *render.Renderer
+	Host     github.Host
+	Log      *slog.Logger
+
+	summaries memo[int64, *summary]
+	briefs    memo[int64, []*brief]
+	digests   memo[int64, ownerDigests]
+	proposals memo[store.PullID, []*brief]
+}
+
+// Org is an installation at one moment.
+type Org struct {
+	Installation int64
+	Repos        []store.Repo
+	Render       render.Org
+}
+
+// Written counts the rows that a refresh added, changed or removed.
+type Written struct{ Owners, Claims, Findings, Summaries int }
+
+// refresh is one Refresh in progress.
+type refresh struct {
+	*Catalog
+	org     Org
+	now     time.Time
+	ids     map[string]int64
+	members map[string]*member
+	byID    map[int64]*member
+	written Written
+}
+
+// member is a repository in a refresh.
+type member struct {
+	store.Repo
+	// world has no owners if the repository is not registered, or was never read. Its snapshot is then nil.
+	world    *render.Repository
+	snapshot *render.Snapshot
+	// before is the stored summary, and after the one to store.
+	before, after *summary
+	digest        string
+}
+
+// Refresh brings an installation's catalog in line with its indexes, and writes only what differs.
+// It must not run twice at once for one installation. If it is cut short, the next one finishes its work.
+func (c *Catalog) Refresh(ctx context.Context, org Org, now time.Time) (Written, error) {
+	world, err := c.Renderer.LoadOrg(ctx, org.Render)
+	if err != nil {
+		return Written{}, err
+	}
+	r := &refresh{Catalog: c, org: org, now: now, ids: store.IDsByName(org.Repos)}
+	survey := checks.Survey(world, now)
+	if err := r.gather(ctx, world, survey.Exceptions()); err != nil {
+		return r.written, fmt.Errorf("read the catalog: %w", err)
+	}
+	if err := r.writeOwners(ctx); err != nil {
+		return r.written, fmt.Errorf("write the catalog's owners: %w", err)
+	}
+	if err := r.writeFindings(ctx, survey); err != nil {
+		return r.written, fmt.Errorf("write the catalog's findings: %w", err)
+	}
+	// A summary says which commit the rest was made from, so it comes last.
+	if err := r.writeSummaries(ctx); err != nil {
+		return r.written, fmt.Errorf("write the catalog's summaries: %w", err)
+	}
+	return r.written, nil
+}
+
+func (r *refresh) gather(ctx context.Context, world *render.World, exceptions []checks.Exception) error {
+	r.members, r.byID = map[string]*member{}, map[int64]*member{}
+	var ids []int64
+	for _, repo := range r.org.Repos {
+		m := &member{Repo: repo, world: &render.Repository{}, before: &summary{}}
+		r.members[repo.Name], r.byID[repo.ID], ids = m, m, append(ids, repo.ID)
+	}
+	stored, err := r.Store.Summaries(ctx, ids)
+	if err != nil {
+		return err
+	}
+	for _, row := range stored {
+		r.byID[row.Repo].digest = row.Digest
+		if err := json.Unmarshal(row.Content, r.byID[row.Repo].before); err != nil {
+			return err
+		}
+	}
+	for _, repo := range world.Repos() {
+		r.members[repo.Name].world = repo
+	}
+	for _, peer := range r.org.Render.Peers {
+		r.members[peer.Name].snapshot = peer.Snapshot
+	}
+	for _, m := range r.members {
+		m.after = r.summarize(m)
+		r.readCodeowners(ctx, m)
+	}
+	for _, e := range exceptions {
+		after := r.members[e.Repo].after
+		after.Exceptions = append(after.Exceptions, exception{e.Allow, e.Matches})
+	}
+	return ctx.Err()
+}
+
+// readCodeowners keeps the last rules of a repository that cannot be fetched, so that it holds no other up.
+func (r *refresh) readCodeowners(ctx context.Context, m *member) {
+	if m.snapshot == nil {
+		return
+	}
+	m.after.Codeowners, m.after.FilesFrom = m.before.Codeowners, m.before.FilesFrom
+	if m.before.FilesFrom == m.snapshot.ID() {
+		return
+	}
+	rules, err := codeowners.Find(ctx, m.snapshot.ReadFile)
+	if err != nil {
+		r.Log.WarnContext(ctx, "could not read CODEOWNERS; the next refresh tries again", "repo", m.FullName(), "error", err)
+		return
+	}
+	m.after.Codeowners, m.after.FilesFrom = rules, m.snapshot.ID()
+}
+
+// inRepo writes to a repository's rows, unless it has been removed meanwhile.
+func (r *refresh) inRepo(ctx context.Context, m *member, write func(*store.Tx) error) error {
+	return r.Store.InTx(ctx, func(tx *store.Tx) error {
+		if held, err := tx.HoldRepo(ctx, m.Repo); !held {
+			return err
+		}
+		return write(tx)
+	})
+}
+
+// line is a location whose repository is known by its id, or 0 if it is none of the installation's.
+type line struct {
+	Repo int64  `json:"r,omitempty"`
+	Path string `json:"p,omitempty"`
+	Line int    `json:"l,omitempty"`
+}
+
+func (r *refresh) lineOf(at inventory.Location) line { return line{r.ids[at.Repo], at.Path, at.Line} }
+
+// others returns the repositories of some locations, less one.
+func (r *refresh) others(own int64, locations ...inventory.Location) (ids []int64) {
+	for _, at := range locations {
+		if id := r.ids[at.Repo]; at.Repo != "" && id != own && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// encode is for this package's own types, which always have a JSON form.
+func encode(value any) []byte {
+	content, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return content
+}
+
+func digestOf(values ...any) string {
+	sum := sha256.Sum256(encode(values))
+	return hex.EncodeToString(sum[:16])
+}

@@ -1,0 +1,80 @@
+package catalog
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs/render/config"
+)
+
+// ExceptionStates returns the values of Exception.State, those that need attention first.
+func ExceptionStates() []string { return []string{"expired", "unused", "active"} }
+
+// Exception is an allow entry.
+type Exception struct {
+	// Repo is empty for an entry of the organisation's file.
+	Org     string `json:"org"`
+	Repo    string `json:"repo"`
+	At      Place  `json:"at,omitzero"`
+	Subject string `json:"subject"`
+	Rule    string `json:"rule"`
+	Reason  string `json:"reason"`
+	Until   string `json:"until"`
+	State   string `json:"state"`
+	// Matches counts the findings that it accepts, or would if it had not expired, once in each repository that has it.
+	Matches int `json:"matches"`
+}
+
+// ExceptionList is a page of allow entries.
+type ExceptionList struct {
+	Exceptions []Exception `json:"exceptions"`
+	Pages
+	// States counts all entries, whatever the filter.
+	States []Facet `json:"states"`
+}
+
+// Exceptions lists the allow entries in a state, or with "" all.
+func (v *View) Exceptions(state string, paging Paging) (*ExceptionList, error) {
+	states := ExceptionStates()
+	if state != "" && !slices.Contains(states, state) {
+		return nil, &RequestError{"state must be one of " + strings.Join(states, ", ")}
+	}
+	all, counts := v.exceptions(), tally{}
+	for i, e := range all {
+		expired := config.Allow{Until: e.Until}.Expired(v.now)
+		all[i].State = states[slices.Index([]bool{expired, e.Matches == 0, true}, true)]
+		counts[all[i].State]++
+	}
+	all = slices.DeleteFunc(all, func(e Exception) bool { return state != "" && e.State != state })
+	slices.SortStableFunc(all, func(a, b Exception) int {
+		return cmp.Compare(slices.Index(states, a.State), slices.Index(states, b.State))
+	})
+	return &ExceptionList{Exceptions: cut(all, paging), Pages: paging.of(len(all)), States: counts.facets(states...)}, nil
+}
+
+// exceptions lists an entry of the organisation's file once, although each repository has it.
+func (v *View) exceptions() (all []Exception) {
+	type shared struct {
+		installation int64
+		config.Allow
+	}
+	places := map[shared]int{}
+	for _, r := range v.repos {
+		for _, e := range r.summary.Exceptions {
+			entry := Exception{Org: r.Owner, Subject: e.Subject, Rule: e.Rule, Reason: e.Reason, Until: e.Until, Matches: e.Matches}
+			key := shared{r.Installation, e.Allow}
+			if i, listed := places[key]; listed {
+				all[i].Matches += e.Matches
+				continue
+			}
+			if e.Line == 0 {
+				places[key] = len(all)
+			} else {
+				entry.Repo, entry.At = r.FullName(), v.place(line{r.ID, config.FileName, e.Line}, "")
+			}
+			all = append(all, entry)
+		}
+	}
+	return all
+}

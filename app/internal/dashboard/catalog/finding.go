@@ -1,0 +1,228 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/dibs/dibs/checks"
+	"github.com/dibs/dibs/checks/report"
+)
+
+// suggestedAllowance is how long the allow entry that a page offers lasts.
+const suggestedAllowance = 90 * day
+
+// Finding is a finding in words, for one person. One of a check run has no ID and no FirstSeen.
+type Finding struct {
+	ID          string          `json:"id,omitempty"`
+	Rule        string          `json:"rule"`
+	Severity    report.Severity `json:"severity"`
+	Status      report.Status   `json:"status"`
+	Fingerprint string          `json:"fingerprint"`
+	Subject     string          `json:"subject"`
+	Cluster     string          `json:"cluster"`
+	Title       string          `json:"title"`
+	// Collision is set for a fight between claimants that is worse than a notice.
+	Collision bool       `json:"collision"`
+	Message   string     `json:"message"`
+	Help      string     `json:"help"`
+	FirstSeen time.Time  `json:"firstSeen,omitzero"`
+	Locations []Location `json:"locations"`
+	// Pull is the open pull request that would add it. It is nil for one on the default branches, or in a check run.
+	Pull *Pull `json:"pull,omitempty"`
+	// Allow is an entry for .dibs.yaml that accepts the finding. Lists leave it out.
+	Allow string `json:"allow,omitempty"`
+}
+
+// Location is a claim, or with Cause a line that brought one about.
+type Location struct {
+	Place
+	Cause bool `json:"cause,omitempty"`
+	// Changed is set if the pull request under check touches the file.
+	Changed bool `json:"changed,omitempty"`
+	// Owner is empty if there is none, or if it lies in a repository that the person may not see.
+	Owner     string   `json:"owner"`
+	OwnerRepo string   `json:"ownerRepo,omitempty"`
+	Tool      string   `json:"tool,omitempty"`
+	Prunes    bool     `json:"prunes,omitempty"`
+	Object    string   `json:"object,omitempty"`
+	Chain     []string `json:"chain,omitempty"`
+	// Objects counts all that the owner has.
+	Objects int `json:"objects,omitempty"`
+	// Pull and PullURL name the open pull request that makes the claim.
+	Pull    int    `json:"pull,omitempty"`
+	PullURL string `json:"pullUrl,omitempty"`
+	// Since is when the claim was made, if dibs saw that happen. First is set if all the others came later.
+	Since  time.Time    `json:"since,omitzero"`
+	First  bool         `json:"first,omitempty"`
+	Source []SourceLine `json:"source,omitempty"`
+}
+
+// SourceLine is a line of a file, less any secret value.
+type SourceLine struct {
+	Line int    `json:"line"`
+	Text string `json:"text"`
+}
+
+// Claims returns the locations that are no mere causes.
+func (f Finding) Claims() []Location {
+	return slices.DeleteFunc(slices.Clone(f.Locations), func(at Location) bool { return at.Cause })
+}
+
+// Repos names the repositories of the finding's locations, with any hidden ones as one.
+func (f Finding) Repos() (names []string) {
+	for _, at := range f.Locations {
+		if name := cmp.Or(at.Repo, PrivateRepo); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Teams names the owners of the finding's files.
+func (f Finding) Teams() (teams []string) {
+	for _, at := range f.Locations {
+		teams = append(teams, at.Teams...)
+	}
+	return distinct(teams)
+}
+
+// reader decides by what each name meant when the result was made, and by what the person may see now.
+func (v *View) reader(ids map[string]int64) checks.Reader {
+	return checks.Reader{Sees: func(name string, _ bool) bool { return v.sees(ids[name]) }}
+}
+
+func (v *View) findingOf(told report.Finding, ids map[string]int64) Finding {
+	f := Finding{
+		Rule: told.Rule, Severity: told.Severity, Status: told.Status, Fingerprint: told.Fingerprint, Subject: told.Subject, Cluster: told.Cluster,
+		Title: told.Title, Collision: told.Collision && told.Severity != report.Notice, Message: told.Message, Help: told.Help, Locations: []Location{},
+	}
+	for _, at := range told.Locations {
+		f.Locations = append(f.Locations, v.locationOf(at, ids))
+	}
+	return f
+}
+
+func (v *View) locationOf(at report.Location, ids map[string]int64) Location {
+	if at.Hidden {
+		return Location{Place: Place{Hidden: true}}
+	}
+	location := Location{
+		Place: v.place(line{ids[at.Repo], at.Path, at.Line}, ""), Cause: at.Cause, Owner: at.Owner, Tool: at.Claimant.Tool,
+		Prunes: at.Claimant.Prunes, Object: at.Claimant.Object, Objects: at.Claimant.Objects, Chain: at.Chain, Pull: at.Pull,
+	}
+	if r := v.seen[ids[at.Claimant.Repo]]; r != nil {
+		if location.OwnerRepo = r.FullName(); at.Pull != 0 {
+			location.URL, location.PullURL = "", v.catalog.Host.PullURL(r.Owner, r.Name, at.Pull)
+		}
+	}
+	return location
+}
+
+func (v *View) evidenceOf(ctx context.Context, briefs []*brief) (map[string]*evidence, error) {
+	var ids []string
+	found := make(map[string]*evidence, len(briefs))
+	for _, b := range briefs {
+		if b.proposal != nil {
+			found[b.id] = &b.proposal.evidence
+		} else {
+			ids = append(ids, b.id)
+		}
+	}
+	rows, err := v.catalog.Store.Findings(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		found[row.ID] = &evidence{}
+		if err := json.Unmarshal(row.Content, found[row.ID]); err != nil {
+			return nil, fmt.Errorf("read the finding %s: %w", row.ID, err)
+		}
+	}
+	return found, nil
+}
+
+// compose reports false if the finding has gone, or left the person's sight, since its brief was read.
+func (v *View) compose(b *brief, e *evidence) (Finding, bool) {
+	if e == nil {
+		return Finding{}, false
+	}
+	told := e.Result.Report(v.reader(e.Repos))
+	f := v.findingOf(told.Findings[0], e.Repos)
+	if p := b.proposal; p != nil {
+		v.placeInRun(&f, told.Findings[0], told.Repo, p.pull.Run)
+		f.Pull = new(v.pullOf(p.pull))
+	}
+	f.ID, f.FirstSeen = b.id, b.firstSeen
+	return f, f.visible()
+}
+
+func (f Finding) visible() bool {
+	return slices.ContainsFunc(f.Locations, func(at Location) bool { return !at.Hidden })
+}
+
+func (v *View) composeAll(ctx context.Context, briefs []*brief) ([]Finding, error) {
+	evidence, err := v.evidenceOf(ctx, briefs)
+	findings := []Finding{}
+	for _, b := range briefs {
+		if f, ok := v.compose(b, evidence[b.id]); ok {
+			findings = append(findings, f)
+		}
+	}
+	return findings, err
+}
+
+// Finding returns one with its source lines, who was first, and an allow entry.
+func (v *View) Finding(ctx context.Context, id string) (*Finding, error) {
+	briefs, err := v.allBriefs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	briefs = slices.DeleteFunc(briefs, func(b *brief) bool { return b.id != id })
+	evidence, err := v.evidenceOf(ctx, briefs)
+	if err != nil || len(briefs) == 0 {
+		return nil, cmp.Or(err, ErrNotFound)
+	}
+	e := evidence[id]
+	f, ok := v.compose(briefs[0], e)
+	if !ok {
+		return nil, ErrNotFound
+	}
+	for i := range f.Locations {
+		at := &f.Locations[i]
+		for _, found := range e.Excerpts {
+			if at.Source == nil && v.is(at, found.At) {
+				at.Source = numbered(found.From, found.Lines)
+			}
+		}
+	}
+	f.Allow = allowEntry(f, v.now)
+	return &f, v.dateClaims(ctx, &f, e)
+}
+
+func (v *View) is(at *Location, other line) bool {
+	r := v.seen[other.Repo]
+	return r != nil && at.Path == other.Path && at.Line == other.Line && at.Repo == r.FullName()
+}
+
+func numbered(from int, texts []string) (lines []SourceLine) {
+	for i, text := range texts {
+		lines = append(lines, SourceLine{from + i, text})
+	}
+	return lines
+}
+
+// allowEntry quotes the subject with Go's escapes, which mean the same in YAML.
+func allowEntry(f Finding, now time.Time) string {
+	return fmt.Sprintf("allow:\n  - subject: %s\n    rule: %s\n    reason: Say why this is safe\n    until: %s\n",
+		strconv.Quote(f.Subject), f.Rule, now.Add(suggestedAllowance).UTC().Format(time.DateOnly))
+}
+
+// HasFirst reports whether it is known who was first.
+func (f Finding) HasFirst() bool {
+	return slices.ContainsFunc(f.Locations, func(at Location) bool { return at.First })
+}

@@ -1,0 +1,141 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/dibs/dibs/app/internal/github"
+	"github.com/dibs/dibs/app/internal/store"
+	"github.com/dibs/dibs/checks"
+	"github.com/dibs/dibs/checks/report"
+)
+
+// Pull is an open pull request, and its last check run.
+type Pull struct {
+	Repo   string `json:"repo"`
+	Number int    `json:"number"`
+	Title  string `json:"title"`
+	Author string `json:"author"`
+	URL    string `json:"url"`
+	// Blocked is set if the check fails.
+	Blocked bool `json:"blocked"`
+	// Run is the run's id, and Reason its title.
+	Run       string    `json:"run"`
+	Reason    string    `json:"reason"`
+	CheckedAt time.Time `json:"checkedAt"`
+}
+
+// PullList is a page of pull requests.
+type PullList struct {
+	Pulls []Pull `json:"pulls"`
+	Pages
+	// Blocked counts over all pages.
+	Blocked int `json:"blocked"`
+}
+
+func (v *View) pullOf(row store.FlaggedPull) Pull {
+	r, run := v.seen[row.Run.Repo], row.Run
+	return Pull{
+		Repo: r.FullName(), Number: run.Number, Title: row.Title, Author: row.Author, URL: v.catalog.Host.PullURL(r.Owner, r.Name, run.Number),
+		Blocked: run.Conclusion == github.Failure, Run: run.ID, Reason: run.Title, CheckedAt: run.FinishedAt,
+	}
+}
+
+// Pulls lists the pull requests that are blocked, or would be outside observe mode, the latest first.
+func (v *View) Pulls(ctx context.Context, paging Paging) (*PullList, error) {
+	rows, err := v.catalog.Store.FlaggedPulls(ctx, v.ids)
+	if err != nil {
+		return nil, err
+	}
+	rows = slices.DeleteFunc(rows, func(row store.FlaggedPull) bool { return row.Run.Conclusion != github.Failure && row.Errors == 0 })
+	list := &PullList{Pulls: []Pull{}, Pages: paging.of(len(rows))}
+	for _, row := range rows {
+		if row.Run.Conclusion == github.Failure {
+			list.Blocked++
+		}
+	}
+	for _, row := range cut(rows, paging) {
+		list.Pulls = append(list.Pulls, v.pullOf(row))
+	}
+	return list, nil
+}
+
+// proposal is where a finding that a pull request would add comes from.
+type proposal struct {
+	pull     store.FlaggedPull
+	evidence evidence
+}
+
+// place puts what is on the default branches before what is only proposed.
+func (b *brief) place() int {
+	if b.proposal != nil {
+		return 1
+	}
+	return 0
+}
+
+// allBriefs returns briefs, and the new findings of the open pull requests that the person may see.
+func (v *View) allBriefs(ctx context.Context) ([]*brief, error) {
+	briefs, err := v.briefs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	pulls, err := v.catalog.Store.FlaggedPulls(ctx, v.ids)
+	if err != nil || len(pulls) == 0 {
+		return briefs, err
+	}
+	for _, pull := range pulls {
+		proposed, err := v.catalog.proposedBy(ctx, pull)
+		if err != nil && !errors.Is(err, ErrNotFound) { // its repository was removed meanwhile
+			return nil, err
+		}
+		for _, b := range proposed {
+			if slices.ContainsFunc(b.Parties, func(p party) bool { return v.sees(p.Repo) }) {
+				briefs = append(briefs, b)
+			}
+		}
+	}
+	sortBriefs(briefs)
+	return briefs, nil
+}
+
+func (c *Catalog) proposedBy(ctx context.Context, pull store.FlaggedPull) ([]*brief, error) {
+	version := pull.Run.ID + pull.Title
+	briefs, found := c.proposals.get(pull.Run.PullID, version)
+	if found {
+		return briefs, nil
+	}
+	result, ids, err := c.resultOf(ctx, pull.Run.ID)
+	if err != nil || result == nil {
+		return nil, err
+	}
+	repeats := map[string]int{}
+	for _, part := range result.Split() {
+		whole := part.Report(checks.Reader{}).Findings[0]
+		if whole.Status != report.New {
+			continue
+		}
+		e := evidence{Result: part, Repos: involved(whole, ids)}
+		b := briefOf(e, whole)
+		b.id, b.firstSeen = digestOf(pull.Run.Repo, pull.Run.Ref, whole.Fingerprint, repeats[whole.Fingerprint]), pull.Run.FinishedAt
+		repeats[whole.Fingerprint]++
+		b.proposal, briefs = &proposal{pull, e}, append(briefs, b)
+	}
+	c.proposals.put(pull.Run.PullID, version, briefs)
+	return briefs, nil
+}
+
+// involved picks the repositories that hold a finding's lines or owners.
+func involved(whole report.Finding, ids map[string]int64) map[string]int64 {
+	picked := map[string]int64{}
+	for _, at := range whole.Locations {
+		for _, name := range []string{at.Repo, at.Claimant.Repo} {
+			if id, known := ids[name]; known {
+				picked[name] = id
+			}
+		}
+	}
+	return picked
+}

@@ -1,0 +1,199 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// The values of Repo.State.
+const (
+	stateIndexed      = "indexed"
+	stateIndexing     = "indexing"
+	stateFailing      = "failing"
+	stateUnregistered = "unregistered"
+)
+
+func (r *repo) state() string {
+	switch {
+	case !r.Registered:
+		return stateUnregistered
+	case r.Problem != "":
+		return stateFailing
+	case r.Indexing || !r.summary.Read || r.summary.Commit != r.Commit:
+		return stateIndexing
+	}
+	return stateIndexed
+}
+
+// problem says why what the catalog has of a repository is not the whole of its default branch, if it is not.
+func (r *repo) problem() string {
+	switch state := r.state(); {
+	case state == stateFailing:
+		return "it could not be indexed: " + r.Problem
+	case state == stateIndexing && r.summary.Read:
+		return "its latest commit is still being indexed"
+	case state == stateIndexing:
+		return "it has not been indexed yet"
+	case state == stateIndexed:
+		return ""
+	case r.Archived:
+		return "it is archived"
+	case r.Fork:
+		return "it is a fork"
+	}
+	return "the organisation's `dibs.yaml` says `register: false`"
+}
+
+// Repo is a repository in a list.
+type Repo struct {
+	Name    string `json:"name"`
+	URL     string `json:"url"`
+	Private bool   `json:"private"`
+	State   string `json:"state"`
+	// Problem says why State is not "indexed".
+	Problem string `json:"problem,omitempty"`
+	Observe bool   `json:"observe"`
+	Branch  string `json:"branch"`
+	// Commit is the last that was indexed.
+	Commit    string    `json:"commit"`
+	IndexedAt time.Time `json:"indexedAt,omitzero"`
+	Counts
+	Clusters   []ClusterUse `json:"clusters"`
+	Collisions int          `json:"collisions"`
+	Others     int          `json:"otherFindings"`
+}
+
+func (v *View) repoOf(r *repo, briefs []*brief) Repo {
+	listed := Repo{
+		Name: r.FullName(), URL: v.catalog.Host.RepoURL(r.Owner, r.Name), Private: r.Private, State: r.state(), Problem: r.problem(),
+		Observe: r.summary.Observe, Branch: r.DefaultBranch, Commit: r.summary.Commit, IndexedAt: r.IndexedAt,
+		Counts: r.summary.Counts, Clusters: append([]ClusterUse{}, r.summary.Clusters...),
+	}
+	for _, b := range briefs {
+		switch {
+		case !slices.ContainsFunc(b.Parties, func(p party) bool { return p.Repo == r.ID }):
+		case b.Collision:
+			listed.Collisions++
+		default:
+			listed.Others++
+		}
+	}
+	return listed
+}
+
+// RepoList is a page of repositories.
+type RepoList struct {
+	Repos []Repo `json:"repos"`
+	Pages
+}
+
+// Repos lists by name those whose name holds a text. With incomplete, it keeps to those that dibs cannot vouch for.
+func (v *View) Repos(ctx context.Context, text string, incomplete bool, paging Paging) (*RepoList, error) {
+	briefs, err := v.briefs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	repos := slices.DeleteFunc(slices.Clone(v.repos), func(r *repo) bool {
+		covered := r.state() == stateIndexed && len(r.summary.Gaps)+r.summary.Counts.UnknownCluster == 0
+		return incomplete && covered || !strings.Contains(strings.ToLower(r.FullName()), strings.ToLower(text))
+	})
+	list := &RepoList{Repos: []Repo{}, Pages: paging.of(len(repos))}
+	for _, r := range cut(repos, paging) {
+		list.Repos = append(list.Repos, v.repoOf(r, briefs))
+	}
+	return list, nil
+}
+
+// RepoDetail is a repository with a page of its owners.
+type RepoDetail struct {
+	Repo   Repo    `json:"repo"`
+	Owners []Owner `json:"owners"`
+	Pages
+	Unrendered []Gap            `json:"unrendered"`
+	Skipped    []inventory.Skip `json:"skipped"`
+}
+
+// Owner is something that applies objects.
+type Owner struct {
+	ID   string         `json:"id"`
+	Tool inventory.Tool `json:"tool"`
+	// Path is the folder that it renders, unless that may lie in a repository that the person may not see.
+	Path     string   `json:"path"`
+	At       Place    `json:"at"`
+	Guessed  bool     `json:"guessed"`
+	Prunes   bool     `json:"prunes"`
+	Rendered bool     `json:"rendered"`
+	Cluster  string   `json:"cluster"`
+	Keys     []string `json:"keys"`
+	Objects  int      `json:"objects"`
+}
+
+// Gap is an owner, a file or with no Subject a whole repository whose objects are not all known.
+type Gap struct {
+	Repo    string `json:"repo"`
+	Subject string `json:"subject"`
+	// Broken is set if it fails although Git holds all that it needs.
+	Broken bool   `json:"broken,omitempty"`
+	Reason string `json:"reason"`
+	Remedy string `json:"remedy,omitempty"`
+	At     Place  `json:"at,omitzero"`
+}
+
+func (v *View) gapOf(r *repo, g gap) Gap {
+	if !v.seesAll(g.Needs) {
+		g.Reason, g.Remedy = "the details involve "+PrivateRepo, ""
+	} else if !g.Broken {
+		g.Remedy = cmp.Or(g.Remedy, "Commit what it needs. If it is not meant to be deployed, add it to `ignore` in `.dibs.yaml`")
+	}
+	return Gap{Repo: r.FullName(), Subject: g.Subject, Broken: g.Broken, Reason: g.Reason, Remedy: g.Remedy, At: v.place(g.At, "")}
+}
+
+// Repo returns one, by its "owner/name".
+func (v *View) Repo(ctx context.Context, name string, paging Paging) (*RepoDetail, error) {
+	i := slices.IndexFunc(v.repos, func(r *repo) bool { return strings.EqualFold(r.FullName(), name) })
+	if i < 0 {
+		return nil, ErrNotFound
+	}
+	r := v.repos[i]
+	briefs, err := v.briefs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	detail := &RepoDetail{
+		Repo: v.repoOf(r, briefs), Pages: paging.of(r.summary.Counts.Owners), Unrendered: []Gap{}, Skipped: append([]inventory.Skip{}, r.summary.Skipped...),
+	}
+	for _, g := range r.summary.Gaps {
+		detail.Unrendered = append(detail.Unrendered, v.gapOf(r, g))
+	}
+	detail.Owners, err = v.ownersOf(ctx, r, paging)
+	return detail, err
+}
+
+func (v *View) ownersOf(ctx context.Context, r *repo, paging Paging) ([]Owner, error) {
+	rows, err := v.catalog.Store.Owners(ctx, r.ID, paging.offset(), paging.Limit)
+	if err != nil {
+		return nil, err
+	}
+	owners := []Owner{}
+	for _, row := range rows {
+		var o owner
+		if err := json.Unmarshal(row, &o); err != nil {
+			return nil, fmt.Errorf("read an owner of repository %d: %w", r.ID, err)
+		}
+		if !v.seesAll(o.Needs) {
+			o.Path = ""
+		}
+		owners = append(owners, Owner{
+			ID: o.ID, Tool: o.Tool, Path: o.Path, At: v.place(o.At, ""), Guessed: o.Guessed, Prunes: o.Prunes, Rendered: o.Rendered,
+			Cluster: o.Cluster, Keys: append([]string{}, o.Keys...), Objects: o.Objects,
+		})
+	}
+	return owners, nil
+}

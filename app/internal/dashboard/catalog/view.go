@@ -1,0 +1,163 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dibs/dibs/app/internal/store"
+)
+
+// PrivateRepo stands for any repository that a person may not see.
+const PrivateRepo = "a private repository"
+
+// ErrNotFound is the error for what does not exist, and equally for what the person may not see.
+var ErrNotFound = store.ErrNotFound
+
+// RequestError says what is wrong with a question, in words for whoever asked it.
+type RequestError struct{ Cause string }
+
+func (e *RequestError) Error() string { return e.Cause }
+
+// View is the catalog as one person may see it at one moment. It is for one request.
+type View struct {
+	catalog *Catalog
+	now     time.Time
+	// Orgs lists all of the person's organisations, whichever one the view is narrowed to.
+	Orgs []string
+
+	// seen holds all that the person may see. repos and ids hold those of the chosen organisation, by name.
+	seen  map[int64]*repo
+	repos []*repo
+	ids   []int64
+}
+
+type repo struct {
+	store.CatalogRepo
+	summary *summary
+}
+
+// View returns the view of a person who may see some repositories. If org is set, lists and counts keep to it.
+func (c *Catalog) View(ctx context.Context, visible []int64, org string, now time.Time) (*View, error) {
+	rows, err := c.Store.CatalogRepos(ctx, visible)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(rows, func(a, b store.CatalogRepo) int {
+		return cmp.Or(cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.Name, b.Name))
+	})
+	v := &View{catalog: c, now: now, seen: make(map[int64]*repo, len(rows))}
+	for _, row := range rows {
+		r := &repo{CatalogRepo: row}
+		if v.seen[r.ID] = r; !slices.Contains(v.Orgs, r.Owner) {
+			v.Orgs = append(v.Orgs, r.Owner)
+		}
+		if org == "" || strings.EqualFold(org, r.Owner) {
+			v.repos, v.ids = append(v.repos, r), append(v.ids, r.ID)
+		}
+	}
+	if org != "" && len(v.repos) == 0 {
+		return nil, ErrNotFound
+	}
+	return v, v.loadSummaries(ctx)
+}
+
+func (v *View) loadSummaries(ctx context.Context) error {
+	var missing []int64
+	for _, r := range v.seen {
+		var found bool
+		if r.summary, found = v.catalog.summaries.get(r.ID, r.Summary); !found {
+			if r.summary = (&summary{}); r.Summary != "" {
+				missing = append(missing, r.ID)
+			}
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	rows, err := v.catalog.Store.Summaries(ctx, missing)
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		decoded := v.seen[row.Repo].summary
+		if err := json.Unmarshal(row.Content, decoded); err != nil {
+			return fmt.Errorf("read the summary of repository %d: %w", row.Repo, err)
+		}
+		v.catalog.summaries.put(row.Repo, row.Digest, decoded)
+	}
+	return nil
+}
+
+// Empty reports whether the person may see no repository at all.
+func (v *View) Empty() bool { return len(v.seen) == 0 }
+
+func (v *View) sees(id int64) bool { return v.seen[id] != nil }
+
+func (v *View) seesAll(ids []int64) bool {
+	return !slices.ContainsFunc(ids, func(id int64) bool { return !v.sees(id) })
+}
+
+// Clusters lists those that the person's repositories deploy to.
+func (v *View) Clusters() []string {
+	var names []string
+	for _, r := range v.repos {
+		for _, use := range r.summary.Clusters {
+			names = append(names, use.Name)
+		}
+	}
+	return distinct(names)
+}
+
+// Place is a line of a file. It is empty but for Hidden if the person may not see that repository.
+type Place struct {
+	Repo   string `json:"repo"`
+	Path   string `json:"path"`
+	Line   int    `json:"line"`
+	URL    string `json:"url,omitempty"`
+	Hidden bool   `json:"hidden,omitempty"`
+	// Teams are the file's owners in CODEOWNERS.
+	Teams []string `json:"teams,omitempty"`
+}
+
+// place links to the line at a commit, or with "" at the one that the catalog was made from.
+func (v *View) place(at line, commit string) Place {
+	r := v.seen[at.Repo]
+	if r == nil {
+		return Place{Hidden: at.Path != ""}
+	}
+	place := Place{Repo: r.FullName(), Path: at.Path, Line: at.Line, Teams: r.summary.Codeowners.Owners(at.Path)}
+	if commit = cmp.Or(commit, r.summary.Commit, r.Commit); commit != "" && at.Path != "" {
+		place.URL = v.catalog.Host.FileURL(r.Owner, r.Name, commit, at.Path, at.Line)
+	}
+	return place
+}
+
+// Paging asks for a part of a list. Page counts from 1.
+type Paging struct{ Page, Limit int }
+
+func (p Paging) offset() int { return (p.Page - 1) * p.Limit }
+
+// Pages tells where a part lies in its list.
+type Pages struct {
+	Page int  `json:"page"`
+	More bool `json:"more"`
+	// Total is left out of a search, which stops at the end of the page.
+	Total *int `json:"total,omitempty"`
+}
+
+func (p Paging) of(total int) Pages {
+	return Pages{Page: p.Page, More: p.offset()+p.Limit < total, Total: &total}
+}
+
+// cut returns a part of a list. It is never nil.
+func cut[T any](items []T, p Paging) []T {
+	return append([]T{}, items[min(p.offset(), len(items)):min(p.offset()+p.Limit, len(items))]...)
+}
+
+// HasMore reports whether there is a next page.
+func (p Pages) HasMore() bool { return p.More }

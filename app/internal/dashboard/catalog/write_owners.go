@@ -1,0 +1,229 @@
+package catalog
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+	"weak"
+
+	"github.com/dibs/dibs/app/internal/store"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// claimsPerWrite keeps a transaction short, since on SQLite webhooks wait for it.
+const claimsPerWrite = 2000
+
+// owner is what is stored of one.
+type owner struct {
+	ID       string         `json:"id"`
+	Tool     inventory.Tool `json:"tool"`
+	Path     string         `json:"path,omitempty"`
+	At       line           `json:"at"`
+	Guessed  bool           `json:"guessed,omitempty"`
+	Prunes   bool           `json:"prunes,omitempty"`
+	Rendered bool           `json:"rendered,omitempty"`
+	Cluster  string         `json:"cluster,omitempty"`
+	Keys     []string       `json:"keys,omitempty"`
+	Objects  int            `json:"objects,omitempty"`
+	// Needs lists the other repositories that Path may lie in.
+	Needs []int64 `json:"needs,omitempty"`
+}
+
+// claim is the part of a stored claim that is not searched.
+type claim struct {
+	Owner string         `json:"o"`
+	Tool  inventory.Tool `json:"t"`
+	At    line           `json:"a"`
+	// Instead is the owner's line, for a reader who may not see At.
+	Instead line `json:"i,omitzero"`
+	// Driver is the object that drives the subject, if it is a target.
+	Driver string   `json:"d,omitempty"`
+	Chain  []string `json:"c,omitempty"`
+	// Needs lists the other repositories that Chain tells of. For an HNC copy, its very namespace does.
+	Needs []int64 `json:"n,omitempty"`
+}
+
+// ownerDigests spares hashing the owners again that the renderer shares from one world to the next.
+type ownerDigests map[weak.Pointer[inventory.Owner]]string
+
+func (r *refresh) writeOwners(ctx context.Context) error {
+	names := digestOf(r.ids)
+	known, _ := r.digests.get(r.org.Installation, names)
+	digests := ownerDigests{}
+	for _, repo := range r.org.Repos {
+		m := r.members[repo.Name]
+		for _, o := range m.world.Owners {
+			key := weak.Make(o)
+			if digests[key] = known[key]; digests[key] == "" {
+				digests[key] = digestOf(r.ownerOf(m, o), r.claimsOf(m, o))
+			}
+		}
+		if err := r.writeRepo(ctx, m, digests); err != nil {
+			return err
+		}
+	}
+	r.digests.put(r.org.Installation, names, digests)
+	return nil
+}
+
+func (r *refresh) ownerOf(m *member, o *inventory.Owner) owner {
+	places := []inventory.Location{o.At}
+	for i := range o.Objects {
+		places = append(places, o.Objects[i].At)
+	}
+	return owner{
+		ID: o.ID, Tool: o.Tool, Path: o.Path, At: r.lineOf(o.At), Guessed: o.Guessed, Prunes: o.Prunes, Rendered: o.Rendered(),
+		Cluster: clusterOf(o), Keys: o.Keys, Objects: len(o.Objects), Needs: r.others(m.ID, places...),
+	}
+}
+
+func (r *refresh) claimsOf(m *member, o *inventory.Owner) (rows []store.CatalogClaim) {
+	key, ordinals := store.KeyOf(o.ID), map[string]int{}
+	for subject, found := range o.Claims() {
+		if found.Object != nil && found.Object.Traits.Has(inventory.RuntimeName) {
+			continue
+		}
+		content, cluster := r.claimOf(m, found), o.Cluster
+		if found.Object == nil {
+			cluster = o.KeyCluster
+		}
+		// A claim belongs to the file that spells it out. What a controller makes is named by the owner instead.
+		gate := content.At.Repo
+		if gate == 0 || o.Tool == inventory.Cartographer || o.Tool == inventory.HNC {
+			gate, content.Instead = m.ID, r.lineOf(o.At)
+		}
+		term := string(store.TermOf(subject))
+		rows = append(rows, store.CatalogClaim{
+			ClaimKey: store.ClaimKey{Term: term, Gate: gate, Repo: m.ID, Owner: key, Ordinal: ordinals[term]},
+			Subject:  subject, Cluster: cluster.String(), Named: cluster.Name != "", Content: encode(content),
+		})
+		ordinals[term]++
+	}
+	return rows
+}
+
+func (r *refresh) claimOf(m *member, found inventory.Claim) claim {
+	o := found.Owner
+	content := claim{Owner: o.ID, Tool: o.Tool, At: r.lineOf(o.At)}
+	if object := found.Object; object != nil {
+		content.At, content.Chain = r.lineOf(object.At), object.Chain
+		if len(object.Chain) > 0 {
+			content.Needs = r.others(m.ID, append([]inventory.Location{object.At, o.At}, object.Also...)...)
+		}
+		if found.Target != nil {
+			content.Driver = object.ID.String()
+		}
+	}
+	return content
+}
+
+// writeRepo rewrites the owners whose digest differs.
+func (r *refresh) writeRepo(ctx context.Context, m *member, digests ownerDigests) error {
+	rows, err := r.Store.OwnerDigests(ctx, m.ID)
+	if err != nil {
+		return err
+	}
+	outdated := map[string]string{}
+	for _, row := range rows {
+		outdated[row.Key] = row.Digest
+	}
+	var changed []*inventory.Owner
+	for _, o := range m.world.Owners {
+		if key := store.KeyOf(o.ID); outdated[key] == digests[weak.Make(o)] {
+			delete(outdated, key)
+		} else {
+			changed = append(changed, o)
+		}
+	}
+	former, err := r.Store.OwnersClaims(ctx, m.ID, slices.Sorted(maps.Keys(outdated)))
+	if err != nil {
+		return err
+	}
+	w := &ownerWriter{refresh: r, member: m, byOwner: map[string][]store.CatalogClaim{}, byTerm: map[string][]store.CatalogClaim{}}
+	for _, row := range former {
+		w.byOwner[row.Owner], w.byTerm[row.Term] = append(w.byOwner[row.Owner], row), append(w.byTerm[row.Term], row)
+	}
+	for _, o := range changed {
+		key := store.KeyOf(o.ID)
+		delete(outdated, key)
+		w.owners = append(w.owners, store.CatalogOwner{Key: key, ID: o.ID, Digest: digests[weak.Make(o)], Content: encode(r.ownerOf(m, o))})
+		if err := w.replace(ctx, key, w.dated(o, r.claimsOf(m, o))); err != nil {
+			return err
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(outdated)) {
+		if err := w.replace(ctx, key, nil); err != nil {
+			return err
+		}
+	}
+	return w.flush(ctx)
+}
+
+// ownerWriter gathers one repository's changes into transactions, each of whole owners.
+type ownerWriter struct {
+	*refresh
+	member *member
+	// byOwner and byTerm hold the stored claims of the owners that changed or went.
+	byOwner, byTerm map[string][]store.CatalogClaim
+
+	keys    []string
+	owners  []store.CatalogOwner
+	removed []store.ClaimKey
+	added   []store.CatalogClaim
+}
+
+// dated gives each claim the time at which the repository first made it on that cluster, by whichever owner.
+func (w *ownerWriter) dated(o *inventory.Owner, claims []store.CatalogClaim) []store.CatalogClaim {
+	before := w.member.before
+	watched := before.Read && !slices.ContainsFunc(before.Gaps, func(g gap) bool { return g.Subject == o.ID })
+	for i := range claims {
+		row := &claims[i]
+		row.Since, row.Dated = w.now, watched
+		for _, old := range w.byTerm[row.Term] {
+			if old.Subject != row.Subject || old.Ordinal != row.Ordinal || old.Named && row.Named && old.Cluster != row.Cluster {
+				continue
+			}
+			if row.Since, row.Dated = old.Since, old.Dated; old.Owner == row.Owner {
+				break
+			}
+		}
+	}
+	return claims
+}
+
+func (w *ownerWriter) replace(ctx context.Context, key string, claims []store.CatalogClaim) error {
+	stale := map[store.ClaimKey]store.CatalogClaim{}
+	for _, row := range w.byOwner[key] {
+		stale[row.ClaimKey] = row
+	}
+	for _, row := range claims {
+		old, stored := stale[row.ClaimKey]
+		if stored && old.Subject == row.Subject && old.Cluster == row.Cluster && old.Named == row.Named && bytes.Equal(old.Content, row.Content) {
+			delete(stale, row.ClaimKey)
+		} else {
+			w.added = append(w.added, row)
+		}
+	}
+	w.keys, w.removed = append(w.keys, key), slices.AppendSeq(w.removed, maps.Keys(stale))
+	if len(w.added)+len(w.removed) < claimsPerWrite {
+		return nil
+	}
+	return w.flush(ctx)
+}
+
+func (w *ownerWriter) flush(ctx context.Context) error {
+	if len(w.keys) == 0 {
+		return nil
+	}
+	err := w.inRepo(ctx, w.member, func(tx *store.Tx) error {
+		if err := tx.ReplaceOwners(ctx, w.member.ID, w.keys, w.owners); err != nil {
+			return err
+		}
+		return tx.ReplaceCatalogClaims(ctx, w.removed, w.added)
+	})
+	w.written.Owners += len(w.keys)
+	w.written.Claims += len(w.removed) + len(w.added)
+	w.keys, w.owners, w.removed, w.added = nil, nil, nil, nil
+	return err
+}

@@ -1,0 +1,116 @@
+package dashboard
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/dibs/dibs/app/internal/dashboard/access"
+	"github.com/dibs/dibs/app/internal/dashboard/catalog"
+)
+
+const (
+	defaultLimit, maxLimit = 50, 500
+	maxPage                = 1_000_000
+)
+
+func routes() []route {
+	paged := func(names ...string) []string { return append(names, "page", "limit") }
+	return []route{
+		{"/", "/overview", "overview", "overview", nil, func(ctx context.Context, q question) (any, error) {
+			return q.view.Overview(ctx)
+		}},
+		{"/findings", "/findings", "findings", "findings", paged(filterNames()...), func(ctx context.Context, q question) (any, error) {
+			return q.view.Findings(ctx, catalog.Filter{
+				In: q.text("in"), Kind: q.text("kind"), Severity: q.text("severity"), Cluster: q.text("cluster"),
+				Rule: q.text("rule"), Repo: q.text("repo"), Team: q.text("team"), Age: q.text("age"),
+			}, q.paging)
+		}},
+		{"/findings/{id}", "/findings/{id}", "finding", "findings", nil, func(ctx context.Context, q question) (any, error) {
+			return q.view.Finding(ctx, q.segment("id"))
+		}},
+		{"/search", "/search", "search", "search", paged("q", "cluster"), func(ctx context.Context, q question) (any, error) {
+			if q.text("q") == "" && !isAPI(q.request) {
+				return nil, nil
+			}
+			return q.view.Search(ctx, q.text("q"), q.text("cluster"), q.paging)
+		}},
+		{"/pulls", "/pulls", "pulls", "pulls", paged(), func(ctx context.Context, q question) (any, error) {
+			return q.view.Pulls(ctx, q.paging)
+		}},
+		{"/runs/{id}", "/runs/{id}", "run", "pulls", nil, func(ctx context.Context, q question) (any, error) {
+			return q.view.Run(ctx, q.segment("id"))
+		}},
+		{"/repos", "/repos", "repos", "repos", paged("name", "incomplete"), func(ctx context.Context, q question) (any, error) {
+			if !slices.Contains([]string{"", "true", "false"}, q.text("incomplete")) {
+				return nil, &catalog.RequestError{Cause: "incomplete must be true or false"}
+			}
+			return q.view.Repos(ctx, q.text("name"), q.text("incomplete") == "true", q.paging)
+		}},
+		{"/repos/{org}/{name}", "/repos/{org}/{name}", "repo", "repos", paged(), func(ctx context.Context, q question) (any, error) {
+			return q.view.Repo(ctx, q.segment("org")+"/"+q.segment("name"), q.paging)
+		}},
+		{"/exceptions", "/exceptions", "exceptions", "exceptions", paged("state"), func(_ context.Context, q question) (any, error) {
+			return q.view.Exceptions(q.text("state"), q.paging)
+		}},
+	}
+}
+
+func filterNames() []string {
+	return []string{"in", "kind", "severity", "cluster", "rule", "repo", "team", "age"}
+}
+
+// question is a request, as far as it could be read.
+type question struct {
+	request *http.Request
+	values  url.Values
+	person  access.Person
+	paging  catalog.Paging
+	view    *catalog.View
+}
+
+func (q question) text(name string) string    { return strings.TrimSpace(q.values.Get(name)) }
+func (q question) segment(name string) string { return chi.URLParam(q.request, name) }
+
+func (q *question) readPaging() (err error) {
+	if _, err := url.ParseQuery(q.request.URL.RawQuery); err != nil {
+		return &catalog.RequestError{Cause: "the query string is not valid: " + err.Error()}
+	}
+	if q.paging.Page, err = q.count("page", 1, maxPage); err != nil {
+		return err
+	}
+	q.paging.Limit, err = q.count("limit", defaultLimit, maxLimit)
+	return err
+}
+
+func (q question) count(name string, fallback, most int) (int, error) {
+	if q.text(name) == "" {
+		return fallback, nil
+	}
+	count, err := strconv.Atoi(q.text(name))
+	if err != nil || count < 1 || count > most {
+		return 0, &catalog.RequestError{Cause: fmt.Sprintf("%s must be a whole number from 1 to %d", name, most)}
+	}
+	return count, nil
+}
+
+// checkParameters refuses a misspelt or repeated filter, which a program would take to have been applied.
+func (q question) checkParameters(known []string) error {
+	known = append(slices.Clip(known), "org")
+	for _, name := range slices.Sorted(maps.Keys(q.values)) {
+		if !slices.Contains(known, name) {
+			return &catalog.RequestError{Cause: fmt.Sprintf("there is no parameter %q here; this route takes %s", name, strings.Join(known, ", "))}
+		}
+		if len(q.values[name]) > 1 {
+			return &catalog.RequestError{Cause: name + " may be given only once"}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,35 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/dibs/dibs/app/internal/dashboard"
+	"github.com/dibs/dibs/app/internal/dashboard/access"
+	"github.com/dibs/dibs/app/internal/dashboard/catalog"
+	"github.com/dibs/dibs/app/internal/github"
+	"github.com/dibs/dibs/app/internal/service"
+)
+
+// newDashboard returns the dashboard, and what keeps its catalog current.
+func (s *Server) newDashboard(app *github.App) (http.Handler, func(context.Context, *service.Org) error) {
+	now := s.Today
+	if now == nil {
+		now = time.Now
+	}
+	if s.Guest != nil {
+		s.PublicURL = s.URL()
+	}
+	c := &catalog.Catalog{Store: s.Store, Renderer: s.Renderer, Host: s.Host, Log: s.Log}
+	gate := access.New(access.Options{
+		GitHub: app, Host: s.Host, Store: s.Store, Guest: s.Guest, Now: now,
+		PublicURL: s.PublicURL, ClientID: s.Credentials.ClientID, ClientSecret: s.Credentials.ClientSecret,
+	})
+	refresh := func(ctx context.Context, org *service.Org) error {
+		written, err := c.Refresh(ctx, catalog.Org{Installation: org.Installation.ID, Repos: org.Repos, Render: org.Render}, now())
+		s.Log.DebugContext(ctx, "refreshed the catalog", "installation", org.Installation.ID, "written", written)
+		return err
+	}
+	return dashboard.New(dashboard.Options{Catalog: c, Gate: gate, Log: s.Log, Version: s.Version, Now: now}), refresh
+}
