@@ -33,5 +33,8 @@ func (ix *Index) SourcesMoved(repo Repo, org Org) bool {
 	return ix.internal() != nil && len(ix.index.Sources) > 0 && ix.index.SourcesMoved(repo.internal(), org.internal())
 }
 
+// Observes reports whether the repository was in observe mode. The index may be nil.
+func (ix *Index) Observes() bool { return ix.internal() != nil && ix.index.Config.Observe }
+
 // ChangedSince returns the watch keys of all that differs from an older index. Either index may be nil.
 func (ix *Index) ChangedSince(old *Index) []string { return ix.internal().ChangedSince(old.internal()) }

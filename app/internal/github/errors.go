@@ -14,6 +14,9 @@ func IsNotFound(err error) bool { return status(err) == http.StatusNotFound }
 // IsUnauthorized reports whether GitHub refused the credentials.
 func IsUnauthorized(err error) bool { return status(err) == http.StatusUnauthorized }
 
+// IsInvalid reports whether GitHub refused a request for what was in it.
+func IsInvalid(err error) bool { return status(err) == http.StatusUnprocessableEntity }
+
 // status returns the HTTP status behind an error, or 0 if there was no answer.
 func status(err error) int {
 	if failure, ok := errors.AsType[*gh.ErrorResponse](err); ok && failure.Response != nil {

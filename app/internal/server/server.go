@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,8 +68,8 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 }
 
 func (s *Server) open(ctx context.Context) (err error) {
-	if _, err := exec.LookPath("git"); err != nil {
-		return errors.New("the server needs git 2.38 or newer on its PATH")
+	if err := checkGit(ctx); err != nil {
+		return err
 	}
 	if err := s.lockDataDir(); err != nil {
 		return err
@@ -84,6 +85,16 @@ func (s *Server) open(ctx context.Context) (err error) {
 		return nil
 	}
 	return s.assemble(ctx)
+}
+
+// checkGit refuses at the start a git that could index every repository, but merge no pull request.
+func checkGit(ctx context.Context) error {
+	var major, minor int
+	output, _ := exec.CommandContext(ctx, "git", "version").Output()
+	if _, err := fmt.Sscanf(string(output), "git version %d.%d", &major, &minor); err != nil || major == 1 || major == 2 && minor < 38 {
+		return cmp.Or(ctx.Err(), errors.New("the server needs git 2.38 or newer on its PATH"))
+	}
+	return nil
 }
 
 func (s *Server) lockDataDir() error {
@@ -135,6 +146,10 @@ func (s *Server) URL() string {
 	return "http://" + address.String()
 }
 
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	(*s.handler.Load()).ServeHTTP(w, r)
+}
+
 // Run serves until ctx ends. It then answers the requests under way, and lets running tasks end or hands them back.
 func (s *Server) Run(ctx context.Context) error {
 	var setUp *setup
@@ -142,7 +157,7 @@ func (s *Server) Run(ctx context.Context) error {
 		setUp = s.startSetup()
 	}
 	web := &http.Server{
-		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*s.handler.Load()).ServeHTTP(w, r) }),
+		Handler:           s,
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}

@@ -87,12 +87,18 @@ func (c *checking) answer(ctx context.Context) error {
 		return err
 	default:
 		c.attempt.Log.Error("could not check a change", "repo", c.repo.FullName(), "head", c.pull.Head, "error", err)
-		v = c.couldNotRun(err)
+		v = c.couldNotRun(err, c.observed(ctx))
 	}
 	if err := c.publish(ctx, last, v); err != nil {
 		return err
 	}
 	return c.Store.SetChecked(ctx, c.pull.PullID, v.baseCommit, v.recheckAt)
+}
+
+// observed reports whether the repository was in observe mode when its default branch was last read.
+func (c *checking) observed(ctx context.Context) bool {
+	_, indexes, err := c.readRepos(ctx, c.repo.Installation)
+	return err == nil && c.pull.Base == c.repo.DefaultBranch && indexes[c.repo.ID].index.Observes()
 }
 
 // readPull finds out what the pull is now.
@@ -120,7 +126,7 @@ func (c *checking) readPull(ctx context.Context, known store.Pull) error {
 		Head: found.Head, HeadRef: "refs/pull/" + digits + "/head", Base: found.Base, Open: found.Open, SeenAt: time.Now(),
 	}
 	c.merged, c.since = found.Merged, found.UpdatedAt
-	if known.Run == "" && (known.Ref == "" || known.Open) {
+	if known.BaseCommit == "" && (known.Ref == "" || known.Open) { // no check has told yet what it claimed at the start
 		c.since = found.CreatedAt
 	}
 	return c.adopt(ctx, found.Repo)
@@ -141,6 +147,10 @@ func (c *checking) readGroup(ctx context.Context, known store.Pull) error {
 	}
 	if !c.pull.Open {
 		return nil
+	}
+	// Nothing lists merge groups, so one must be on record before GitHub can fail.
+	if _, err := c.Store.SavePull(ctx, c.pull); err != nil {
+		return err
 	}
 	fresh, err := c.client.Repo(ctx, c.repo.ID)
 	if err != nil {

@@ -131,7 +131,12 @@ func (c *checking) send(ctx context.Context, run store.Run, v verdict, sent int)
 		return err
 	}
 	named := c.onGitHub(run)
-	if err := c.client.FinishRun(ctx, named, v.withReport(named.DetailsURL), sent); err != nil {
+	err := c.client.FinishRun(ctx, named, v.withReport(named.DetailsURL), sent)
+	if github.IsInvalid(err) { // it would be refused every time, and the run would never end
+		c.attempt.Log.Error("GitHub refused a report, so only its conclusion is posted", "run", run.ID, "error", err)
+		err = c.client.FinishRun(ctx, named, v.bare(), 0)
+	}
+	if err != nil {
 		return err
 	}
 	return c.finish(ctx, run)

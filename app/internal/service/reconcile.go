@@ -24,13 +24,11 @@ func (s *Service) reconcile(ctx context.Context, attempt jobs.Attempt) error {
 	if err != nil {
 		return err
 	}
-	stored, err := s.Store.Installations(ctx)
+	known, err := s.Store.InstallationIDs(ctx)
 	if err != nil {
 		return err
 	}
-	for _, installation := range stored {
-		ids = append(ids, installation.ID) // if it is gone, its own task finds out
-	}
+	ids = append(ids, known...) // if one is gone, its own task finds out
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
 		if err := s.reconcileInstallation(ctx, id); err != nil {

@@ -50,6 +50,14 @@ func (v verdict) withReport(detailsURL string) github.Output {
 	return output
 }
 
+// bare returns the conclusion with no text from a repository, for when GitHub refuses the whole output.
+func (v verdict) bare() github.Output {
+	return github.Output{
+		Conclusion: v.output.Conclusion, Title: "The report could not be posted", OfferRerun: true,
+		Summary: "The check ran and its conclusion stands, but GitHub refused the report's text. `dibs check` prints the findings.\n",
+	}
+}
+
 func (c *checking) judge(org *Org, result *checks.Result, told *report.Report, baseCommit string) (verdict, error) {
 	v := verdict{
 		output: github.Output{Conclusion: conclusionOf(told), Title: told.Title(), Annotations: annotationsOf(told)},
@@ -187,14 +195,17 @@ func (c *checking) badConfig(ctx context.Context, bad *config.Error, comparison 
 	return v
 }
 
-func (c *checking) couldNotRun(err error) verdict {
-	problem := cause(c.repo, err)
+func (c *checking) couldNotRun(err error, observed bool) verdict {
+	problem, conclusion := cause(c.repo, err), c.Policy.OnError
+	if observed {
+		conclusion = github.Neutral
+	}
 	summary := "dibs could not check this change, after several tries. It will try again by itself, or press **Run again**.\n\n" + codeBlock(problem)
 	if c.attempt.Delivery != "" {
 		summary += "The server's log has more, under this delivery:\n\n" + codeBlock(c.attempt.Delivery)
 	}
 	return verdict{
-		output: github.Output{Conclusion: c.Policy.OnError, Title: "The check could not run", Summary: summary, OfferRerun: true},
+		output: github.Output{Conclusion: conclusion, Title: "The check could not run", Summary: summary, OfferRerun: true},
 		digest: "could not run", problem: problem, baseCommit: c.pull.BaseCommit, recheckAt: c.Today(),
 	}
 }

@@ -28,6 +28,11 @@ func (q Queries) Installations(ctx context.Context) ([]Installation, error) {
 	return all(ctx, q.read, (*Installation).fields, selectInstallations+`ORDER BY id`)
 }
 
+// InstallationIDs lists those that are stored, and those that only a task names.
+func (q Queries) InstallationIDs(ctx context.Context) ([]int64, error) {
+	return all(ctx, q.read, column[int64], `SELECT id FROM installations UNION SELECT installation FROM tasks WHERE installation <> 0 ORDER BY 1`)
+}
+
 // Installation returns one, or ErrNotFound.
 func (q Queries) Installation(ctx context.Context, id int64) (Installation, error) {
 	return one(ctx, q.read, (*Installation).fields, selectInstallations+`WHERE id = $1`, id)
