@@ -1,0 +1,73 @@
+package service_test
+
+import (
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/dibs/dibs/app/internal/fakegithub"
+	"github.com/dibs/dibs/app/internal/server/servertest"
+)
+
+func isAPI(request fakegithub.Request) bool { return !request.Git }
+
+func TestMergeGroupOutlastsAnOutage(t *testing.T) {
+	s := openShop(t)
+	pull := servertest.Propose(s.storefront, "free")
+	s.Settle()
+	s.Fail(http.StatusServiceUnavailable, isAPI)
+	group := pull.Enqueue(nil)
+	s.Want(group)
+	s.GitHub.SetFaults(nil)
+	s.Reconcile()
+	s.Want(group, success)
+}
+
+func TestRefusedReportStillConcludes(t *testing.T) {
+	s := openShop(t)
+	var refused atomic.Bool
+	s.Fail(http.StatusUnprocessableEntity, func(request fakegithub.Request) bool {
+		return request.Method == http.MethodPatch && !refused.Swap(true)
+	})
+	says(t, s.Want(servertest.Propose(s.storefront, "taken"), failure), "GitHub refused the report")
+}
+
+func TestObservedRepositoryDoesNotFailWhenItCannotBeChecked(t *testing.T) {
+	s := newShop(t)
+	s.storefront.Push("main", files{".dibs.yaml": "cluster: prod\nmode: observe\n"})
+	s.Start()
+	s.Fail(http.StatusBadGateway, servertest.Fetches(s.storefront))
+	says(t, s.Want(servertest.Propose(s.storefront, "free"), neutral), "could not run")
+}
+
+func TestLongRateLimitIsSatOutWithoutFailing(t *testing.T) {
+	s := openShop(t)
+	var limited atomic.Bool
+	s.GitHub.SetFaults(func(request fakegithub.Request) (fault fakegithub.Fault) {
+		if request.Method == http.MethodPatch && !limited.Swap(true) {
+			fault = fakegithub.Fault{Status: http.StatusTooManyRequests, RetryAfter: 6}
+		}
+		return fault
+	})
+	s.Want(servertest.Propose(s.storefront, "taken"), failure) // the stand-in complains of any request that comes too soon
+	if failed := s.Metric(`dibs_task_attempts_total{kind="check",outcome="failed"}`); failed != 0 {
+		t.Errorf("the limit cost %v attempts", failed)
+	}
+}
+
+func TestTaskOfAnInstallationThatWasNeverSeenEnds(t *testing.T) {
+	s := openShop(t)
+	s.Fail(http.StatusServiceUnavailable, isAPI)
+	brief := s.GitHub.Install("brief")
+	s.Settle()
+	servertest.Propose(brief.AddRepo("site", fakegithub.RepoOptions{Files: servertest.OnProd(nil)}), "free")
+	s.Await("the listing to be given up", func() bool {
+		return strings.Contains(s.Output.String(), "failed for good") && s.Metric(`dibs_task_attempts_total{kind="check",outcome="waiting"}`) > 0 &&
+			s.count(t, `SELECT count(*) FROM tasks WHERE kind = 'sync'`) == 0
+	})
+	s.GitHub.SetHook(nil)
+	brief.Delete()
+	s.GitHub.SetFaults(nil)
+	s.Reconcile()
+}

@@ -1,0 +1,129 @@
+package service_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/dibs/dibs/app/internal/fakegithub"
+	"github.com/dibs/dibs/app/internal/server/servertest"
+)
+
+func TestLaterClaimIsWarnedAndFailsOnceTheEarlierMerges(t *testing.T) {
+	onBoth(t, func(t *testing.T, s shop) {
+		first := servertest.Propose(s.storefront, "wanted")
+		s.Want(first, success)
+		second := servertest.Propose(s.billing, "wanted")
+		says(t, s.Want(second, neutral), "pending-claim", s.GitHub.URL+"/acme/storefront/pull/1")
+		s.Want(first, success)
+		first.Merge()
+		s.Want(second, neutral, failure) // and not green in between
+	})
+}
+
+func TestClaimPassesOnWhenTheEarlierGivesItUp(t *testing.T) {
+	s := openShop(t)
+	first := servertest.Propose(s.storefront, "wanted")
+	second := servertest.Propose(s.billing, "wanted")
+	s.Settle()
+	before := len(second.Runs())
+	latest := func(pull *fakegithub.Pull) string {
+		s.Settle()
+		runs := pull.Runs()
+		return runs[len(runs)-1].Conclusion
+	}
+	first.Push(files{"README.md": "A push keeps the place in line.\n"})
+	if latest(first) != success || latest(second) != neutral || len(second.Runs()) != before {
+		t.Fatalf("after a push: %+v\n%+v", first.Runs(), second.Runs())
+	}
+	first.SetClosed(true)
+	if latest(second) != success {
+		t.Fatal("a closed pull request still claims")
+	}
+	first.SetClosed(false)
+	if latest(first) != neutral || latest(second) != success {
+		t.Fatal("a reopened pull request got its place back")
+	}
+	second.Push(files{"deploy/wanted.yaml": servertest.ConfigMap("other")})
+	if latest(first) != success {
+		t.Fatal("a claim that was given up still counts")
+	}
+}
+
+func TestOldPullRequestThatClaimsLateIsTheLaterOne(t *testing.T) {
+	s := openShop(t)
+	old := servertest.Propose(s.storefront, "free")
+	young := servertest.Propose(s.billing, "wanted")
+	s.Settle()
+	old.Push(servertest.Claims("wanted"))
+	s.Want(old, neutral)
+	s.Want(young, success)
+}
+
+func TestQuickSecondPushKeepsThePlaceInLine(t *testing.T) {
+	s := openShop(t)
+	release := s.Hold(servertest.Fetches(s.storefront))
+	first := servertest.Propose(s.storefront, "wanted")
+	s.AwaitRun(first)
+	second := servertest.Propose(s.billing, "wanted")
+	for _, text := range []string{"One\n", "Two\n"} {
+		first.Push(files{"README.md": text})
+		s.AwaitRun(first)
+	}
+	release()
+	s.Want(first, success)
+	if runs := second.Runs(); runs[len(runs)-1].Conclusion != neutral {
+		t.Errorf("the later one has %+v", runs)
+	}
+}
+
+func TestRacingPullRequestsHaveOneWinner(t *testing.T) {
+	onBoth(t, func(t *testing.T, s shop) {
+		s.GitHub.SetHook(nil)
+		var pulls []*fakegithub.Pull
+		for i := range 6 {
+			repo := []*fakegithub.Repo{s.storefront, s.billing}[i%2]
+			pulls = append(pulls, repo.Open(fakegithub.PullOptions{Files: files{fmt.Sprint("team", i, "/a.yaml"): servertest.ConfigMap("wanted")}}))
+		}
+		s.Reconcile()
+		s.Want(pulls[0], success)
+		for _, pull := range pulls[1:] {
+			if runs := pull.Runs(); runs[len(runs)-1].Conclusion != neutral {
+				t.Errorf("%s#%d: %+v", pull.Repo.FullName(), pull.Number, runs)
+			}
+		}
+	})
+}
+
+func TestBackportDoesNotStandInLine(t *testing.T) {
+	s := openShop(t)
+	s.storefront.Push("release", files{"README.md": "Hello\n"})
+	before := s.storefront.Open(fakegithub.PullOptions{Files: servertest.Claims("wanted"), Base: "release"})
+	s.Settle()
+	original := servertest.Propose(s.storefront, "wanted")
+	s.Want(original, success)
+	s.Want(before, success)
+	s.Want(s.storefront.Open(fakegithub.PullOptions{Files: servertest.Claims("wanted"), Base: "release"}), success)
+}
+
+func TestPushChecksExactlyTheAffectedPullRequestsAgain(t *testing.T) {
+	onBoth(t, func(t *testing.T, s shop) {
+		affected, apart := servertest.Propose(s.storefront, "wanted"), servertest.Propose(s.storefront, "free")
+		sameBranch := servertest.Propose(s.billing, "own")
+		var read []string
+		s.requests(func(request fakegithub.Request) bool {
+			if strings.Contains(request.Path, "/pulls/") {
+				read = append(read, request.Path)
+			}
+			return false
+		}, func() { s.billing.Push("main", servertest.Claims("wanted")) })
+		says(t, read, "storefront/pulls/1", "billing/pulls/1")
+		withholds(t, read, "storefront/pulls/2")
+		s.Want(affected, success, failure)
+		s.Want(apart, success)
+		s.Want(sameBranch, success) // checked again, with nothing new to post
+
+		s.billing.Push("main", files{"deploy/wanted.yaml": fakegithub.Deleted})
+		s.Want(affected, success, failure, success)
+	})
+}
