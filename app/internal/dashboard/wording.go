@@ -25,7 +25,9 @@ func functions() template.FuncMap {
 	}
 	return template.FuncMap{
 		"args": args, "spans": spans, "sentence": sentence, "number": number, "count": count, "percent": percent, "ago": ago,
-		"label": label, "tool": toolName, "repoLink": repoLink, "choices": choices, "hasText": strings.Contains,
+		"label": label, "tool": toolName, "repoLink": repoLink, "choices": choices,
+		"hasText": strings.Contains, "splitAfter": strings.SplitAfter,
+		"bare":  func(owner string) string { return owner[strings.IndexByte(owner, ':')+1:] },
 		"rule":  func(name string) report.Rule { return rules[name] },
 		"short": func(commit string) string { return commit[:min(len(commit), 7)] },
 		"minus": func(a, b int) int { return a - b },

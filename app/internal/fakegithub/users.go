@@ -95,6 +95,9 @@ func (g *GitHub) mountUsers(api, web *http.ServeMux) {
 	}))
 	web.HandleFunc("GET /login/oauth/authorize", g.authorize)
 	web.Handle("POST /login/oauth/access_token", g.handler(g.exchangeCode))
+	web.HandleFunc("GET /", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "This is a stand-in for GitHub, and has no pages. With a real App, this link opens the file, commit or pull request.", http.StatusNotFound)
+	})
 }
 
 func (g *GitHub) asUser(next func(*call, *User) (int, any)) http.Handler {

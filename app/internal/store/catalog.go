@@ -171,7 +171,7 @@ func (q Queries) RunRepos(ctx context.Context, id string) (repos map[string]int6
 // FlaggedPull is an open pull request whose last run failed, or found something new.
 type FlaggedPull struct {
 	Title, Author string
-	// Run has no Base, GitHubID, Digest or Problem.
+	// Run has no Base, GitHubID, Digest or StartedAt.
 	Run    Run
 	Errors int
 }
@@ -180,9 +180,9 @@ type FlaggedPull struct {
 func (q Queries) FlaggedPulls(ctx context.Context, repos []int64) ([]FlaggedPull, error) {
 	fields := func(p *FlaggedPull) []any {
 		r := &p.Run
-		return []any{&p.Title, &p.Author, &p.Errors, &r.ID, &r.Repo, &r.Ref, &r.Number, &r.Head, &r.BaseCommit, &r.Conclusion, &r.Title, millis{&r.FinishedAt}}
+		return []any{&p.Title, &p.Author, &p.Errors, &r.ID, &r.Repo, &r.Ref, &r.Number, &r.Head, &r.BaseCommit, &r.Conclusion, &r.Title, &r.Problem, millis{&r.FinishedAt}}
 	}
-	return all(ctx, q.read, fields, `SELECT p.title, p.author, r.errors, r.id, r.repo, r.ref, r.number, r.head, r.base_commit, r.conclusion, r.title, r.finished_at
+	return all(ctx, q.read, fields, `SELECT p.title, p.author, r.errors, r.id, r.repo, r.ref, r.number, r.head, r.base_commit, r.conclusion, r.title, r.problem, r.finished_at
 		FROM pulls p JOIN runs r ON r.id = p.run AND r.head = p.head
 		WHERE p.open AND p.repo IN `+idList(repos)+` AND p.number > 0 AND (r.conclusion = 'failure' OR r.news > 0)
 		ORDER BY r.finished_at DESC, r.id`)

@@ -21,9 +21,9 @@ type Pull struct {
 	URL    string `json:"url"`
 	// Blocked is set if the check fails.
 	Blocked bool `json:"blocked"`
-	// Run is the run's id, and Reason its title.
+	// Run is the run's id, and Reason its title. A finding leaves that out.
 	Run       string    `json:"run"`
-	Reason    string    `json:"reason"`
+	Reason    string    `json:"reason,omitempty"`
 	CheckedAt time.Time `json:"checkedAt"`
 }
 
@@ -35,11 +35,12 @@ type PullList struct {
 	Blocked int `json:"blocked"`
 }
 
+// pullOf leaves the Reason out.
 func (v *View) pullOf(row store.FlaggedPull) Pull {
 	r, run := v.seen[row.Run.Repo], row.Run
 	return Pull{
 		Repo: r.FullName(), Number: run.Number, Title: row.Title, Author: row.Author, URL: v.catalog.Host.PullURL(r.Owner, r.Name, run.Number),
-		Blocked: run.Conclusion == github.Failure, Run: run.ID, Reason: run.Title, CheckedAt: run.FinishedAt,
+		Blocked: run.Conclusion == github.Failure, Run: run.ID, CheckedAt: run.FinishedAt,
 	}
 }
 
@@ -57,9 +58,30 @@ func (v *View) Pulls(ctx context.Context, paging Paging) (*PullList, error) {
 		}
 	}
 	for _, row := range cut(rows, paging) {
-		list.Pulls = append(list.Pulls, v.pullOf(row))
+		pull := v.pullOf(row)
+		if pull.Reason, err = v.reasonFor(ctx, row); err != nil {
+			return nil, err
+		}
+		list.Pulls = append(list.Pulls, pull)
 	}
 	return list, nil
+}
+
+// reasonFor composes only the first finding, which is the one that a title names.
+func (v *View) reasonFor(ctx context.Context, row store.FlaggedPull) (string, error) {
+	if row.Run.Problem != "" {
+		return row.Run.Title, nil
+	}
+	briefs, err := v.catalog.proposedBy(ctx, row)
+	told := &report.Report{Compared: true}
+	for i, b := range briefs {
+		f := report.Finding{Status: report.New, Severity: b.Severity, Collision: b.Collision}
+		if e := b.proposal.evidence; i == 0 {
+			f = e.Result.Report(v.reader(e.Repos)).Findings[0]
+		}
+		told.Findings = append(told.Findings, f)
+	}
+	return titleOf(told, row.Run), err
 }
 
 // proposal is where a finding that a pull request would add comes from.
@@ -88,7 +110,7 @@ func (v *View) allBriefs(ctx context.Context) ([]*brief, error) {
 	}
 	for _, pull := range pulls {
 		proposed, err := v.catalog.proposedBy(ctx, pull)
-		if err != nil && !errors.Is(err, ErrNotFound) { // its repository was removed meanwhile
+		if err != nil {
 			return nil, err
 		}
 		for _, b := range proposed {
@@ -108,6 +130,9 @@ func (c *Catalog) proposedBy(ctx context.Context, pull store.FlaggedPull) ([]*br
 		return briefs, nil
 	}
 	result, ids, err := c.resultOf(ctx, pull.Run.ID)
+	if errors.Is(err, ErrNotFound) { // its repository was removed meanwhile
+		return nil, nil
+	}
 	if err != nil || result == nil {
 		return nil, err
 	}

@@ -152,6 +152,7 @@ func (v *View) gapOf(r *repo, g gap) Gap {
 	} else if !g.Broken {
 		g.Remedy = cmp.Or(g.Remedy, "Commit what it needs. If it is not meant to be deployed, add it to `ignore` in `.dibs.yaml`")
 	}
+	g.Reason = strings.TrimPrefix(g.Reason, fmt.Sprintf("%s:%d: ", g.At.Path, g.At.Line))
 	return Gap{Repo: r.FullName(), Subject: g.Subject, Broken: g.Broken, Reason: g.Reason, Remedy: g.Remedy, At: v.place(g.At, "")}
 }
 

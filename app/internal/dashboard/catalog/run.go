@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dibs/dibs/app/internal/github"
 	"github.com/dibs/dibs/app/internal/store"
 	"github.com/dibs/dibs/checks"
 	"github.com/dibs/dibs/checks/report"
@@ -57,7 +58,10 @@ func (v *View) Run(ctx context.Context, id string) (*Run, error) {
 	}
 	run := &Run{
 		ID: row.ID, Repo: r.FullName(), Pull: row.Number, PullTitle: pull.Title, Head: row.Head, Base: row.Base, Conclusion: row.Conclusion,
-		Title: row.Title, StartedAt: row.StartedAt, FinishedAt: row.FinishedAt, Problem: row.Problem, Findings: []Finding{}, Changes: []report.Change{},
+		Title: row.Title, StartedAt: row.StartedAt, FinishedAt: row.FinishedAt, Findings: []Finding{}, Changes: []report.Change{},
+	}
+	if run.Problem, err = v.screen(ctx, r, row.Problem); err != nil {
+		return nil, err
 	}
 	if row.Number != 0 {
 		run.PullURL = v.catalog.Host.PullURL(r.Owner, r.Name, row.Number)
@@ -96,8 +100,17 @@ func (v *View) addReport(ctx context.Context, run *Run, row store.Run) error {
 			run.Findings = append(run.Findings, f)
 		}
 	}
+	run.Title = titleOf(told, row)
 	run.Observe, run.Changes, run.Coverage = told.Observe, told.Changes, v.coverageInRun(told.Coverage, ids)
 	return nil
+}
+
+// titleOf words a run's title afresh, since the one on GitHub was made for other readers.
+func titleOf(told *report.Report, run store.Run) string {
+	if run.Conclusion == github.Failure && told.CountNew(report.Error) == 0 {
+		return told.Title() + "; another repository could not be read"
+	}
+	return told.Title()
 }
 
 // placeInRun links each line of the checked repository to the commit that has it.

@@ -34,6 +34,8 @@ type View struct {
 	seen  map[int64]*repo
 	repos []*repo
 	ids   []int64
+	// hidden holds the names of each installation's other repositories, once they were needed.
+	hidden map[int64][]string
 }
 
 type repo struct {
@@ -50,7 +52,7 @@ func (c *Catalog) View(ctx context.Context, visible []int64, org string, now tim
 	slices.SortFunc(rows, func(a, b store.CatalogRepo) int {
 		return cmp.Or(cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.Name, b.Name))
 	})
-	v := &View{catalog: c, now: now, seen: make(map[int64]*repo, len(rows))}
+	v := &View{catalog: c, now: now, seen: make(map[int64]*repo, len(rows)), hidden: map[int64][]string{}}
 	for _, row := range rows {
 		r := &repo{CatalogRepo: row}
 		if v.seen[r.ID] = r; !slices.Contains(v.Orgs, r.Owner) {
@@ -62,6 +64,11 @@ func (c *Catalog) View(ctx context.Context, visible []int64, org string, now tim
 	}
 	if org != "" && len(v.repos) == 0 {
 		return nil, ErrNotFound
+	}
+	for _, r := range v.repos {
+		if r.Problem, err = v.screen(ctx, r, r.Problem); err != nil {
+			return nil, err
+		}
 	}
 	return v, v.loadSummaries(ctx)
 }

@@ -45,7 +45,7 @@ func TestSearch(t *testing.T) {
 		"w.b":                    "",
 		"web-later":              "",
 	} {
-		query, err := ParseQuery(text)
+		query, err := inventory.ParseQuery(text)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -63,11 +63,11 @@ func FuzzQueryFindsItsOwnName(f *testing.F) {
 	f.Add(`a[b\(*`)
 	f.Fuzz(func(t *testing.T, name string) {
 		name = strings.TrimSpace(strings.ToValidUTF8(name, ""))
-		if name == "" || len(name) > maxQueryBytes/2 {
+		if name == "" || len(name) > 500 {
 			return
 		}
 		id := inventory.ID{Kind: "Role", Namespace: "shop", Name: name}
-		if query, err := ParseQuery(id.String()); err != nil || !query.matchesID(id) {
+		if query, err := inventory.ParseQuery(id.String()); err != nil || !query.Matches(id.String()) {
 			t.Errorf("%q is not found (%v)", id, err)
 		}
 	})

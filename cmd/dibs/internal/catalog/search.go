@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/dibs/dibs/render"
 	"github.com/dibs/dibs/render/inventory"
@@ -20,6 +21,9 @@ type Answer struct {
 	// Repos counts the repositories that were searched, and Unrendered lists what could not be.
 	Repos      int          `json:"repos"`
 	Unrendered []Unrendered `json:"unrendered"`
+	// A server lists only so many. More is set if it has further matches, and Unlisted counts the rest of Unrendered.
+	More     bool `json:"more,omitempty"`
+	Unlisted int  `json:"unlisted,omitempty"`
 }
 
 // Match is one owner's claim on an object id, a target or a key.
@@ -31,6 +35,9 @@ type Match struct {
 	Cluster string         `json:"cluster"`
 	At      Place          `json:"at"`
 	Chain   []string       `json:"chain,omitempty"`
+	// Only a server sets these: the open pull request that makes the claim, and that its cluster or namespace is not known.
+	Pull  int  `json:"pull,omitempty"`
+	Maybe bool `json:"maybe,omitempty"`
 }
 
 // Unrendered is an owner, a file or a whole repository whose objects are not all known.
@@ -41,8 +48,8 @@ type Unrendered struct {
 }
 
 // Search finds the claims that match a query.
-func Search(repos []*render.Repository, query Query) Answer {
-	answer := Answer{Version: version, Query: query.text, Matches: []Match{}, Similar: []string{}, Repos: len(repos), Unrendered: []Unrendered{}}
+func Search(repos []*render.Repository, query inventory.Query) Answer {
+	answer := Answer{Version: version, Query: query.String(), Matches: []Match{}, Similar: []string{}, Repos: len(repos), Unrendered: []Unrendered{}}
 	for _, repo := range repos {
 		for _, owner := range repo.Owners {
 			answer.searchOwner(owner, query)
@@ -61,19 +68,19 @@ func Search(repos []*render.Repository, query Query) Answer {
 	return answer
 }
 
-func (a *Answer) searchOwner(owner *inventory.Owner, query Query) {
+func (a *Answer) searchOwner(owner *inventory.Owner, query inventory.Query) {
 	for subject, claim := range owner.Claims() {
-		at, matches := owner.At, false
+		at, matches := owner.At, query.Matches(subject)
 		var chain []string
 		switch object := claim.Object; {
 		case object == nil:
-			matches = query.matchesKey(subject)
 		case object.Traits.Has(inventory.RuntimeName):
+			continue
 		case claim.Target != nil:
-			at, chain, matches = object.At, []string{object.ID.String()}, query.matchesTarget(subject, claim)
+			at, chain = object.At, []string{object.ID.String()}
 		default:
-			at, chain, matches = object.At, object.Chain, query.matchesID(object.ID)
-			if !matches && query.resembles(object.ID) {
+			at, chain = object.At, object.Chain
+			if !matches && resembles(query, object.ID) {
 				a.Similar = append(a.Similar, subject)
 			}
 		}
@@ -84,6 +91,13 @@ func (a *Answer) searchOwner(owner *inventory.Owner, query Query) {
 			})
 		}
 	}
+}
+
+// resembles reports whether an id that does not match is worth suggesting.
+func resembles(query inventory.Query, id inventory.ID) bool {
+	text := strings.ToLower(query.String())
+	name := strings.Trim(text[strings.LastIndexByte(text, '/')+1:], "*")
+	return len(name) > 2 && strings.Contains(strings.ToLower(id.Name), name)
 }
 
 func unrenderedIn(repo *render.Repository) []Unrendered {

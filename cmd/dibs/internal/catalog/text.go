@@ -153,7 +153,13 @@ func (a Answer) Text(color bool) string {
 	var entries []entry
 	for i, match := range a.Matches {
 		where := match.At.String() + ", cluster " + cmp.Or(match.Cluster, "unknown")
-		entries = append(entries, entry{match.Repo + " " + match.Owner, where, match.Chain})
+		if match.Pull != 0 {
+			where += ", in open pull request #" + strconv.Itoa(match.Pull)
+		}
+		if match.Maybe {
+			where += " (may be elsewhere)"
+		}
+		entries = append(entries, entry{cmp.Or(match.Repo, "a private repository") + " " + match.Owner, where, match.Chain})
 		if i+1 == len(a.Matches) || a.Matches[i+1].Subject != match.Subject {
 			p.heading(match.Subject, "")
 			p.columns(entries)
@@ -166,7 +172,13 @@ func (a Answer) Text(color bool) string {
 			p.lines("", "Similar: "+strings.Join(a.Similar, ", "))
 		}
 	}
+	if a.More {
+		p.lines("", "There are more matches; narrow the query.")
+	}
 	p.unrendered(a.Unrendered)
+	if a.Unlisted > 0 {
+		p.lines("  ", fmt.Sprintf("and %d more that the server did not list; its dashboard has them by repository", a.Unlisted))
+	}
 	return p.String()
 }
 
