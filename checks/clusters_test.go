@@ -53,6 +53,19 @@ func TestOwnersOfUnknownCluster(t *testing.T) {
 	app := func(dir string, own ...string) files {
 		return files{dir + "/kustomization.yaml": "resources: [../lib, own.yaml]", dir + "/own.yaml": configMap(own...)}
 	}
+	role := "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: web}\n"
+	twins := files{"x/kustomization.yaml": "resources: [a.yaml]", "x/a.yaml": configMap("a"), "z/a.yaml": configMap("a")}
+	absorbed := files{
+		"new/kustomization.yaml": "resources: [old/a.yaml, own.yaml]", "new/own.yaml": configMap("d", "e", "f", "g"),
+		"old/a.yaml": configMap("a", "b", "c", "h", "i", "j", "k"),
+	}
+	places := func(apps ...string) files {
+		all := files{"web/overlays/paris/a.yaml": configMap("a"), "db/overlays/eu/rome/a.yaml": configMap("a")}
+		for _, name := range apps {
+			all[name+"/overlays/paris/a.yaml"], all[name+"/overlays/rome/a.yaml"] = configMap(name), configMap(name)
+		}
+		return all
+	}
 	for name, test := range map[string]struct {
 		files
 		want []string
@@ -64,6 +77,30 @@ func TestOwnersOfUnknownCluster(t *testing.T) {
 		"two apps that share a base":  {base.with(app("cart", "b", "c"), app("search", "d", "e")), []string{"new warning" + clash}},
 		"copies are one notice":       {files{"x/a.yaml": configMap("a", "b", "c"), "y/a.yaml": configMap("a", "b", "c"), "z/a.yaml": configMap("b", "c", "a")}, []string{"new notice" + clash}},
 		"one owner twice is an error": {files{"x/a.yaml": configMap("a", "a")}, []string{"new error" + clash}},
+		"an environment beside the clusters of another": {files{
+			"web/dev/a.yaml": configMap("a", "b", "c"), "web/staging/paris-dev/a.yaml": configMap("a", "d", "e"),
+		}, nil},
+		"a chart and a kustomization of one product": {files{
+			"chart/Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}", "plain/all.yaml": manifests(role, configMap("b", "c")),
+			"chart/templates/all.yaml": manifests(role, object("ConfigMap", "", "b"), object("ConfigMap", "", "c")),
+		}, []string{"new notice duplicate-object ClusterRole.rbac.authorization.k8s.io/web"}},
+		"an app that holds a copy of another's folder": {absorbed.with(files{"new/old/a.yaml": configMap("a", "b", "c")}), []string{"new notice" + clash}},
+		"or only of some of its objects":               {absorbed.with(files{"new/old/a.yaml": configMap("a", "x", "z")}), []string{"new warning" + clash}},
+		"a large base is no copy": {base.with(app("cart", "d", "e", "f", "g"), app("search", "h", "i", "j", "k"), files{"lib/all.yaml": configMap("a", "b", "c")}),
+			[]string{"new warning" + clash, "new warning duplicate-object ConfigMap/shop/b", "new warning duplicate-object ConfigMap/shop/c"}},
+		"a part that is commented out": {twins.with(files{"top/kustomization.yaml": "resources:\n- cm.yaml\n#- ../x # off\n", "top/cm.yaml": configMap("t")}), nil},
+		"unless another lists it":      {twins.with(files{"top/kustomization.yaml": "resources: [../x]\n#- ../x\n"}), []string{"new warning" + clash}},
+		"or its cluster is known": {twins.with(files{".dibs.yaml": prod, "top/kustomization.yaml": "resources:\n- cm.yaml\n#- ../x\n", "top/cm.yaml": configMap("t")}),
+			[]string{"new error" + clash}},
+		"a Flux Kustomization that is commented out": {files{
+			"apps/kustomization.yaml": "resources:\n- cm.yaml\n# - ./x/ks.yaml\n", "apps/cm.yaml": configMap("a"),
+			"apps/x/ks.yaml": fluxBuild("x", "flux-system", "apps/x/app", ""), "apps/x/app/kustomization.yaml": "resources: [a.yaml]", "apps/x/app/a.yaml": configMap("a"),
+		}, nil},
+		"a leftover inside an alternative": {base.with(app("east", "b"), app("west", "c"), files{
+			"east/old/kustomization.yaml": "resources: [c.yaml]", "east/old/c.yaml": configMap("c"),
+		}), nil},
+		"overlays for places that many apps have": {places("p", "q", "r"), nil},
+		"or that only two have":                   {places("p", "q"), []string{"new warning" + clash}},
 		"two Argo CD installations": {files{
 			"argo/dev/apps.yaml": application("web", "web", inCluster), "argo/prod/apps.yaml": application("web", "web", inCluster), "web/a.yaml": configMap("a"),
 		}, nil},

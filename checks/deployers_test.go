@@ -50,6 +50,7 @@ func TestDeployerLayouts(t *testing.T) {
 		fromVars = "postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}"
 	)
 	web := files{"web/cm.yaml": configMap("web")}
+	twoBuilds := manifests(fluxBuild("web", "flux-system", "web", ""), fluxBuild("db", "flux-system", "db", ""))
 	localCluster := "apiVersion: v1\nkind: Secret\nmetadata: {name: local, namespace: argocd, labels: {argocd.argoproj.io/secret-type: cluster}}\n" +
 		"stringData: {name: local, server: 'https://kubernetes.default.svc'}\n"
 	for name, test := range map[string]struct {
@@ -87,6 +88,30 @@ func TestDeployerLayouts(t *testing.T) {
 			"apps/kustomization.yaml": "resources: [a/ks.yaml]", "apps/a/ks.yaml": fluxBuild("a", "flux-system", "apps/a", ""),
 			"apps/a/kustomization.yaml": "resources: [cm.yaml]", "apps/a/cm.yaml": configMap("web"),
 		})}, []string{clash}},
+		"clusters below a region, without a bootstrap folder": {scenario{main: web.with(files{
+			"db/cm.yaml": configMap("db"), "clusters/eu/a/all.yaml": twoBuilds, "clusters/eu/b/all.yaml": twoBuilds,
+		})}, nil},
+		"one repeat below a cluster's folder is a mistake": {scenario{main: web.with(files{
+			"db/cm.yaml": configMap("db"), "clusters/eu/a/all.yaml": fluxBuild("web", "flux-system", "web", ""), "clusters/eu/b/all.yaml": fluxBuild("web", "flux-system", "db", ""),
+		})}, []string{"new error duplicate-owner flux:flux-system/web", "new error duplicate-object Kustomization.kustomize.toolkit.fluxcd.io/flux-system/web"}},
+		"an entry folder that fills in its own variables": {scenario{main: web.with(files{
+			"sites/a/kustomization.yaml": "resources: [../../flux/all.yaml]",
+			"flux/all.yaml": manifests(fluxBuild("web", "flux-system", "${DIR}", ""), fluxBuild("again", "flux-system", "web", ""),
+				fluxBuild("flux-system", "flux-system", "sites/a", "postBuild: {substitute: {DIR: web}}")),
+		})}, []string{clash}},
+		"a guessed chart of Applications lacks its values": {scenario{main: namedByValue().with(files{
+			"chart/templates/cm.yaml": configMap(`{{ required "no name" .Values.name }}`), "apps/Chart.yaml": "{apiVersion: v2, name: apps, version: 1.0.0}",
+			"apps/templates/all.yaml": manifests(argoApp("a", "chart, helm: {valueFiles: ['values-{{ .Values.env }}.yaml']}", "east"),
+				argoApp("b", "chart, helm: {values: 'name: {{ .Values.name }}'}", "east"), argoApp("c", "chart, helm: {valueFiles: [gone.yaml]}", "east")),
+		})}, []string{"new error render-error argocd:c", "new notice unrendered argocd:a", "new notice unrendered argocd:b"}},
+		"two guessed charts of Applications may be two installations": {scenario{main: web.with(files{
+			"a/Chart.yaml": "{apiVersion: v2, name: a, version: 1.0.0}", "a/templates/app.yaml": argoApp("a", "web", "in-cluster"),
+			"b/Chart.yaml": "{apiVersion: v2, name: b, version: 1.0.0}", "b/templates/app.yaml": argoApp("b", "web", "in-cluster"),
+		})}, []string{"new warning duplicate-object ConfigMap/shop/web"}},
+		"a bootstrap folder seeds a controller's Secret": {scenario{main: files{
+			".dibs.yaml": prod, "bootstrap/secret.yaml": object("Secret", "shop", "a"), "other/secret.yaml": object("Secret", "shop", "b"),
+			"apps/all.yaml": manifests(custom("external-secrets.io/v1", "ExternalSecret", "shop", "a", ""), custom("external-secrets.io/v1", "ExternalSecret", "shop", "b", "")),
+		}}, []string{"new warning duplicate-target Secret/shop/b", "new notice duplicate-target Secret/shop/a"}},
 		"a cluster does not borrow another's variables": {scenario{main: files{
 			"clusters/east/apps.yaml": manifests(fluxBuild("a", "flux-system", "web", fromVars), fluxBuild("b", "flux-system", "web", fromVars)),
 			"clusters/west/vars.yaml": object("ConfigMap", "flux-system", "vars") + "data: {NAME: web}", "web/cm.yaml": configMap("${NAME}"),

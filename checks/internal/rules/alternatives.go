@@ -37,7 +37,9 @@ func (p *Pass) resemble(a, b *inventory.Owner) resemblance {
 	case shared && a.Cluster.String()+b.Cluster.String() == "":
 		// One folder applies both, so they go to one cluster, whichever it is.
 	default:
-		result = p.resembleByPath(a, b)
+		if result = p.resembleByPath(a, b); result == unrelated && a.Repo == b.Repo {
+			result = p.resembleByLayout(a, b)
+		}
 	}
 	p.resemblances[[2]*inventory.Owner{a, b}] = result
 	return result
@@ -80,6 +82,8 @@ func (p *Pass) resembleByPath(a, b *inventory.Owner) resemblance {
 		return alternatives
 	case a.Repo != b.Repo:
 		return unrelated
+	case a.Dormant || b.Dormant, len(prefix) > 0 && partAtEnvironments(restA, restB):
+		return alternatives
 	case len(prefix) > 0 && slices.Contains([]string{"overlays", "clusters"}, prefix[len(prefix)-1]):
 		return alternatives
 	case (half || slices.Contains(prefix, "overlays")) && slices.ContainsFunc(a.Includes, func(dir string) bool { return slices.Contains(b.Includes, dir) }):
@@ -104,6 +108,15 @@ func forOtherEnvironments(a, b []string, half bool) bool {
 	environmentsB, othersB := splitEnvironments(b)
 	return len(environmentsA) > 0 && len(environmentsB) > 0 && (half || slices.Equal(othersA, othersB)) &&
 		!slices.ContainsFunc(environmentsA, func(word string) bool { return slices.Contains(environmentsB, word) })
+}
+
+// partAtEnvironments reports whether one path is just an environment, and the other lies in a second one beside it.
+func partAtEnvironments(a, b []string) bool {
+	if min(len(a), len(b)) != 1 {
+		return false
+	}
+	first, second := environmentOf(strings.ToLower(a[0])), environmentOf(strings.ToLower(b[0]))
+	return first != "" && second != "" && first != second
 }
 
 func splitEnvironments(segments []string) (environments, others []string) {
@@ -134,25 +147,29 @@ func environmentOf(word string) string {
 	return ""
 }
 
-func (p *Pass) idsOf(o *inventory.Owner) map[inventory.ID]bool {
+// idsOf maps an owner's ids to the files that they come from.
+func (p *Pass) idsOf(o *inventory.Owner) map[inventory.ID]string {
 	if p.ids[o] == nil {
-		p.ids[o] = make(map[inventory.ID]bool, len(o.Objects))
+		p.ids[o] = make(map[inventory.ID]string, len(o.Objects))
 		for i := range o.Objects {
-			p.ids[o][o.Objects[i].ID] = true
+			p.ids[o][o.Objects[i].ID] = o.Objects[i].At.Path
 		}
 	}
 	return p.ids[o]
 }
 
-func (p *Pass) sharedIDs(a, b *inventory.Owner) (count int) {
-	small, large := p.idsOf(a), p.idsOf(b)
-	if len(small) > len(large) {
-		small, large = large, small
-	}
-	for id := range small {
-		if large[id] {
-			count++
+// sharedIDs counts the ids that both owners have. An unknown namespace, as a guessed chart has, matches any.
+func (p *Pass) sharedIDs(a, b *inventory.Owner) int {
+	count := func(ours, theirs map[inventory.ID]string) (n int) {
+		for id := range ours {
+			_, exact := theirs[id]
+			id.Namespace = inventory.UnknownNamespace
+			if _, loose := theirs[id]; exact || loose {
+				n++
+			}
 		}
+		return n
 	}
-	return count
+	first, second := p.idsOf(a), p.idsOf(b)
+	return min(max(count(first, second), count(second, first)), len(first), len(second))
 }

@@ -128,8 +128,16 @@ func (p *Pass) relate(a, b *party) Relation {
 		if apart || !shared && a.owner.At == b.owner.At && slices.Equal(a.owner.Keys, b.owner.Keys) {
 			return Different
 		}
+		if !shared && p.comesOfGuessedCharts(a.owner) && p.comesOfGuessedCharts(b.owner) {
+			return Unsure
+		}
 	}
 	return relation
+}
+
+// comesOfGuessedCharts reports whether an owner is declared only by charts of which nothing says where they go.
+func (p *Pass) comesOfGuessedCharts(o *inventory.Owner) bool {
+	return !slices.ContainsFunc(p.roots(o), func(root *inventory.Owner) bool { return !root.Guessed || root.Tool != inventory.Helm })
 }
 
 // suspects returns the claims that may meet another, as their owners are neither alternatives nor copies.

@@ -114,7 +114,7 @@ func describeDuplicateObject(f *Finding, r Reader) Text {
 	switch f.Form {
 	case formCopies:
 		return Text{
-			Message: sentences(fmt.Sprintf("These look like copies: %s share most of their objects, such as %s", r.name(f.Claims, r.owner), subject),
+			Message: sentences(fmt.Sprintf("These look like copies: %s share many of their objects, such as %s", r.name(f.Claims, r.owner), subject),
 				"That is harmless if each goes to its own cluster, and a collision if a folder was copied and not renamed"),
 			Help: sentences("Name their clusters in `.dibs.yaml`, with `paths` under `clusters`, and dibs will know which"),
 		}

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dibs/dibs/checks/report"
@@ -17,7 +18,10 @@ var duplicateTarget = Rule{
 	Describe:  describeDuplicateTarget,
 }
 
-const formDeclaredSecret Form = "declared-secret"
+const (
+	formDeclaredSecret Form = "declared-secret"
+	formSeededSecret   Form = "seeded-secret"
+)
 
 func findDuplicateTargets(p *Pass) {
 	pick := func(claim inventory.Claim) bool {
@@ -27,14 +31,23 @@ func findDuplicateTargets(p *Pass) {
 		return claim.Object != nil && claim.Object.ID.GroupKind() == "Secret" && !isCopy(claim)
 	}
 	p.eachClash(pick, func(f Finding) {
+		declared := f.count(func(claim Claim) bool { return claim.Target.Kind == "" })
 		switch drivers := countDrivers(&f); {
 		case drivers > 1:
 			p.report(f)
-		case drivers == 1 && f.count(func(claim Claim) bool { return claim.Target.Kind == "" }) > 0:
+		case drivers == 1 && declared > 0 && f.count(isSeed) == declared:
+			f.soften(formSeededSecret, report.Notice)
+			p.report(f)
+		case drivers == 1 && declared > 0:
 			f.soften(formDeclaredSecret, report.Warning)
 			p.report(f)
 		}
 	})
+}
+
+// isSeed reports whether a claim is a Secret that is applied once, by hand, to get the controllers going.
+func isSeed(claim Claim) bool {
+	return claim.Target.Kind == "" && claim.Guessed && slices.Contains(strings.Split(claim.Source.Owner.Path, "/"), "bootstrap")
 }
 
 // countDrivers counts different objects. One object twice is duplicate-object's to report.
@@ -64,6 +77,9 @@ func describeDuplicateTarget(f *Finding, r Reader) Text {
 	case f.Form == formDeclaredSecret:
 		harm = "The controller overwrites the declared Secret, and each apply changes it back"
 		fix = "Remove the Secret's manifest or rename one. To share it on purpose, give an ExternalSecret `creationPolicy: Merge`"
+	case f.Form == formSeededSecret:
+		harm = "The controller takes the declared Secret over, which is harmless if the bootstrap folder is applied only once"
+		fix = "If that folder is applied again and again, remove the Secret's manifest or rename one"
 	case kind == string(inventory.ScaleTarget):
 		what, harm, fix = code(name)+" is scaled by", "Autoscalers that share a workload report AmbiguousSelector, and none of them scales it",
 			"Keep one autoscaler, with the metrics of both"

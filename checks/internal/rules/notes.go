@@ -67,8 +67,9 @@ func describeNotes(f *Finding, r Reader, lead string) Text {
 		if reason := strings.TrimSuffix(claim.Reason, "."); !slices.Contains(reasons, reason) {
 			reasons = append(reasons, reason)
 		}
-		if !slices.Contains(remedies, claim.Remedy) {
-			remedies = append(remedies, claim.Remedy)
+		// Of two remedies where one goes on from the other, the longer says both.
+		if !slices.ContainsFunc(remedies, func(known string) bool { return strings.HasPrefix(known, claim.Remedy) }) {
+			remedies = append(slices.DeleteFunc(remedies, func(known string) bool { return strings.HasPrefix(claim.Remedy, known) }), claim.Remedy)
 		}
 	}
 	if len(reasons) > maxNamed+1 {

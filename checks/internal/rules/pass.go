@@ -19,7 +19,8 @@ type Pass struct {
 	byPrint  map[string]*Finding
 
 	owners       map[string]map[string]*inventory.Owner
-	ids          map[*inventory.Owner]map[inventory.ID]bool
+	ids          map[*inventory.Owner]map[inventory.ID]string
+	layouts      map[string]*layout
 	resemblances map[[2]*inventory.Owner]resemblance
 	// copies holds the first id that two owners which look like copies share.
 	copies map[[2]*inventory.Owner]string
@@ -33,8 +34,8 @@ type contest struct {
 // NewPass prepares to check what the owners in focus claim, here or on the other side of a change.
 func NewPass(world *render.World, focus ...[]*inventory.Owner) *Pass {
 	p := &Pass{
-		World: world, owners: map[string]map[string]*inventory.Owner{}, ids: map[*inventory.Owner]map[inventory.ID]bool{},
-		resemblances: map[[2]*inventory.Owner]resemblance{}, copies: map[[2]*inventory.Owner]string{},
+		World: world, owners: map[string]map[string]*inventory.Owner{}, ids: map[*inventory.Owner]map[inventory.ID]string{},
+		resemblances: map[[2]*inventory.Owner]resemblance{}, copies: map[[2]*inventory.Owner]string{}, layouts: map[string]*layout{},
 	}
 	subjects := map[string][]inventory.Claim{}
 	for _, o := range slices.Concat(focus...) {

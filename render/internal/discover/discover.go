@@ -30,6 +30,8 @@ type Result struct {
 	Folders        []Folder           `json:"folders,omitempty"`
 	Tanka          []engine.TankaList `json:"tanka,omitempty"`
 	Skipped        []inventory.Skip   `json:"skipped,omitempty"`
+	// Dormant lists the folders that a kustomization has switched off, by commenting them out.
+	Dormant []string `json:"dormant,omitempty"`
 }
 
 // Root is a kustomization that no other includes. File is its path.
@@ -71,6 +73,8 @@ func Run(fs *vfs.FS, job Job) engine.Output {
 		d.reportLink(l)
 	}
 	d.reportMisnamed()
+	d.reportOtherJsonnet()
+	d.result.Dormant = slices.DeleteFunc(d.result.Dormant, d.isInUse)
 	slices.SortStableFunc(d.result.Skipped, func(a, b inventory.Skip) int { return strings.Compare(a.Path, b.Path) })
 	return engine.Output{Data: d.result, Notes: d.notes}
 }

@@ -52,6 +52,7 @@ func (d *discovery) kustomization(file string) *unit {
 	case folded(fields, "kind") == "Component" || fields == nil && componentKind.Match(content):
 		u.partial = "it is a kustomize Component"
 	}
+	d.findCommentedOut(u, content)
 	if fields != nil {
 		d.followKustomization(u, fields)
 		return u

@@ -19,6 +19,8 @@ type Input struct {
 	Body map[string]any
 	// Lines maps the path of each field in Body, such as "/spec/resources/0/mode", to its line in the file at At.
 	Lines map[string]int
+	// GuessedValues is set if the object comes, directly or not, of a chart that was rendered without its real values.
+	GuessedValues bool
 }
 
 // FieldAt returns the location of a field, else of the nearest field above it, else of the object.

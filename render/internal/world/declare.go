@@ -1,7 +1,6 @@
 package world
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -95,12 +94,18 @@ func (p *pass) declare(ctx context.Context, level []*node, depth int64) ([]*node
 	for _, holder := range level {
 		for _, kept := range holder.bodies {
 			if isDeployerGroup(holder.Objects[kept.Object].ID.Group) {
-				sites = append(sites, &site{pass: p, holder: holder, input: holder.input(kept), secrets: holder.secrets})
+				in, root := holder.input(kept), holder.root()
+				in.GuessedValues = root.Guessed && root.Tool == inventory.Helm
+				sites = append(sites, &site{pass: p, holder: holder, input: in, secrets: holder.secrets})
 			}
 		}
 	}
 	p.sites = append(p.sites, sites...)
 	if err := each(ctx, p.Loader, sites, func(ctx context.Context, _ int, s *site) error { return s.declare(ctx) }); err != nil {
+		return nil, err
+	}
+	sites, err := p.withoutReapplied(ctx, sites)
+	if err != nil {
 		return nil, err
 	}
 	var next []*node
@@ -203,22 +208,4 @@ func (p *pass) admit(n *node, depth int64) bool {
 		p.stopped, n.holder.Notes = append(p.stopped, root), append(n.holder.Notes, note)
 	}
 	return false
-}
-
-// adoptEntryFolders puts a guessed owner on the cluster of the Flux entry folder that it lies in.
-func adoptEntryFolders(nodes []*node) {
-	var folders []string
-	for _, n := range nodes {
-		if n.KeyCluster.Kind == inventory.EntryFolder && !slices.Contains(folders, n.KeyCluster.Declared) {
-			folders = append(folders, n.KeyCluster.Declared)
-		}
-	}
-	slices.SortFunc(folders, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
-	for _, n := range nodes {
-		for _, folder := range folders {
-			if n.Guessed && strings.HasPrefix(n.Path+"/", folder+"/") {
-				n.Cluster.Declared, n.Cluster.Kind = folder, inventory.EntryFolder
-			}
-		}
-	}
 }

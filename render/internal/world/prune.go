@@ -29,6 +29,7 @@ func (b *builder) grow(ctx context.Context, seeds []*node) ([]*node, error) {
 	if !slices.ContainsFunc(seeds, (*node).holdsDeployer) {
 		return seeds, nil
 	}
+	splitClusterFolders(seeds)
 	active := seeds
 	var nodes []*node
 	for {

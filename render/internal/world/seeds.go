@@ -11,6 +11,7 @@ import (
 	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/internal/discover"
 	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/expand"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -71,6 +72,7 @@ func (b *builder) guesses(found discover.Result, covered coverage) []*node {
 		nodes = append(nodes, &node{job: job, Owner: inventory.Owner{
 			ID: string(tool) + ":" + dir, Tool: tool, Path: dir, At: b.at(file, 1), Guessed: true,
 			Cluster: inventory.Cluster{Name: b.config.ClusterFor(dir)},
+			Dormant: slices.ContainsFunc(found.Dormant, func(off string) bool { return expand.Holds(off, dir) }),
 		}})
 	}
 	for _, root := range found.Kustomizations {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,6 +30,8 @@ type application struct {
 	// Namespace is the destination's.
 	Namespace string           `json:"namespace,omitempty"`
 	Sources   []map[string]any `json:"sources"`
+	// GuessedValues is set if a blank in a source may be a value that only the installer of a chart knows.
+	GuessedValues bool `json:"guessedValues,omitempty"`
 }
 
 // JobName implements engine.Job.
@@ -159,7 +162,7 @@ func (s *source) open() (err error) {
 		s.dir = expand.PackedChart(s.tree)
 	}
 	if s.tree.Stat(s.dir) != vfs.Dir {
-		return fmt.Errorf("the source has no folder %s", s.dir)
+		return s.missing("folder", manifest.String(s.fields, "path"))
 	}
 	for _, suffix := range slices.Compact([]string{"", "-" + s.app.Name, "-" + s.app.Instance}) {
 		if err := s.mergeOverrides(path.Join(s.dir, ".argocd-source"+suffix+".yaml")); err != nil {
@@ -167,6 +170,17 @@ func (s *source) open() (err error) {
 		}
 	}
 	return nil
+}
+
+// blankPart matches a path into which a template put nothing, such as "values-.yaml" or "envs//web".
+var blankPart = regexp.MustCompile(`//|(^|[-_./])\.ya?ml$|[-_](/|$)|(^|/)-`)
+
+// missing returns the error for a path that the source does not have.
+func (s *source) missing(what, name string) error {
+	if s.app.GuessedValues && blankPart.MatchString(name) {
+		return expand.Unavailable(guessedRemedy, "the name of the %s %s lacks a value that its chart leaves empty", what, name)
+	}
+	return fmt.Errorf("the %s %s does not exist", what, name)
 }
 
 // mergeOverrides applies a file that changes how the folder is rendered.

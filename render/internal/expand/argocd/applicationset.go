@@ -37,7 +37,7 @@ func declareSet(ctx context.Context, site expand.Site, in expand.Input) ([]expan
 	deployments, count := make([]expand.Deployment, len(apps)), map[string]int{}
 	for i, app := range apps {
 		name := manifest.String(app, "metadata", "name")
-		d := deployment(in.ID.Namespace, name, app, at)
+		d := deployment(in, name, app, at)
 		if d.Variant = name; count[name] > 0 {
 			d.Variant += "#" + strconv.Itoa(count[name]+1)
 		}

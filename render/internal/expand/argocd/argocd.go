@@ -25,6 +25,7 @@ const (
 	finalizer       = "resources-finalizer.argocd.argoproj.io"
 
 	deploysRemedy = "List what it applies under deploys in .dibs.yaml"
+	guessedRemedy = "Name the chart that declares it, with its values, under deploys in .dibs.yaml"
 )
 
 // Keep returns the fields that Declare reads, or nil for an object that is not Argo CD's.
@@ -67,7 +68,7 @@ func Declare(ctx context.Context, site expand.Site, in expand.Input) ([]expand.D
 		err := expand.Unavailable(deploysRemedy, "%s is not followed: its name or namespace needs a value that is not in Git", in.ID)
 		return nil, []inventory.Note{about(in, engine.Failure(err))}, nil
 	}
-	return []expand.Deployment{deployment(in.ID.Namespace, in.ID.Name, in.Body, in.At)}, nil, nil
+	return []expand.Deployment{deployment(in, in.ID.Name, in.Body, in.At)}, nil, nil
 }
 
 // about makes a note tell of the input.
@@ -80,11 +81,11 @@ func about(in expand.Input, note inventory.Note) inventory.Note {
 func unresolved(text string) bool { return expand.Unknown(text) || strings.Contains(text, "{{") }
 
 // deployment returns the owner of one Application, written or generated.
-func deployment(namespace, name string, app map[string]any, at inventory.Location) expand.Deployment {
-	spec := manifest.Map(app, "spec")
+func deployment(in expand.Input, name string, app map[string]any, at inventory.Location) expand.Deployment {
+	namespace, spec := in.ID.Namespace, manifest.Map(app, "spec")
 	job := application{
 		Name: name, Instance: name, Project: manifest.String(spec, "project"),
-		Namespace: manifest.String(spec, "destination", "namespace"), Sources: sources(spec),
+		Namespace: manifest.String(spec, "destination", "namespace"), Sources: sources(spec), GuessedValues: in.GuessedValues,
 	}
 	if namespace != homeNamespace && namespace != inventory.UnknownNamespace {
 		job.Instance = namespace + "_" + name

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
+
+	"sigs.k8s.io/yaml"
 
 	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/expand"
@@ -36,6 +39,7 @@ func (s *source) helm() (engine.Output, error) {
 		Release:     cmp.Or(manifest.String(options, "releaseName"), s.app.Name),
 		Namespace:   cmp.Or(manifest.String(options, "namespace"), s.app.Namespace),
 		Values:      append(values, parameters...),
+		Guessed:     s.app.GuessedValues && hasBlank(options),
 		SkipCRDs:    expand.True(options, "skipCrds"),
 		KubeVersion: expand.Scalar(options, "kubeVersion"),
 		APIVersions: expand.Scalars(options, "apiVersions"),
@@ -46,6 +50,16 @@ func (s *source) helm() (engine.Output, error) {
 	return out, nil
 }
 
+// hasBlank reports whether one of the values that the source itself gives is empty.
+func hasBlank(options map[string]any) bool {
+	values := manifest.Map(options, "valuesObject")
+	if values == nil {
+		_ = yaml.Unmarshal([]byte(manifest.String(options, "values")), &values) // Helm reports a fault
+	}
+	return slices.Contains(slices.Collect(maps.Values(values)), nil) ||
+		slices.ContainsFunc(expand.Maps(options, "parameters"), func(parameter map[string]any) bool { return expand.Scalar(parameter, "value") == "" })
+}
+
 func (s *source) valueFiles(options map[string]any) ([]engine.Values, error) {
 	var values []engine.Values
 	for _, entry := range expand.Scalars(options, "valueFiles") {
@@ -54,7 +68,7 @@ func (s *source) valueFiles(options map[string]any) ([]engine.Values, error) {
 			return nil, err
 		}
 		if len(files) == 0 && !expand.True(options, "ignoreMissingValueFiles") {
-			return nil, fmt.Errorf("the values file %s does not exist", entry)
+			return nil, s.missing("values file", entry)
 		}
 		for _, file := range files {
 			if tree == s.tree {

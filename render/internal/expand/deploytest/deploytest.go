@@ -142,7 +142,9 @@ func newSite(t testing.TB, d Deployer, files map[string]string) *site {
 
 func (s *site) define(d Deployer, file, content string) {
 	holder := &inventory.Owner{Repo: "own", Guessed: true, Path: expand.Inside(file + "/..")}
-	at := func(line int) inventory.Location { return inventory.Location{Repo: holder.Repo, Path: file, Line: line} }
+	at := func(line int) inventory.Location {
+		return inventory.Location{Repo: holder.Repo, Path: file, Line: line}
+	}
 	for _, doc := range manifest.Parse([]byte(content), at, limits.Default()).Docs {
 		in := expand.Input{Object: inventory.Object{ID: manifest.ID(doc.Body), At: doc.At}, Owner: holder}
 		s.data[in.ID] = map[string]string{}

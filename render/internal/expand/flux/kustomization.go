@@ -63,7 +63,7 @@ func (d declarer) build() (build, error) {
 // entry returns the folder that a cluster starts from, if this Kustomization applies its own definition.
 func (d declarer) entry(ctx context.Context, job build, folder string) (string, error) {
 	at := d.in.At
-	if folder == "" || at.Repo != d.in.Owner.Repo || !expand.Holds(folder, at.Path) {
+	if folder == "" || at.Repo != d.in.Owner.Repo || !expand.Holds(folder, at.Path) && folder != d.in.Owner.Path {
 		return "", nil
 	}
 	if at.Path == path.Join(folder, bootstrapName, "gotk-sync.yaml") {

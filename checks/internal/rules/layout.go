@@ -1,0 +1,109 @@
+package rules
+
+import (
+	"path"
+	"strings"
+
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// minApplications is how many applications must have overlays of two names before those count as two places.
+const minApplications = 3
+
+// layout is how one repository arranges its owners.
+type layout struct {
+	// roots holds the guessed kustomizations by their folder.
+	roots map[string]*inventory.Owner
+	// overlays maps the name of an overlay to the folders of the applications that have one.
+	overlays map[string]map[string]bool
+}
+
+func (p *Pass) layoutOf(name string) *layout {
+	if p.layouts[name] != nil {
+		return p.layouts[name]
+	}
+	l := &layout{map[string]*inventory.Owner{}, map[string]map[string]bool{}}
+	for _, repo := range p.World.Repos() {
+		for i := 0; repo.Name == name && i < len(repo.Owners); i++ {
+			o := repo.Owners[i]
+			if o.Tool == inventory.Kustomize && o.Guessed {
+				l.roots[o.Path] = o
+			}
+			if application, overlay := splitOverlay(o.Path); overlay != "" {
+				if l.overlays[overlay] == nil {
+					l.overlays[overlay] = map[string]bool{}
+				}
+				l.overlays[overlay][application] = true
+			}
+		}
+	}
+	p.layouts[name] = l
+	return l
+}
+
+// splitOverlay splits "web/overlays/eu/paris" into "web" and "paris". An environment's name does not count,
+// as environments may share a cluster.
+func splitOverlay(dir string) (application, overlay string) {
+	application, rest, found := strings.Cut("/"+dir, "/overlays/")
+	if overlay = path.Base(rest); !found || environmentOf(strings.ToLower(overlay)) != "" {
+		return "", ""
+	}
+	return application, overlay
+}
+
+// resembleByLayout judges two owners of one repository, whose own paths tell nothing, by what lies around them.
+func (p *Pass) resembleByLayout(a, b *inventory.Owner) resemblance {
+	l := p.layoutOf(a.Repo)
+	if l.forOtherPlaces(a, b) {
+		return alternatives
+	}
+	if first, second := l.enclosing(a, b), l.enclosing(b, a); (first != a || second != b) && p.resembleByPath(first, second) == alternatives {
+		return alternatives
+	}
+	if p.holdsCopiedFolder(a, b) || p.holdsCopiedFolder(b, a) {
+		return copies
+	}
+	return unrelated
+}
+
+// forOtherPlaces reports whether the owners are overlays of two names that many applications offer side by side.
+func (l *layout) forOtherPlaces(a, b *inventory.Owner) bool {
+	_, first := splitOverlay(a.Path)
+	_, second := splitOverlay(b.Path)
+	both := 0
+	for application := range l.overlays[first] {
+		if l.overlays[second][application] {
+			both++
+		}
+	}
+	return first != second && both >= minApplications
+}
+
+// enclosing returns the outermost root whose folder holds a guessed owner but not its rival, else the owner itself.
+func (l *layout) enclosing(o, rival *inventory.Owner) *inventory.Owner {
+	found := o
+	for dir := o.Path; o.Guessed && dir != "." && dir != "/" && !strings.HasPrefix(rival.Path+"/", dir+"/"); dir = path.Dir(dir) {
+		if root := l.roots[dir]; root != nil {
+			found = root
+		}
+	}
+	return found
+}
+
+// holdsCopiedFolder reports whether most of what an owner takes from one folder is also in files of the rival's own.
+// Two owners that include one base do not count: nothing was copied, and they do collide.
+func (p *Pass) holdsCopiedFolder(o, rival *inventory.Owner) bool {
+	all, copied := map[string]int{}, map[string]int{}
+	for id, file := range p.idsOf(o) {
+		all[path.Dir(file)]++
+		if other, shared := p.idsOf(rival)[id]; shared && other != file {
+			copied[path.Dir(file)]++
+		}
+	}
+	for dir, count := range copied {
+		if count >= minCopies && 2*count >= all[dir] {
+			return true
+		}
+	}
+	return false
+}

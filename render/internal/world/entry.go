@@ -1,0 +1,107 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/expand/flux"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+const fluxKustomization = "Kustomization.kustomize.toolkit.fluxcd.io"
+
+// adoptEntryFolders puts a guessed owner on the cluster of the Flux entry folder that it lies in.
+func adoptEntryFolders(nodes []*node) {
+	var folders []string
+	for _, n := range nodes {
+		if n.KeyCluster.Kind == inventory.EntryFolder && !slices.Contains(folders, n.KeyCluster.Declared) {
+			folders = append(folders, n.KeyCluster.Declared)
+		}
+	}
+	slices.SortFunc(folders, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+	for _, n := range nodes {
+		for _, folder := range folders {
+			if n.Guessed && strings.HasPrefix(n.Path+"/", folder+"/") {
+				n.Cluster.Declared, n.Cluster.Kind = folder, inventory.EntryFolder
+			}
+		}
+	}
+}
+
+// splitClusterFolders finds layouts such as clusters/REGION/NAME, and puts the seeds there on their own clusters.
+func splitClusterFolders(seeds []*node) {
+	groups := map[string][]*node{}
+	for _, seed := range seeds {
+		if folder := flux.ClusterFolder(seed.Path); folder != "" && seed.Guessed && seed.Cluster.Declared == "" && len(seed.fluxKustomizations()) > 0 {
+			groups[folder] = append(groups[folder], seed)
+		}
+	}
+	for folder, group := range groups {
+		splitFolder(folder, group)
+	}
+}
+
+// splitFolder makes a cluster of each subfolder if two of them repeat Flux Kustomizations, as no one cluster can.
+// A single repeat in two files is more likely a mistake, and stays a collision.
+func splitFolder(folder string, seeds []*node) {
+	type place struct{ subfolder, file string }
+	subfolders, places := map[string][]*node{}, map[inventory.ID]place{}
+	repeated, sharesFile := map[inventory.ID]bool{}, false
+	for _, seed := range seeds {
+		name, _, _ := strings.Cut(strings.TrimPrefix(seed.Path, folder+"/"), "/")
+		if seed.Path == folder || name == "flux-system" {
+			return
+		}
+		subfolders[name] = append(subfolders[name], seed)
+		for _, object := range seed.fluxKustomizations() {
+			if first, seen := places[object.ID]; !seen {
+				places[object.ID] = place{name, object.At.Path}
+			} else if first.subfolder != name {
+				repeated[object.ID], sharesFile = true, sharesFile || first.file == object.At.Path
+			}
+		}
+	}
+	if len(repeated) < 2 && !sharesFile {
+		return
+	}
+	for name, group := range subfolders {
+		for _, seed := range group {
+			seed.Cluster.Declared, seed.Cluster.Kind = folder+"/"+name, inventory.EntryFolder
+		}
+		splitFolder(folder+"/"+name, group)
+	}
+}
+
+func (n *node) fluxKustomizations() []inventory.Object {
+	return slices.DeleteFunc(slices.Clone(n.Objects), func(object inventory.Object) bool { return object.ID.GroupKind() != fluxKustomization })
+}
+
+// withoutReapplied drops the objects of a guessed owner that one of its own Flux Kustomizations applies again.
+// They are followed from there, with that Kustomization's patches and variables.
+func (p *pass) withoutReapplied(ctx context.Context, sites []*site) ([]*site, error) {
+	appliers, applied := map[*node]*site{}, map[*node]map[string]bool{}
+	for _, s := range sites {
+		if !s.holder.Guessed || appliers[s.holder] != nil || len(s.deployments) != 1 {
+			continue
+		}
+		d := s.deployments[0]
+		if d.Owner.Tool != inventory.Flux || d.Job == nil || !expand.Holds(d.Owner.Path, s.holder.Path) {
+			continue
+		}
+		done, err := p.render(ctx, d.Job, inventory.ID{}, s.secrets)
+		if err != nil {
+			return nil, err
+		}
+		files := map[string]bool{}
+		for _, object := range done.Objects {
+			files[object.At.Path] = files[object.At.Path] || object.At.Repo == "" || object.At.Repo == p.repo.Name
+		}
+		if files[s.input.At.Path] {
+			appliers[s.holder], applied[s.holder] = s, files
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(sites), func(s *site) bool { return appliers[s.holder] != s && applied[s.holder][s.input.At.Path] }), nil
+}
