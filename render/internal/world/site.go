@@ -23,6 +23,9 @@ type catalog struct {
 	byName map[inventory.ID][]listed
 }
 
+// clusterSecrets lists Argo CD's cluster Secrets as a kind of their own, so that no ApplicationSet weighs all the others.
+var clusterSecrets = inventory.ID{Group: argoGroup, Kind: "cluster Secret"}
+
 type listed struct {
 	holder *node
 	input  expand.Input
@@ -50,6 +53,9 @@ func (c *catalog) add(nodes []*node) {
 			if kept.Fields != nil {
 				all := inventory.ID{Group: object.ID.Group, Kind: object.ID.Kind}
 				c.byName[all] = append(c.byName[all], entry)
+			}
+			if kind == "Secret" && registersCluster(entry.input) {
+				c.byName[clusterSecrets] = append(c.byName[clusterSecrets], entry)
 			}
 		}
 	}
@@ -191,7 +197,7 @@ func (s *site) List(group, kind string) []expand.Input {
 }
 
 func (s *site) Clusters() []expand.Input {
-	return slices.DeleteFunc(s.List("", "Secret"), func(in expand.Input) bool { return !registersCluster(in) || s.isOthers(in.ID) })
+	return slices.DeleteFunc(s.List(clusterSecrets.Group, clusterSecrets.Kind), func(in expand.Input) bool { return s.isOthers(in.ID) })
 }
 
 // isOthers reports whether several entry points, none of them the site's, each apply their own copy of an object.
