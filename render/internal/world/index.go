@@ -92,7 +92,7 @@ func (ix *Index) Encode() ([]byte, error) { return json.Marshal(&ix.contents) }
 // DecodeIndex reads the stored form.
 func DecodeIndex(data []byte) (*Index, error) {
 	ix := &Index{}
-	if err := json.Unmarshal(data, &ix.contents); err != nil {
+	if err := decodeOwn(data, &ix.contents); err != nil {
 		return nil, fmt.Errorf("read a claim index: %w", err)
 	}
 	if ix.Format != indexFormat {

@@ -114,7 +114,7 @@ func (r *runner) renderOnce(ctx context.Context, key string, text []byte, maySto
 	if err != nil {
 		return nil, err
 	}
-	if entry != nil && json.Unmarshal(entry, done) == nil && !expired(done.Expires) {
+	if entry != nil && decodeOwn(entry, done) == nil && !expired(done.Expires) {
 		done.revision = revision
 		r.expireAt(done.Expires)
 		return done, nil
@@ -150,7 +150,7 @@ func (r *runner) execute(ctx context.Context, job cache.Render, text []byte, don
 		if errors.As(outcome.Runaway, &past) && past.Limit == r.options.Limits.RenderTime {
 			done.Expires = time.Now().Add(lateFor).Unix()
 		}
-	} else if err := json.Unmarshal(outcome.Result, &done.result); err != nil {
+	} else if err := decodeOwn(outcome.Result, &done.result); err != nil {
 		return nil, fmt.Errorf("decode a worker's result: %w", err)
 	}
 	done.noteReads(vfs.New(ctx, job.Tree, job.Options), outcome.Reads)
