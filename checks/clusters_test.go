@@ -99,6 +99,22 @@ func TestOwnersOfUnknownCluster(t *testing.T) {
 		"a leftover inside an alternative": {base.with(app("east", "b"), app("west", "c"), files{
 			"east/old/kustomization.yaml": "resources: [c.yaml]", "east/old/c.yaml": configMap("c"),
 		}), nil},
+		"files for two environments":   {files{"x/web-dev.yaml": configMap("a"), "x/web-prod.yaml": configMap("a"), "x/web.yaml": configMap("a")}, []string{"new notice" + clash}},
+		"two files for one":            {files{"x/web-prod.yaml": configMap("a"), "x/db-prod.yaml": configMap("a")}, []string{"new error" + clash}},
+		"or for a cluster with a name": {files{".dibs.yaml": prod, "x/dev.yaml": configMap("a"), "x/prod.yaml": configMap("a")}, []string{"new error" + clash}},
+		"an Application for each environment": {files{
+			"argo/dev.yaml": application("web", "web", inCluster), "argo/prod.yaml": application("web", "web", inCluster), "web/a.yaml": configMap("a"),
+		}, []string{"new notice duplicate-object Application.argoproj.io/argocd/web"}},
+		"spare patches beside one in use": {files{
+			"top/kustomization.yaml": "resources: [../x/web.yaml]\npatches: [path: ../x/rome.yaml]",
+			"x/web.yaml":             configMap("a"), "x/rome.yaml": configMap("a"), "x/oslo.yaml": configMap("a"), "x/bern.yaml": configMap("a"),
+		}, []string{"new notice" + clash}},
+		"an overlay that no Flux cluster uses any more": {base.with(app("cart", "b", "c"), app("gone", "d", "e"), files{
+			"clusters/east/a.yaml": fluxBuild("cart", "flux-system", "cart", ""), "clusters/west/a.yaml": fluxBuild("cart", "flux-system", "cart", ""),
+		}), nil},
+		"or an app beside the only cluster's": {base.with(app("cart", "b", "c"), app("search", "d", "e"), files{
+			"clusters/east/a.yaml": fluxBuild("cart", "flux-system", "cart", ""),
+		}), []string{"new warning" + clash}},
 		"overlays for places that many apps have": {places("p", "q", "r"), nil},
 		"or that only two have":                   {places("p", "q"), []string{"new warning" + clash}},
 		"two Argo CD installations": {files{

@@ -30,7 +30,7 @@ type Owner struct {
 	At Location `json:"at"`
 	// Guessed is set when nothing says that the folder is deployed.
 	Guessed bool `json:"guessed,omitempty"`
-	// Dormant is set for a guessed owner that a kustomization lists only in a comment.
+	// Dormant is set for a guessed owner that looks out of use: it is commented out, or left over beside patches.
 	Dormant bool `json:"dormant,omitempty"`
 	// Holder is the ID of the owner that applies the object which declares this one.
 	Holder string `json:"holder,omitempty"`

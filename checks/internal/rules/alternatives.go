@@ -32,7 +32,7 @@ func (p *Pass) resemble(a, b *inventory.Owner) resemblance {
 	}
 	shared, apart := p.compareRoots(a, b)
 	switch {
-	case apart:
+	case apart || p.declaredByVariants(a, b):
 		result = alternatives
 	case shared && a.Cluster.String()+b.Cluster.String() == "":
 		// One folder applies both, so they go to one cluster, whichever it is.
@@ -158,18 +158,31 @@ func (p *Pass) idsOf(o *inventory.Owner) map[inventory.ID]string {
 	return p.ids[o]
 }
 
-// sharedIDs counts the ids that both owners have. An unknown namespace, as a guessed chart has, matches any.
-func (p *Pass) sharedIDs(a, b *inventory.Owner) int {
-	count := func(ours, theirs map[inventory.ID]string) (n int) {
-		for id := range ours {
-			_, exact := theirs[id]
-			id.Namespace = inventory.UnknownNamespace
-			if _, loose := theirs[id]; exact || loose {
-				n++
-			}
-		}
-		return n
+// sharedIDs counts the ids that both owners have. A guessed chart may go into any namespace, so between it and
+// another packaging only kinds and names count.
+func (p *Pass) sharedIDs(a, b *inventory.Owner) (count int) {
+	small, large := p.idsOf(a), p.idsOf(b)
+	if isGuessedChart(a) != isGuessedChart(b) {
+		small, large = withoutNamespaces(small), withoutNamespaces(large)
 	}
-	first, second := p.idsOf(a), p.idsOf(b)
-	return min(max(count(first, second), count(second, first)), len(first), len(second))
+	if len(small) > len(large) {
+		small, large = large, small
+	}
+	for id := range small {
+		if _, shared := large[id]; shared {
+			count++
+		}
+	}
+	return count
+}
+
+func isGuessedChart(o *inventory.Owner) bool { return o.Guessed && o.Tool == inventory.Helm }
+
+func withoutNamespaces(ids map[inventory.ID]string) map[inventory.ID]string {
+	loose := make(map[inventory.ID]string, len(ids))
+	for id, file := range ids {
+		id.Namespace = ""
+		loose[id] = file
+	}
+	return loose
 }

@@ -80,7 +80,7 @@ func (p *Pass) findClashes(f Finding, claims []inventory.Claim, found func(Findi
 			found(f.with(claims, true))
 		}
 	}
-	if suspects := p.suspects(f.Subject, doubtful); len(suspects) > 0 {
+	if suspects := p.suspects(f.Subject, doubtful, perClusterLines(claims)); len(suspects) > 0 {
 		f.Unsure, f.Cap = true, report.Warning
 		found(f.with(slices.DeleteFunc(slices.Clone(claims), func(claim inventory.Claim) bool { return !suspects[claim] }), false))
 	}
@@ -125,7 +125,7 @@ func (p *Pass) relate(a, b *party) Relation {
 	if relation == Same && a.owner != nil && b.owner != nil {
 		// Two overlays of Applications are two Argo CD installations, each with its own "in-cluster".
 		shared, apart := p.compareRoots(a.owner, b.owner)
-		if apart || !shared && a.owner.At == b.owner.At && slices.Equal(a.owner.Keys, b.owner.Keys) {
+		if apart || p.declaredByVariants(a.owner, b.owner) || !shared && a.owner.At == b.owner.At && slices.Equal(a.owner.Keys, b.owner.Keys) {
 			return Different
 		}
 		if !shared && p.comesOfGuessedCharts(a.owner) && p.comesOfGuessedCharts(b.owner) {
@@ -137,17 +137,17 @@ func (p *Pass) relate(a, b *party) Relation {
 
 // comesOfGuessedCharts reports whether an owner is declared only by charts of which nothing says where they go.
 func (p *Pass) comesOfGuessedCharts(o *inventory.Owner) bool {
-	return !slices.ContainsFunc(p.roots(o), func(root *inventory.Owner) bool { return !root.Guessed || root.Tool != inventory.Helm })
+	return !slices.ContainsFunc(p.roots(o), func(root *inventory.Owner) bool { return !isGuessedChart(root) })
 }
 
 // suspects returns the claims that may meet another, as their owners are neither alternatives nor copies.
-func (p *Pass) suspects(subject string, doubtful [][2]*party) map[inventory.Claim]bool {
+func (p *Pass) suspects(subject string, doubtful [][2]*party, perCluster map[inventory.Location]bool) map[inventory.Claim]bool {
 	suspects := map[inventory.Claim]bool{}
 	for _, pair := range doubtful {
 		for i := 0; pair[0].lead() != pair[1].lead() && i < len(pair[0].claims); i++ {
 			for _, second := range pair[1].claims {
 				first := pair[0].claims[i]
-				if suspects[first] && suspects[second] {
+				if suspects[first] && suspects[second] || isOneMoreCluster(first, second, perCluster) {
 					continue
 				}
 				owners := [2]*inventory.Owner{p.applier(first.Owner), p.applier(second.Owner)}

@@ -27,6 +27,7 @@ const (
 	formEqualNamespace Form = "equal-namespace"
 	formEqualCRD       Form = "equal-crd"
 	formChartCRD       Form = "chart-crd"
+	formVariants       Form = "variants"
 	formCopies         Form = "copies"
 )
 
@@ -49,6 +50,8 @@ func weighDuplicate(f *Finding) bool {
 		f.Form = formAnchors
 	case kind == "Namespace" && f.Unsure:
 		return false
+	case oneOwner(f.Claims) && allVariants(f.Claims):
+		f.soften(formVariants, report.Notice)
 	case anchors == 1:
 		f.soften(formAnchored, report.Warning)
 	case len(f.Claims)-f.count(hasTrait(inventory.Hook)) < 2:
@@ -118,6 +121,9 @@ func describeDuplicateObject(f *Finding, r Reader) Text {
 				"That is harmless if each goes to its own cluster, and a collision if a folder was copied and not renamed"),
 			Help: sentences("Name their clusters in `.dibs.yaml`, with `paths` under `clusters`, and dibs will know which"),
 		}
+	case formVariants:
+		harm = "The files look like variants or spare patches, which is harmless unless the folder is applied as a whole"
+		fix = "Give each variant its own folder, or add the spare files to `ignore` in `.dibs.yaml`"
 	case formHook:
 		harm, fix = "A hook is created afresh on each run, so this does harm only when two runs overlap", "Put the release's name in the hook's name"
 	case formAnchors:

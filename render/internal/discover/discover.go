@@ -44,6 +44,8 @@ type Root struct {
 type Folder struct {
 	Dir   string   `json:"dir"`
 	Files []string `json:"files"`
+	// Spare is set if a kustomization takes a patch from the folder, or has one of its files commented out.
+	Spare bool `json:"spare,omitempty"`
 }
 
 type discovery struct {
@@ -57,13 +59,15 @@ type discovery struct {
 	units map[string]*unit
 	// usedBy maps a path to the file of a unit that refers to it.
 	usedBy map[string]string
+	// spare holds the folders for Folder.Spare.
+	spare  map[string]bool
 	result Result
 	notes  []inventory.Note
 }
 
 // Run discovers the tree. Its notes tell of submodules, symlinks and misnamed files, and have File set.
 func Run(fs *vfs.FS, job Job) engine.Output {
-	d := &discovery{fs: fs, job: job, units: map[string]*unit{}, usedBy: map[string]string{}}
+	d := &discovery{fs: fs, job: job, units: map[string]*unit{}, usedBy: map[string]string{}, spare: map[string]bool{}}
 	d.walk(&folder{dir: "."})
 	d.readUnits()
 	for _, f := range d.folders {
@@ -137,7 +141,7 @@ func (d *discovery) addOwner(f *folder, files []string) (reason string) {
 	if above := f.kustomizationAbove(); above != nil {
 		return "it is below " + above.file + ", and no kustomization lists " + path.Base(files[0])
 	}
-	d.result.Folders = append(d.result.Folders, Folder{Dir: f.dir, Files: files})
+	d.result.Folders = append(d.result.Folders, Folder{Dir: f.dir, Files: files, Spare: d.spare[f.dir]})
 	return ""
 }
 

@@ -113,7 +113,9 @@ func (d *discovery) followKustomization(u *unit, fields map[string]any) {
 		{"helmCharts", "valuesFile"}, {"helmCharts", "additionalValuesFiles"}, {"helmChartInflationGenerator", "values"},
 	} {
 		for _, reference := range texts(fields, keys...) {
-			d.locate(u, reference)
+			if name, kind := d.locate(u, reference); kind == vfs.File && strings.HasPrefix(keys[0], "patches") {
+				d.spare[path.Dir(name)] = true
+			}
 		}
 	}
 	generators := []any{folded(fields, "configMapGenerator"), folded(fields, "secretGenerator")}

@@ -22,6 +22,7 @@ func (d *discovery) findCommentedOut(u *unit, content []byte) {
 		}
 		if d.fs.Stat(dir) == vfs.File {
 			if text, _ := d.fs.ReadFile(dir); !fluxAPIVersion.Match(text) {
+				d.spare[path.Dir(dir)] = true
 				continue
 			}
 			dir = path.Dir(dir)

@@ -64,6 +64,10 @@ func (b *builder) discover(ctx context.Context) (found discover.Result, err erro
 // guesses returns the guessed owners that are not already known to be part of a declared one.
 func (b *builder) guesses(found discover.Result, covered coverage) []*node {
 	var nodes []*node
+	spare := map[string]bool{}
+	for _, folder := range found.Folders {
+		spare[folder.Dir] = folder.Spare
+	}
 	guess := func(tool inventory.Tool, dir, file string, job engine.Job) {
 		if by := covered[file]; by != nil {
 			b.skipCovered(dir, by)
@@ -72,7 +76,7 @@ func (b *builder) guesses(found discover.Result, covered coverage) []*node {
 		nodes = append(nodes, &node{job: job, Owner: inventory.Owner{
 			ID: string(tool) + ":" + dir, Tool: tool, Path: dir, At: b.at(file, 1), Guessed: true,
 			Cluster: inventory.Cluster{Name: b.config.ClusterFor(dir)},
-			Dormant: slices.ContainsFunc(found.Dormant, func(off string) bool { return expand.Holds(off, dir) }),
+			Dormant: spare[dir] || slices.ContainsFunc(found.Dormant, func(off string) bool { return expand.Holds(off, dir) }),
 		}})
 	}
 	for _, root := range found.Kustomizations {

@@ -30,7 +30,7 @@ type application struct {
 	// Namespace is the destination's.
 	Namespace string           `json:"namespace,omitempty"`
 	Sources   []map[string]any `json:"sources"`
-	// GuessedValues is set if a blank in a source may be a value that only the installer of a chart knows.
+	// GuessedValues is set if the sources may lack values that only the installer of a chart knows.
 	GuessedValues bool `json:"guessedValues,omitempty"`
 }
 

@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
-
-	"sigs.k8s.io/yaml"
 
 	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/expand"
@@ -39,7 +36,7 @@ func (s *source) helm() (engine.Output, error) {
 		Release:     cmp.Or(manifest.String(options, "releaseName"), s.app.Name),
 		Namespace:   cmp.Or(manifest.String(options, "namespace"), s.app.Namespace),
 		Values:      append(values, parameters...),
-		Guessed:     s.app.GuessedValues && hasBlank(options),
+		Guessed:     s.app.GuessedValues,
 		SkipCRDs:    expand.True(options, "skipCrds"),
 		KubeVersion: expand.Scalar(options, "kubeVersion"),
 		APIVersions: expand.Scalars(options, "apiVersions"),
@@ -48,16 +45,6 @@ func (s *source) helm() (engine.Output, error) {
 		expand.Excuse(&out, "some values are not in Git, and without them the chart fails", "Commit the values that the chart needs")
 	}
 	return out, nil
-}
-
-// hasBlank reports whether one of the values that the source itself gives is empty.
-func hasBlank(options map[string]any) bool {
-	values := manifest.Map(options, "valuesObject")
-	if values == nil {
-		_ = yaml.Unmarshal([]byte(manifest.String(options, "values")), &values) // Helm reports a fault
-	}
-	return slices.Contains(slices.Collect(maps.Values(values)), nil) ||
-		slices.ContainsFunc(expand.Maps(options, "parameters"), func(parameter map[string]any) bool { return expand.Scalar(parameter, "value") == "" })
 }
 
 func (s *source) valueFiles(options map[string]any) ([]engine.Values, error) {
