@@ -157,3 +157,13 @@ func TestAThousandClaimantsGiveOneReadableFinding(t *testing.T) {
 		t.Errorf("%d locations, %d annotations, and the message %q", len(f.Locations), len(got.Annotations()), f.Message)
 	}
 }
+
+func TestALongListOfClaimantsNamesARival(t *testing.T) {
+	main := files{"web/z/a.yaml": configMap("a")}
+	for i := range 6 {
+		main[fmt.Sprintf("web/overlays/%d/a.yaml", i)] = configMap("a")
+	}
+	got := scenario{main: main}.report(t)
+	want(t, got, "new warning"+clash)
+	wantText(t, got.Findings[0].Message, "`web/overlays/0`", "`web/z`")
+}

@@ -107,9 +107,28 @@ func reportCopies(p *Pass) {
 	}
 }
 
+// rivalsFirst puts second the claim that lies farthest from the first. A long list is cut, and would otherwise
+// name only one application's overlays.
+func rivalsFirst(claims []Claim) []Claim {
+	if len(claims) <= maxNamed+1 {
+		return claims
+	}
+	nearness := func(claim Claim) int {
+		common, _, _ := splitCommon(claims[0].Owner, claim.Owner)
+		return len(common)
+	}
+	farthest := 1
+	for i := 2; i < len(claims); i++ {
+		if nearness(claims[i]) < nearness(claims[farthest]) {
+			farthest = i
+		}
+	}
+	return slices.Insert(slices.Delete(slices.Clone(claims), farthest, farthest+1), 1, claims[farthest])
+}
+
 func describeDuplicateObject(f *Finding, r Reader) Text {
 	subject := code(r.Subject(f))
-	who := fmt.Sprintf("%s is applied by %s", subject, strings.Replace(r.name(f.Claims, r.claimant), ") and ", ") and by ", 1))
+	who := fmt.Sprintf("%s is applied by %s", subject, strings.Replace(r.name(rivalsFirst(f.Claims), r.claimant), ") and ", ") and by ", 1))
 	if oneOwner(f.Claims) && r.SeesAll(f.Claims[0]) {
 		who = fmt.Sprintf("%s appears %d times in %s, at %s", subject, len(f.Claims), r.owner(f.Claims[0]), r.name(f.Claims, r.place))
 	}

@@ -31,7 +31,7 @@ func findDuplicateTargets(p *Pass) {
 		return claim.Object != nil && claim.Object.ID.GroupKind() == "Secret" && !isCopy(claim)
 	}
 	p.eachClash(pick, func(f Finding) {
-		declared := f.count(func(claim Claim) bool { return claim.Target.Kind == "" })
+		declared := f.count(isDeclaredSecret)
 		switch drivers := countDrivers(&f); {
 		case drivers > 1:
 			p.report(f)
@@ -45,9 +45,11 @@ func findDuplicateTargets(p *Pass) {
 	})
 }
 
+func isDeclaredSecret(claim Claim) bool { return claim.Target.Kind == "" }
+
 // isSeed reports whether a claim is a Secret that is applied once, by hand, to get the controllers going.
 func isSeed(claim Claim) bool {
-	return claim.Target.Kind == "" && claim.Guessed && slices.Contains(strings.Split(claim.Source.Owner.Path, "/"), "bootstrap")
+	return isDeclaredSecret(claim) && claim.Guessed && slices.Contains(strings.Split(claim.Source.Owner.Path, "/"), "bootstrap")
 }
 
 // countDrivers counts different objects. One object twice is duplicate-object's to report.
@@ -87,5 +89,11 @@ func describeDuplicateTarget(f *Finding, r Reader) Text {
 		what, harm, fix = "Node port "+code(name)+" is asked for by", "The API server refuses the second Service, whatever its namespace or protocol",
 			"Pick another port, or leave `nodePort` out so that a free one is assigned"
 	}
-	return Text{sentences(what+" "+r.name(f.Claims, r.driver), r.whyOneCluster(f), harm), sentences(fix, howToName(f))}
+	drivers := slices.DeleteFunc(slices.Clone(f.Claims), isDeclaredSecret)
+	what += " " + r.name(drivers, r.driver)
+	if len(drivers) < len(f.Claims) {
+		declared := slices.DeleteFunc(slices.Clone(f.Claims), func(claim Claim) bool { return !isDeclaredSecret(claim) })
+		what += ", and also applied by " + r.name(declared, r.claimant)
+	}
+	return Text{sentences(what, r.whyOneCluster(f), harm), sentences(fix, howToName(f))}
 }

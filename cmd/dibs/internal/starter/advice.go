@@ -68,9 +68,9 @@ func (p *Plan) unnamed() string {
 		}
 		owners[setting] = append(owners[setting], owner.ID)
 	}
+	slices.SortStableFunc(settings, func(a, b string) int { return len(owners[b]) - len(owners[a]) })
 	var items [][]string
 	for _, setting := range settings {
-		const maxNamed = 3
 		ids := owners[setting]
 		who := strings.Join(ids[:min(len(ids), maxNamed)], ", ")
 		if len(ids) > maxNamed {
@@ -84,7 +84,8 @@ func (p *Plan) unnamed() string {
 // naming returns the setting that would name an owner's cluster.
 func (p *Plan) naming(owner *inventory.Owner) string {
 	declared := declaredCluster(owner.Cluster)
-	for _, c := range p.clusters {
+	// A site is the closer fit where an environment's folder holds several.
+	for _, c := range slices.SortedStableFunc(slices.Values(p.clusters), sitesFirst) {
 		covers := func(glob string) bool { return config.MatchPath(glob, owner.Path) }
 		if !c.active && (declared != nil && declared.evidence == c.evidence || declared == nil && slices.ContainsFunc(c.paths, covers)) {
 			return "clusters: {" + c.entry() + "}"
@@ -93,7 +94,7 @@ func (p *Plan) naming(owner *inventory.Owner) string {
 	top, _, _ := strings.Cut(owner.Path, "/")
 	if owner.Cluster.Kind == inventory.KubeConfig || slices.ContainsFunc(p.repo.Owners, func(other *inventory.Owner) bool {
 		return other.Cluster != owner.Cluster && strings.HasPrefix(other.Path+"/", top+"/")
-	}) {
+	}) || strings.Contains("/"+owner.Path, "/overlays/") {
 		top = owner.Path
 	}
 	return "clusters: {" + (&cluster{name: "NAME", paths: []string{below(top)}}).entry() + "}"
@@ -120,22 +121,39 @@ func (p *Plan) unplaced() string {
 	return part("Git does not say into which namespace or release these go. If a pipeline applies them, add under deploys:", items)
 }
 
+// unrendered groups what dibs could not see by its remedy, so that one common cause does not crowd out the others.
 func (p *Plan) unrendered() string {
-	var items [][]string
+	var remedies []string
+	problems := map[string][]string{}
 	add := func(subject string, notes []inventory.Note) {
 		for _, note := range notes {
-			if note.Kind != inventory.Unrendered && note.Kind != inventory.RenderError {
+			if !note.Blinds() {
 				continue
 			}
+			about := cmp.Or(subject, note.File)
+			if note.Object.Kind != "" {
+				about = note.Object.String()
+			}
 			reason, _, _ := strings.Cut(note.Reason, "\n")
-			remedy := cmp.Or(note.Remedy, "Repair it; dibs check shows the line.")
-			items = append(items, []string{cmp.Or(subject, note.File) + ": " + reason, "  fix: " + remedy})
+			remedy := cmp.Or(note.Remedy, "Repair it; dibs check shows the line")
+			if problems[remedy] == nil {
+				remedies = append(remedies, remedy)
+			}
+			problems[remedy] = append(problems[remedy], about+": "+reason)
 		}
 	}
 	for _, owner := range p.repo.Owners {
 		add(owner.ID, owner.Notes)
 	}
 	add("", p.repo.Notes)
+	var items [][]string
+	for _, remedy := range remedies {
+		lines := slices.Compact(problems[remedy])
+		if more := len(lines) - maxNamed; more > 0 {
+			lines = append(lines[:maxNamed], fmt.Sprintf("and %d more", more))
+		}
+		items = append(items, append(lines, "  fix: "+remedy))
+	}
 	return part("These could not be rendered in full:", items)
 }
 

@@ -11,7 +11,8 @@ import (
 	"github.com/dibs/dibs/render/inventory"
 )
 
-const maxListed = 10
+// A list shows maxListed items, and an item names maxNamed owners.
+const maxListed, maxNamed = 10, 3
 
 const fileHead = `# Settings for dibs. Every key is optional; to use one, remove the "# " in front of it.
 # https://github.com/dibs/dibs/blob/main/docs/configuration.md
@@ -109,7 +110,7 @@ func (p *Plan) deployLines() string {
 func (p *Plan) undeclared() []*inventory.Owner {
 	return slices.DeleteFunc(slices.Clone(p.repo.Owners), func(owner *inventory.Owner) bool {
 		unplaced := slices.ContainsFunc(owner.Objects, func(o inventory.Object) bool { return o.ID.Namespace == inventory.UnknownNamespace })
-		return !owner.Guessed || owner.Tool != inventory.Helm && !unplaced
+		return !owner.Guessed || owner.Dormant || owner.Tool != inventory.Helm && !unplaced
 	})
 }
 

@@ -18,7 +18,7 @@ type cluster struct {
 	paths, aliases []string
 	// evidence says where the entry comes from. doubt says why it is not active.
 	evidence, doubt string
-	active          bool
+	active, site    bool
 }
 
 // infer returns the clusters that owners point to, sorted by name.
@@ -29,9 +29,10 @@ func infer(owners []*inventory.Owner) []*cluster {
 			clusters = addDeclared(clusters, c)
 		}
 	}
+	sites := siteNames(owners)
 	for _, owner := range owners {
 		if owner.Cluster.String() == "" {
-			clusters = addFolder(clusters, folderCluster(owner.Path))
+			clusters = addFolder(clusters, cmp.Or(siteCluster(owner.Path, sites), folderCluster(owner.Path)))
 		}
 	}
 	for _, c := range clusters {
@@ -122,7 +123,6 @@ func serverCluster(server string) *cluster {
 
 // folderCluster returns the cluster that a path's folders hint at, or nil.
 func folderCluster(dir string) *cluster {
-	environments := []string{"dev", "development", "stg", "stage", "staging", "prd", "prod", "production", "qa", "uat", "preprod"}
 	segments := strings.Split(dir, "/")
 	entry := func(i int, evidence, doubt string) *cluster {
 		return &cluster{name: toName(segments[i]), paths: []string{below(path.Join(segments[:i+1]...))}, evidence: evidence, doubt: doubt}
@@ -135,7 +135,7 @@ func folderCluster(dir string) *cluster {
 		return entry(i+1, "A folder under clusters/ is named "+name+".", "")
 	}
 	for i, segment := range segments {
-		if slices.Contains(environments, segment) {
+		if isEnvironment(segment) {
 			return entry(i, "Folders are named "+segment+".", "An environment may share a cluster, or span several.")
 		}
 	}
