@@ -50,20 +50,27 @@ func TestMessagesKeepTheirTextAndTheirCode(t *testing.T) {
 	}
 }
 
-func TestRepositoryTextAddsNoMarkup(t *testing.T) {
+func TestRepositoryTextAddsNoMarkup(t *testing.T) { rapid.Check(t, addsNoMarkup(t)) }
+
+func FuzzMarkdownEscapes(f *testing.F) {
+	f.Add([]byte(strings.Repeat("seed", 64)))
+	f.Fuzz(rapid.MakeFuzz(addsNoMarkup(f)))
+}
+
+func addsNoMarkup(t testing.TB) func(*rapid.T) {
 	code, tag := regexp.MustCompile(`<pre><code[^<]*</code></pre>|<code>[^<]*</code>`), regexp.MustCompile(`<[^>]*>`)
 	live := regexp.MustCompile(`@\w|#\d`)
 	options := report.MarkdownOptions{Heading: true}
 	want := tag.FindAllString(code.ReplaceAllString(toHTML(t, saturated("xx").Markdown(options)), ""), -1)
 
-	rapid.Check(t, func(t *rapid.T) {
+	return func(t *rapid.T) {
 		text := markup().Draw(t, "text") + "x" + markup().Draw(t, "more")
 		markdown := saturated(text).Markdown(options)
 		page := code.ReplaceAllString(toHTML(t, markdown), "")
 		if got := tag.FindAllString(page, -1); strings.Join(got, "") != strings.Join(want, "") || live.MatchString(page) {
 			t.Fatalf("the page's structure changed:\n%s\n%s", markdown, page)
 		}
-	})
+	}
 }
 
 func TestLinksCannotBreakOut(t *testing.T) {
