@@ -111,7 +111,7 @@ func mistakes() []mistake {
 		{"deploys: [{path: a, release: a_b}]", "no valid release", false},
 		{"cluster: a\ncluster: b", `:2: "cluster" is set twice, first on line 1`, true},
 		{"cluster: a\n---\nmode: observe", ":3: a second document", true},
-		{"clusters: &a {<<: *a}", "DIBS_MAX_NESTING", true},
+		{"clusters: &a {<<: *a}", "nests too deeply", true},
 	}
 }
 

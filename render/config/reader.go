@@ -47,6 +47,8 @@ func (r *reader) root(content []byte) *yaml.Node {
 		errors.As(err, &syntax)
 	}
 	switch {
+	case syntax != nil && syntax.Limit:
+		r.fail(syntax.Line, "the file nests too deeply, or its aliases expand to too much")
 	case syntax != nil:
 		r.fail(syntax.Line, "%s", syntax.Cause)
 	case len(documents) > 1:

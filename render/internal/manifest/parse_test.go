@@ -123,7 +123,7 @@ func TestErrorsHaveFileLinesAndQuoteNoValue(t *testing.T) {
 		{"open bracket", "a: 1\nb: [hunter2\nc: 1\n", "']'", 2},
 		{"alias", "a: 1\nb: 2\nc: *hunter2\nd: 1\n", "no anchor", 3},
 		{"another document's anchor", "a: *first\n", "no anchor", 1},
-		{"control character", "a: 1\nb: hunter2\x1b\nc: 1\n", "control characters", 2},
+		{"control character", "a: 1\nb: hunter2\x1b\nc: 1\n", "U+001B", 2},
 		{"template", "a: 1\nb: {{ hunter2 }}\n", "where a key should", 2},
 		{"merge of text", "a: 1\n<<: hunter2\n", "merge key", 2},
 		{"JSON comma", "{\n\t\"a\": \"hunter2\"\n\t\"b\": 1\n}\n", "invalid JSON", 3},

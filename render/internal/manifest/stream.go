@@ -100,13 +100,13 @@ func (p part) read(exact bool, visit func(*yaml.Node) bool) *SyntaxError {
 	if start := bytes.TrimLeft(p.text, " \t"); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
 		var count int
 		if count, jsonErr = p.readJSON(visit); jsonErr == nil || count > 0 {
-			return jsonErr
+			return p.blameSlip(jsonErr)
 		}
 	}
 	root, err := decodeYAML(p.text)
 	switch {
 	case err != nil && jsonErr != nil && jsonStart.Match(p.text):
-		return jsonErr
+		return p.blameSlip(jsonErr)
 	case err != nil:
 		return p.locate(err, exact)
 	case root != nil && root.Tag != "!!null":
@@ -186,7 +186,7 @@ func (p part) locate(err error, exact bool) *SyntaxError {
 		_, err := decodeYAML(padded[:ends[i]])
 		return err != nil && whole != nil && err.Error() == whole.Error()
 	})
-	return failure
+	return p.blameSlip(failure)
 }
 
 // explain adds the usual mistake to the parser's words, and takes out what they quote.

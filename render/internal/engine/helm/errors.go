@@ -102,6 +102,9 @@ func (r *release) templateFault(err error, refused *string, values map[string]an
 		_, cause, _ = strings.Cut(text, "): ")
 		// A token in doubled quotes is a string of the template's.
 		cause, failed.syntax = stringTokenPattern.ReplaceAllString(cause, "a string"), true
+	case strings.Contains(text, "rendering template has a nested reference name"):
+		// Missing values make a template fail, but not run away.
+		cause, failed.syntax = "stopped by a recursion of include or tpl that does not end", true
 	case refused != nil:
 		if cause = *refused; !r.spells(cause) {
 			cause = hideValues(cause, values)
@@ -212,10 +215,17 @@ func hideWord(quoted string) string {
 	return `"…"`
 }
 
-func valuesSyntaxFault(name string, text []byte, err error, at func(int) inventory.Location) error {
-	// Helm counts lines within a document.
+// syntaxFault returns nil for valid YAML. Helm counts lines within a document, and names no remedy.
+func syntaxFault(name string, text []byte, at func(int) inventory.Location) error {
 	if _, failure := manifest.Documents(text); failure != nil {
 		return &fault{error: fmt.Errorf("%s: %s", name, failure.Cause), at: located(at(failure.Line)), syntax: true}
+	}
+	return nil
+}
+
+func valuesSyntaxFault(name string, text []byte, err error, at func(int) inventory.Location) error {
+	if failure := syntaxFault(name, text, at); failure != nil {
+		return failure
 	}
 	if !yamlLinePattern.MatchString(err.Error()) {
 		err = errors.New("values must be a map")

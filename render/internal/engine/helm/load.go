@@ -2,6 +2,7 @@ package helm
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -182,7 +183,8 @@ func (s *source) readMetadata() error {
 		}
 		files = append(files, &archive.BufferedFile{Name: name, Data: text})
 		if s.chart, err = helmloader.LoadFiles(files); err != nil {
-			return yamlFault(name, err, func(line int) inventory.Location { return s.folder.at(name, line) })
+			at := func(line int) inventory.Location { return s.folder.at(name, line) }
+			return cmp.Or(syntaxFault(name, text, at), yamlFault(name, err, at))
 		}
 	}
 	s.chart.Files, s.chart.Raw = nil, nil

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/limits"
@@ -101,6 +102,8 @@ func (f *file) unreadable(err error) {
 		if path.Ext(name) == ".json" { // JSON of that size is data, and must not fail a check.
 			note.Kind = inventory.Unrendered
 		}
+	case errors.Is(err, fs.ErrNotExist) && strings.ContainsRune(f.name, utf8.RuneError):
+		note.Kind, note.Reason, note.Remedy = inventory.Unrendered, "the path "+f.name+" is not valid UTF-8", "Rename it"
 	case errors.Is(err, fs.ErrNotExist):
 		note.Kind, note.Reason = inventory.Unrendered, f.name+" is missing, or is a symlink to a file that is"
 		note.Remedy = "Commit the file, or remove the link"
@@ -112,6 +115,11 @@ func (f *file) unreadable(err error) {
 // broken tells of a document that cannot be read, and reports whether the file's other documents count.
 func (f *file) broken(text []byte, err *manifest.SyntaxError) bool {
 	if !topLevelKeys(text).has(apiVersionKey|kindKey) || !forCluster(text) {
+		return true
+	}
+	if err.Cause == manifest.CommentCause {
+		// Some tools take JSON with comments, so this is no fault for sure.
+		f.note(inventory.Unrendered, err.Cause, "", err.Line)
 		return true
 	}
 	marker := templateMarker(text, err.Line)
@@ -135,7 +143,7 @@ func (f *file) collect(text []byte, parsed manifest.Parsed) {
 	for _, repeat := range parsed.Repeats {
 		repeats[repeat.Doc] = append(repeats[repeat.Doc], repeat)
 	}
-	var encrypted, unfilled, nameless []int
+	var encrypted, unfilled, nameless, misspelt []int
 	miscased := len(parsed.Others) > 0 && topLevelKeys(text).has(apiVersionKey|kindKey|metadataKey) && forCluster(text)
 	for i, doc := range parsed.Docs {
 		switch {
@@ -144,9 +152,11 @@ func (f *file) collect(text []byte, parsed manifest.Parsed) {
 			encrypted = append(encrypted, doc.At.Line)
 		case manifest.Get(doc.Body, "metadata", "name") == nil && manifest.Get(doc.Body, "metadata", "generateName") == nil:
 			nameless = append(nameless, doc.At.Line)
-			miscased = miscased || hasMiscasedName(doc.Body)
+			miscased = miscased || hasMiscasedName(doc.Body) || hasEmptyMetadata(doc.Body)
 		case hasPlaceholder(doc.Body):
 			unfilled = append(unfilled, doc.At.Line)
+		case hasMisspeltKind(doc.Body):
+			misspelt = append(misspelt, manifest.Line(doc.Source, "kind"))
 		default:
 			f.out.Docs = append(f.out.Docs, doc)
 			f.repeated(doc, repeats[i])
@@ -159,13 +169,27 @@ func (f *file) collect(text []byte, parsed manifest.Parsed) {
 	if len(unfilled) > 0 {
 		f.templated("a kind, namespace or name is one that no API server accepts, so it looks like a placeholder", unfilled...)
 	}
+	if len(misspelt) > 0 {
+		f.note(inventory.Unrendered, "a kind in "+f.name+" is one that no API server knows",
+			"Spell it as in ConfigMap: letter case counts, and only letters and digits", misspelt...)
+	}
 	if strays := slices.Concat(nameless, parsed.Others); len(parsed.Arrays) > 0 {
 		f.note(inventory.Unrendered, f.name+" holds objects in a bare list, which kubectl refuses",
 			"Make them the items of a List, or add the file to ignore in .dibs.yaml", parsed.Arrays...)
 	} else if len(strays) > 0 && (miscased || len(f.out.Docs) > 0) {
-		f.note(inventory.Unrendered, "a document in "+f.name+" lacks apiVersion, kind or metadata.name, so kubectl refuses it",
-			`Spell the three keys exactly so, and look for a stray "---"`, strays...)
+		f.incomplete(text, strays)
 	}
+}
+
+func (f *file) incomplete(text []byte, lines []int) {
+	// The three keys stand within a few lines of each other.
+	const reach = 4
+	reason := "a document in " + f.name + " lacks apiVersion, kind or metadata.name, so kubectl refuses it"
+	remedy := `Spell and indent the three keys exactly so, and look for a stray "---"`
+	if slip := manifest.Slip(text, lines[0]-1, lines[0]+reach); slip != nil {
+		remedy, lines = fmt.Sprintf("On line %d, %s", slip.Line, slip.Cause), append([]int{slip.Line}, lines[1:]...)
+	}
+	f.note(inventory.Unrendered, reason, remedy, lines...)
 }
 
 func (f *file) repeated(doc manifest.Doc, repeats []manifest.Repeat) {
@@ -188,15 +212,4 @@ func (f *file) repeated(doc manifest.Doc, repeats []manifest.Repeat) {
 	if id := manifest.ID(doc.Body); id.Name != "" {
 		f.out.Notes[len(f.out.Notes)-1].Object = id
 	}
-}
-
-func hasMiscasedName(body map[string]any) bool {
-	for key := range body {
-		for inner := range manifest.Map(body, key) {
-			if strings.EqualFold(key, "metadata") && strings.EqualFold(inner, "name") && manifest.String(body, key, inner) != "" {
-				return true
-			}
-		}
-	}
-	return false
 }

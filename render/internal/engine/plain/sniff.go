@@ -43,8 +43,8 @@ func topLevelKeys(text []byte) keySet {
 		if rest, isMarker := bytes.CutPrefix(line, []byte("---")); isMarker {
 			line, margin, flow = rest, -1, flowScanner{}
 		}
-		content := bytes.TrimLeft(line, " \t\n")
-		if len(content) == 0 || content[0] == '#' {
+		content := bytes.TrimLeft(line, " \t\n"+falseSpaces)
+		if len(content) == 0 || content[0] == '#' || margin < 0 && isPreamble(content) {
 			continue
 		}
 		indent := len(line) - len(content)
@@ -62,11 +62,19 @@ func topLevelKeys(text []byte) keySet {
 	return found
 }
 
+// falseSpaces are what text from a web page may have in place of a space, or between letters.
+const falseSpaces = "\u00a0\u200b\u202f\u2060\u3000"
+
+// isPreamble tells a line that breaks a file, but says nothing of what the file is.
+func isPreamble(line []byte) bool {
+	return bytes.HasPrefix(line, []byte("```")) || bytes.HasPrefix(line, []byte("//")) || bytes.HasPrefix(line, []byte("/*")) || line[0] == '*'
+}
+
 // keyAt tells which key, quoted or not, the text starts with.
 func keyAt(text []byte) keySet {
 	const longest = len(`"apiVersion"   :`)
 	name, _, isKey := bytes.Cut(text[:min(len(text), longest)], []byte(":"))
-	switch name = bytes.Trim(name, "\"' \t"); {
+	switch name = bytes.Trim(name, "\"' \t"+falseSpaces); {
 	case !isKey:
 	case bytes.EqualFold(name, []byte("apiVersion")):
 		return apiVersionKey

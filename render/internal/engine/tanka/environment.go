@@ -136,6 +136,8 @@ func withScheme(server string) string {
 	return server
 }
 
+const notJSON = "not valid JSON: "
+
 // jsonError is an error of encoding/json in words that name no Go type.
 type jsonError struct {
 	text   string
@@ -146,7 +148,7 @@ func (e *jsonError) Error() string { return e.text }
 
 func explainJSON(err error) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return &jsonError{"not valid JSON: " + syntax.Error(), syntax.Offset}
+		return &jsonError{notJSON + syntax.Error(), syntax.Offset}
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		kind, _, _ := strings.Cut(mismatch.Value, " ")
@@ -160,8 +162,14 @@ func jsonFault(tree *vfs.FS, name string, text []byte, err error) error {
 	line := 1
 	if inJSON, ok := errors.AsType[*jsonError](err); ok {
 		line += bytes.Count(text[:max(min(inJSON.offset, int64(len(text)))-1, 0)], []byte("\n"))
+		if slip := manifest.Slip(text, line, line); slip != nil && strings.HasPrefix(inJSON.text, notJSON) {
+			err = errors.New(notJSON + slip.Cause)
+		}
 	}
-	return &fault{fmt.Errorf("%s: %w", name, err), []inventory.Location{tree.At(name, line)}}
+	if !strings.HasPrefix(err.Error(), name) {
+		err = fmt.Errorf("%s: %w", name, err)
+	}
+	return &fault{err, []inventory.Location{tree.At(name, line)}}
 }
 
 // describe returns what is known of the environment without its objects.

@@ -53,7 +53,23 @@ func List(tree *vfs.FS, job engine.TankaList, engines engine.Set) engine.Output 
 		})
 	}
 	// A chart that could not be rendered may have been meant to yield environments.
-	return engine.Output{Notes: e.gaps(), Data: described}
+	notes := e.gaps()
+	if len(found) == 0 {
+		notes = append(notes, misnamedSpec(tree, job.Dir)...)
+	}
+	return engine.Output{Notes: notes, Data: described}
+}
+
+// misnamedSpec tells of a file that would have made the folder an environment, but for its name.
+func misnamedSpec(tree *vfs.FS, dir string) (notes []inventory.Note) {
+	entries, _ := tree.ReadDir(dir)
+	for _, entry := range entries {
+		if name := path.Join(dir, entry.Name); entry.Name != specFile && strings.EqualFold(entry.Name, specFile) {
+			reason := name + " is not read, because its name must be exactly " + specFile
+			notes = append(notes, inventory.Note{Kind: inventory.Unrendered, Reason: reason, Remedy: "Rename it", At: []inventory.Location{tree.At(name, 1)}})
+		}
+	}
+	return notes
 }
 
 // Render renders one environment as "tk show" does.
