@@ -3,9 +3,11 @@ package checks
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dibs/dibs/checks/internal/rules"
 	"github.com/dibs/dibs/checks/report"
+	"github.com/dibs/dibs/render"
 	"github.com/dibs/dibs/render/inventory"
 )
 
@@ -37,6 +39,7 @@ func (r *run) measure(findings []*rules.Finding) {
 	for _, skip := range repos[0].Skipped {
 		coverage.Skipped = append(coverage.Skipped, report.Skip(skip))
 	}
+	r.measureFolder(repos[0])
 	if r.Comparison != nil {
 		coverage.Conflicts = r.Comparison.Conflicts
 	}
@@ -46,6 +49,21 @@ func (r *run) measure(findings []*rules.Finding) {
 		}
 	}
 	r.measurePeers()
+}
+
+// measureFolder says so if nothing is applied from the one folder that was asked for.
+func (r *run) measureFolder(repo *render.Repository) {
+	inside := func(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
+	if r.Under == "" || r.Under == "." || slices.ContainsFunc(repo.Owners, func(o *inventory.Owner) bool {
+		return inside(o.Path, r.Under) || slices.ContainsFunc(o.Objects, func(object inventory.Object) bool { return inside(object.At.Path, r.Under) })
+	}) {
+		return
+	}
+	reason := "no owner applies an object from this folder"
+	if i := slices.IndexFunc(repo.Skipped, func(skip inventory.Skip) bool { return inside(r.Under, skip.Path) || inside(skip.Path, r.Under) }); i >= 0 {
+		reason += ": " + repo.Skipped[i].Reason
+	}
+	r.addGap(report.Gap{Repo: repo.Name, Subject: r.Under, Reason: reason}, nil)
 }
 
 func (r *run) addGap(found report.Gap, claim *rules.Claim) {

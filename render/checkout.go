@@ -27,9 +27,11 @@ type Checkout struct {
 	Under string
 	// Snapshot holds uncommitted edits too, and untracked files that Git does not ignore.
 	Snapshot *Snapshot
+	// Offline keeps Compare from downloading, to a temporary folder, the changed files that a partial clone lacks.
+	Offline bool
 
-	compare func(ctx context.Context, base string) (*git.Comparison, error)
-	close   func() error
+	opened *git.Checkout
+	close  func() error
 }
 
 // Open reads a working tree, a subfolder of one, a bare repository or a plain folder.
@@ -41,16 +43,17 @@ func Open(ctx context.Context, path string) (*Checkout, error) {
 	}
 	return &Checkout{
 		Name: opened.Name, URL: opened.URL, Branch: opened.Branch, Root: opened.Root, Under: opened.Under,
-		Snapshot: &Snapshot{tree: opened.Tree}, compare: opened.Compare, close: opened.Close,
+		Snapshot: &Snapshot{tree: opened.Tree}, opened: opened, close: opened.Close,
 	}, nil
 }
 
 // Compare merges the snapshot with base, a branch, tag or commit. A name that only the origin has is found too.
 func (c *Checkout) Compare(ctx context.Context, base string) (*Comparison, error) {
-	if c.compare == nil {
+	if c.opened == nil {
 		return nil, fmt.Errorf("%s has no history to compare with", c.Name)
 	}
-	return newComparison(c.compare(ctx, base))
+	c.opened.Offline = c.Offline
+	return newComparison(c.opened.Compare(ctx, base))
 }
 
 // Close releases the checkout. Its snapshots must not be read afterwards.

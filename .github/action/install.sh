@@ -49,7 +49,7 @@ use_source() {
   command -v go >/dev/null ||
     fail "Building dibs needs Go. Run actions/setup-go first, or set the version input to a release."
   # The go command fetches the toolchain that go.mod asks for, if its own is older.
-  GOTOOLCHAIN=auto GOWORK=off go build -C "$GITHUB_ACTION_PATH" -o "$folder/dibs" ./cmd/dibs ||
+  CGO_ENABLED=0 GOTOOLCHAIN=auto GOWORK=off GOOS="" GOARCH="" go build -C "$GITHUB_ACTION_PATH" -o "$folder/dibs" ./cmd/dibs ||
     fail "dibs could not be built from the Action's source."
   use "$folder/dibs"
 }

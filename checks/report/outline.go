@@ -24,6 +24,19 @@ type outline struct {
 type explainedGap struct {
 	Gap
 	notice Finding
+	// failed is set if a new error tells of the gap.
+	failed bool
+}
+
+// why returns the reason, without the name that stands before it already.
+func (g explainedGap) why() string {
+	if g.failed {
+		return "It does not render; see above."
+	}
+	if lead, only := strings.CutSuffix(g.notice.Message, g.Reason+"."); only && strings.Count(lead, ": ") == 1 && strings.HasSuffix(lead, ": ") {
+		return g.Reason + "."
+	}
+	return cmp.Or(g.notice.Message, g.Reason)
 }
 
 func (r *Report) outline() outline {
@@ -46,6 +59,9 @@ func (r *Report) outline() outline {
 			o.notices = append(o.notices, f)
 		default:
 			o.problems = append(o.problems, f)
+			if f.Rule == "render-error" && len(gaps) == 1 {
+				o.gaps[gaps[0]].failed = true
+			}
 		}
 	}
 	return o
@@ -91,6 +107,9 @@ func (c Coverage) sentences() []string {
 		checked += fmt.Sprintf(" against %d other repositories", c.Peers)
 	}
 	sentences := []string{checked + "."}
+	if c.Owners == 0 {
+		sentences = append(sentences, "Found no manifest, kustomization, chart or Tanka environment that is taken as deployed.")
+	}
 	if c.UnknownCluster > 0 {
 		sentences = append(sentences, "The cluster of "+count(c.UnknownCluster, "owner")+" is unknown; `dibs init` helps to name it.")
 	}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -237,7 +236,7 @@ func (t *textWriter) gaps(gaps []explainedGap) {
 			line += " " + t.paint(yellow, "(touched by this change)")
 		}
 		t.line(line)
-		t.paragraph("    ", "", cmp.Or(gap.notice.Message, gap.Reason))
+		t.paragraph("    ", "", gap.why())
 		t.paragraph("    ", "fix: ", gap.notice.Help)
 	}
 	t.line()

@@ -133,6 +133,19 @@ func TestActionFindsTheBase(t *testing.T) {
 	}
 }
 
+// With filter: blob:none the checkout lacks the target's version of the changed file, which holds an old collision.
+func TestActionInABloblessCheckout(t *testing.T) {
+	s := newScene(t, "")
+	s.shop.git("config", "uploadpack.allowFilter", "true")
+	before := s.shop.commit(map[string]string{"a/old.yaml": "# before\n" + configMap("old")})
+	after := s.shop.commit(map[string]string{"a/old.yaml": "# after\n" + configMap("old")})
+	git(t, s.workspace, "clone", "-q", "--filter=blob:none", "file://"+s.shop.dir, ".")
+	s.eventName, s.sha, s.event["ref"], s.event["before"] = "push", after, "refs/heads/main", before
+	result := s.run(map[string]string{"offline": "true"})
+	result.expect(t, 0, "0")
+	contains(t, "the summary", result.summary, "1 existing")
+}
+
 func TestActionRefusesACheckoutWithoutThePullRequest(t *testing.T) {
 	s := newScene(t, "")
 	s.pullRequest("acme/shop", s.tip)

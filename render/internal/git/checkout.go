@@ -16,6 +16,8 @@ import (
 type Checkout struct {
 	Name, URL, Branch, Root, Under string
 	Tree                           vfs.Tree
+	// Offline keeps Compare from downloading what a partial clone lacks.
+	Offline bool
 
 	// repo is nil for a plain folder.
 	repo *Repo
@@ -56,16 +58,21 @@ func realFolder(name string) (string, error) {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+		return "", noFolderError(name)
 	}
 	if err != nil {
 		return "", err
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("%s is not a folder", name)
+		return "", fmt.Errorf("%s is not a folder; name the folder that holds it", name)
 	}
 	return dir, nil
 }
+
+type noFolderError string
+
+func (e noFolderError) Error() string { return "there is no folder " + string(e) }
+func (noFolderError) Unwrap() error   { return fs.ErrNotExist }
 
 func openFolder(ctx context.Context, dir string) (*Checkout, error) {
 	files, err := readFolder(ctx, dir)
@@ -139,7 +146,11 @@ func (c *Checkout) Compare(ctx context.Context, base string) (*Comparison, error
 		return nil, err
 	}
 	work, _ := c.Tree.(*tree)
-	comparison, err := c.repo.compare(ctx, tip, c.head, work)
+	compare := c.repo.compare
+	if c.repo.partial() {
+		compare = c.comparePartial
+	}
+	comparison, err := compare(ctx, tip, c.head, work)
 	if err != nil {
 		return nil, fmt.Errorf("cannot compare with %q: %w", base, err)
 	}

@@ -116,7 +116,7 @@ func (r *Repo) merge(ctx context.Context, base, head string, work *tree) (merged
 	id, stages, _ := strings.Cut(out, "\x00")
 	switch {
 	case lacksPromised(err):
-		return nil, nil, errors.New("this partial clone lacks files that the merge needs; merge or rebase first, or clone without --filter")
+		return nil, nil, errors.New("this partial clone lacks files that the merge needs; " + partialRemedy)
 	case exitedWith(err, 1) && IsObjectID(id):
 		id, conflicts, err = r.takeHeadSide(ctx, id, stages, base, head)
 	}

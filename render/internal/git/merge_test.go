@@ -122,7 +122,10 @@ func TestCompareErrorsNameTheRemedy(t *testing.T) {
 		fails(r.Dir, base, "check the spelling")
 	}
 	fails(r.Clone("--depth=1", "--no-single-branch").Dir, "main", "too shallow")
-	fails(r.Clone("--filter=blob:none").Dir, "main", "partial clone lacks files")
+	partial := open(t, r.Clone("--filter=blob:none").Dir)
+	partial.Offline = true
+	_, err := partial.Compare(t.Context(), "main")
+	wantError(t, err, "partial clone lacks files")
 	r.Git("checkout", "--quiet", "--orphan", "other")
 	fails(r.Dir, "main", "no commit yet")
 	r.Commit("g", "g")

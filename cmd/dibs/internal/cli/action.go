@@ -81,7 +81,7 @@ func (a *actionRun) readInputs() (r request, err error) {
 		return r, fmt.Errorf("the fail-on input is %q; %w", a.input("FAIL_ON"), err)
 	}
 	a.failOn = failOn.value
-	r = request{path: cmp.Or(a.input("PATH"), "."), orgConfig: a.input("ORG_CONFIG"), openPeer: a.openPeer}
+	r = request{path: cmp.Or(a.input("PATH"), "."), orgConfig: a.input("ORG_CONFIG"), openPeer: a.openPeer, fetchBase: true}
 	if r.offline, err = strconv.ParseBool(cmp.Or(a.input("OFFLINE"), "false")); err != nil {
 		return r, fmt.Errorf("the offline input is %q; use true or false", a.input("OFFLINE"))
 	}

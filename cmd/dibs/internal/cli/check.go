@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"time"
 
@@ -37,7 +38,9 @@ Exit status: 0 no new error, 1 a new error, 2 the check could not run.`,
 	}
 	flags.addTo(cmd)
 	cmd.Flags().StringVar(&base, "base", "", "compare with the branch or commit `REF`")
-	failOn := newFailOn().addTo(cmd, "fail-on", "exit 1 on a new")
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc("base", completeRefs)
+	failOn := newFailOn().addTo(cmd, "fail-on", "the new finding that makes the exit status 1")
 	format := newChoice("text", "json", "markdown", "sarif", "github").addTo(cmd, "format", "output format")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -64,6 +67,14 @@ Exit status: 0 no new error, 1 a new error, 2 the check could not run.`,
 		return verdict(outcome, failOn.value)
 	}
 	return cmd
+}
+
+func completeRefs(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	list := exec.CommandContext(cmd.Context(), "git", "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/remotes", "refs/tags")
+	list.Dir = pathArgument(args, 0)
+	// Outside a repository there is nothing to offer.
+	refs, _ := list.Output()
+	return strings.Fields(string(refs)), cobra.ShellCompDirectiveNoFileComp
 }
 
 func (c *Command) runCheck(ctx context.Context, w *workspace, reader checks.Reader) (*report.Report, error) {

@@ -86,6 +86,14 @@ It never talks to a cluster.`,
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(c.check(), c.inventory(), c.owner(), c.explain(), c.init(),
 		c.serve(), c.demo(), c.healthcheck(), c.versionCommand(), c.action())
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		// By itself, cobra answers an unknown topic with status 0.
+		help.Args = func(_ *cobra.Command, args []string) error {
+			_, _, err := root.Find(args)
+			return err
+		}
+	}
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		// By itself, cobra answers an unknown shell with its help text and status 0, which a profile would then source.

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -69,6 +71,9 @@ type peerOpener func(context.Context, peer) openedPeer
 func (p peer) open(ctx context.Context, options render.PeerOptions) openedPeer {
 	options.Location = p.location
 	checkout, err := render.OpenPeer(ctx, options)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w; give the path of a clone, or a Git URL", err)
+	}
 	if err != nil {
 		return openedPeer{peer: p, err: fmt.Errorf("%s: %w", p.label, err)}
 	}

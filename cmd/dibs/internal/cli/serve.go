@@ -19,6 +19,8 @@ func (c *Command) serve() *cobra.Command {
   DIBS_DATA_DIR          where to keep the database, mirrors and caches
   DIBS_GITHUB_URL        GitHub's web root, if it is not github.com
 
+With none of the first three, it prints a link at which to register a new App.
+
 All settings: https://github.com/dibs/dibs/blob/main/docs/server.md`,
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,

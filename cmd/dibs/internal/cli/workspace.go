@@ -37,6 +37,8 @@ type request struct {
 	offline               bool
 	peers                 []peer
 	openPeer              peerOpener
+	// fetchBase exempts the base's files from offline.
+	fetchBase bool
 }
 
 func (f *sourceFlags) request(path string) (request, error) {
@@ -99,7 +101,7 @@ func (w *workspace) openOwn(ctx context.Context, r request) (err error) {
 	if w.checkout, err = render.Open(ctx, r.path); err != nil {
 		return err
 	}
-	w.repo = repoOf(w.checkout)
+	w.repo, w.checkout.Offline = repoOf(w.checkout), r.offline && !r.fetchBase
 	if r.base != "" {
 		w.comparison, err = w.checkout.Compare(ctx, r.base)
 	}
