@@ -30,7 +30,6 @@ const (
 	// Checks have workers of their own, so that indexing a new organisation holds none up.
 	checksQueue, upkeepQueue = "checks", "upkeep"
 
-	jobTimeout   = 45 * time.Minute
 	jobRetention = time.Hour
 )
 
@@ -49,6 +48,8 @@ type Options struct {
 	RetryDelay time.Duration
 	// Lease is how long a silent replica keeps its tasks.
 	Lease time.Duration
+	// Timeout bounds an attempt.
+	Timeout time.Duration
 	// Grace is how long running tasks may go on after a stop is asked for.
 	Grace time.Duration
 }
@@ -68,6 +69,7 @@ func Open(ctx context.Context, options Options) (*Queue, error) {
 	options.RetryDelay = cmp.Or(options.RetryDelay, time.Second)
 	options.Lease = cmp.Or(options.Lease, 20*time.Second)
 	options.Grace = cmp.Or(options.Grace, 20*time.Second)
+	options.Timeout = cmp.Or(options.Timeout, time.Hour)
 	options.Interval = cmp.Or(options.Interval, time.Hour)
 	q := &Queue{options: options, store: options.Store, running: map[int64]int{}}
 	log := slog.New(warningsOnly{options.Log.Handler()})
@@ -114,7 +116,7 @@ func (q *Queue) riverConfig(log *slog.Logger) *river.Config {
 		Logger: log, Workers: workers, PeriodicJobs: []*river.PeriodicJob{timer},
 		Queues:        map[string]river.QueueConfig{checksQueue: size, upkeepQueue: size},
 		FetchCooldown: 5 * time.Millisecond, FetchPollInterval: 200 * time.Millisecond,
-		MaxAttempts: MaxAttempts, JobTimeout: jobTimeout, RescueStuckJobsAfter: jobTimeout + time.Minute,
+		MaxAttempts: MaxAttempts, JobTimeout: q.options.Timeout, RescueStuckJobsAfter: q.options.Timeout + time.Minute,
 		SoftStopTimeout:             q.options.Grace,
 		CompletedJobRetentionPeriod: jobRetention, CancelledJobRetentionPeriod: jobRetention, DiscardedJobRetentionPeriod: jobRetention,
 	}

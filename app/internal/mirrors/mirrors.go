@@ -20,6 +20,8 @@ type Pool struct {
 
 	mu   sync.Mutex
 	open map[int64]*entry
+	// evicted holds the mirrors that were pruned for lack of room, until they are used again.
+	evicted map[int64]bool
 }
 
 type entry struct {
@@ -28,7 +30,9 @@ type entry struct {
 }
 
 // NewPool returns the pool in dir.
-func NewPool(dir string) *Pool { return &Pool{dir: dir, open: map[int64]*entry{}} }
+func NewPool(dir string) *Pool {
+	return &Pool{dir: dir, open: map[int64]*entry{}, evicted: map[int64]bool{}}
+}
 
 func (p *Pool) path(repo int64) string { return filepath.Join(p.dir, strconv.FormatInt(repo, 10)) }
 
@@ -52,6 +56,7 @@ func (s *Session) Mirror(repo int64) *render.Mirror {
 		p.open[repo] = &entry{mirror: render.OpenMirror(p.path(repo))}
 	}
 	p.open[repo].users++
+	delete(p.evicted, repo)
 	s.held = append(s.held, repo)
 	return p.open[repo].mirror
 }
@@ -74,12 +79,22 @@ func (s *Session) Close() {
 	}
 }
 
-// Remove deletes a repository's mirror unless it is in use, and reports whether it did.
-func (p *Pool) Remove(repo int64) (bool, error) {
+// Evicted reports whether a repository's mirror was pruned for lack of room, and has not been needed since.
+func (p *Pool) Evicted(repo int64) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.evicted[repo]
+}
+
+// remove deletes a repository's mirror unless it is in use, and reports whether it did.
+func (p *Pool) remove(repo int64, forRoom bool) (bool, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.open[repo] != nil {
 		return false, nil
+	}
+	if forRoom {
+		p.evicted[repo] = true
 	}
 	return true, os.RemoveAll(p.path(repo))
 }
@@ -104,7 +119,7 @@ func (p *Pool) Prune(wanted func(repo int64) bool, limit int64) error {
 		switch {
 		case nameErr != nil || infoErr != nil:
 		case !wanted(repo):
-			_, err := p.Remove(repo)
+			_, err := p.remove(repo, false)
 			problems = append(problems, err)
 		default:
 			size := sizeOf(p.path(repo))
@@ -116,7 +131,7 @@ func (p *Pool) Prune(wanted func(repo int64) bool, limit int64) error {
 		if total <= limit {
 			break
 		}
-		removed, err := p.Remove(mirror.repo)
+		removed, err := p.remove(mirror.repo, true)
 		if problems = append(problems, err); removed {
 			total -= mirror.size
 		}

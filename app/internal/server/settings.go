@@ -54,6 +54,7 @@ func ReadSettings(getenv func(string) string) (Settings, error) {
 			OnError:      read(env, "DIBS_ON_ERROR", github.Failure, parseConclusion),
 			OnUnreadPeer: read(env, "DIBS_ON_UNREAD_PEER", github.Neutral, parseConclusion),
 			PeerDeadline: read(env, "DIBS_PEER_DEADLINE", "10m", parseDuration),
+			Timeout:      read(env, "DIBS_CHECK_TIMEOUT", "15m", parseDuration),
 			MirrorBytes:  int64(read(env, "DIBS_MAX_MIRRORS_MB", "20480", parseCount)) * mebibyte,
 			History: store.Retention{
 				Age:  time.Duration(min(read(env, "DIBS_HISTORY_DAYS", "90", parseCount), 36500)) * 24 * time.Hour,

@@ -71,3 +71,32 @@ func TestTaskOfAnInstallationThatWasNeverSeenEnds(t *testing.T) {
 	s.GitHub.SetFaults(nil)
 	s.Reconcile()
 }
+
+func TestCheckThatTakesTooLongIsAnsweredAtOnce(t *testing.T) {
+	s := openShop(t)
+	s.Server.Stop()
+	s.Env["DIBS_CHECK_TIMEOUT"] = "1s"
+	s.Hold(servertest.Fetches(s.storefront))
+	s.Launch()
+	pull := servertest.Propose(s.storefront, "free")
+	s.Await("a conclusion", func() bool { runs := pull.Runs(); return len(runs) > 0 && runs[0].Conclusion == failure })
+	says(t, pull.Runs()[0].Summary, "DIBS_CHECK_TIMEOUT")
+	if failed := s.Metric(`dibs_task_attempts_total{kind="check",outcome="failed"}`); failed != 0 {
+		t.Errorf("it was tried %v more times", failed)
+	}
+}
+
+func TestLostDatabaseIsMadeUpFor(t *testing.T) {
+	s := openShop(t)
+	first := servertest.Propose(s.storefront, "wanted")
+	s.Settle()
+	second := servertest.Propose(s.billing, "wanted")
+	s.Settle()
+	s.Server.Stop()
+	s.Env["DIBS_DATA_DIR"] = t.TempDir()
+	s.Start()
+	s.Want(first, success, success)
+	if runs := second.Runs(); len(runs) < 2 || runs[len(runs)-1].Conclusion != neutral {
+		t.Errorf("the later one has %+v", runs)
+	}
+}

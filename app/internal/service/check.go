@@ -17,8 +17,14 @@ import (
 // done again if the change affects it.
 const indexPatience = 10 * time.Second
 
-// errGroupGone says that a merge group has left the queue.
-var errGroupGone = errors.New("the merge group's branch is gone")
+// slowPatience is how long until a check that took too long is tried again.
+const slowPatience = 6 * time.Hour
+
+var (
+	// errGroupGone says that a merge group has left the queue.
+	errGroupGone = errors.New("the merge group's branch is gone")
+	errTooLong   = errors.New("fetching and rendering took longer than the server allows (DIBS_CHECK_TIMEOUT)")
+)
 
 // checking is one attempt to bring a pull's check run up to date.
 type checking struct {
@@ -70,7 +76,7 @@ func (c *checking) answer(ctx context.Context) error {
 	if err := c.awaitPeers(ctx); err != nil {
 		return err
 	}
-	limited, cancel := context.WithTimeout(ctx, renderTimeout)
+	limited, cancel := context.WithTimeout(ctx, c.Policy.Timeout)
 	defer cancel()
 	v, err := c.evaluate(limited)
 	_, rateLimited := errors.AsType[*github.LimitError](err)
@@ -83,7 +89,13 @@ func (c *checking) answer(ctx context.Context) error {
 		}
 		return c.close(ctx)
 	case err == nil:
-	case !c.attempt.Last() || rateLimited || waiting || ctx.Err() != nil:
+	case rateLimited || waiting || ctx.Err() != nil:
+		return err
+	case limited.Err() != nil: // more tries would keep the author waiting, and a worker busy, for hours
+		c.attempt.Log.Error("a check took too long", "repo", c.repo.FullName(), "head", c.pull.Head, "error", err)
+		v = c.couldNotRun(errTooLong, c.observed(ctx))
+		v.recheckAt = v.recheckAt.Add(slowPatience)
+	case !c.attempt.Last():
 		return err
 	default:
 		c.attempt.Log.Error("could not check a change", "repo", c.repo.FullName(), "head", c.pull.Head, "error", err)

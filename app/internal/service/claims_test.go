@@ -95,6 +95,14 @@ func TestRacingPullRequestsHaveOneWinner(t *testing.T) {
 	})
 }
 
+func TestLaterClaimCanBeMadeToFail(t *testing.T) {
+	s := newShop(t)
+	s.Acme.AddRepo(".github", fakegithub.RepoOptions{Files: files{"dibs.yaml": "rules: {pending-claim: error}\n"}})
+	s.Start()
+	s.Want(servertest.Propose(s.storefront, "wanted"), success)
+	s.Want(servertest.Propose(s.billing, "wanted"), failure)
+}
+
 func TestBackportDoesNotStandInLine(t *testing.T) {
 	s := openShop(t)
 	s.storefront.Push("release", files{"README.md": "Hello\n"})

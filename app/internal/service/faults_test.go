@@ -195,3 +195,20 @@ func TestDamagedMirrorsCachesAndIndexesAreRebuilt(t *testing.T) {
 	s.Launch()
 	s.Want(servertest.Propose(s.storefront, "taken"), failure)
 }
+
+func TestPrunedMirrorIsFetchedOnlyWhenNeeded(t *testing.T) {
+	s := openShop(t)
+	if err := s.Server.Service.Mirrors.Prune(func(int64) bool { return true }, 0); err != nil {
+		t.Fatal(err)
+	}
+	if count := s.requests(func(request fakegithub.Request) bool { return request.Git }, s.Reconcile); count != 0 {
+		t.Errorf("a reconciliation made %d requests of Git", count)
+	}
+	s.GitHub.SetHook(nil)
+	s.billing.Push("main", servertest.Claims("late"))
+	pull := servertest.Propose(s.storefront, "late")
+	s.Reconcile()
+	if runs := pull.Runs(); runs[len(runs)-1].Conclusion != failure {
+		t.Errorf("the runs are %+v", runs)
+	}
+}

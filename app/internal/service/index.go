@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"slices"
 	"strconv"
 	"time"
 
@@ -21,10 +22,10 @@ func peerWatch(repo int64) string { return "\x00peer " + strconv.FormatInt(repo,
 
 // index brings a repository's index in line with its default branch.
 func (s *Service) index(ctx context.Context, attempt jobs.Attempt, repo store.Repo) error {
-	if !repo.Registered {
+	if !repo.Registered || s.Mirrors.Evicted(repo.ID) && s.stillCurrent(ctx, repo) {
 		return nil
 	}
-	limited, cancel := context.WithTimeout(ctx, renderTimeout)
+	limited, cancel := context.WithTimeout(ctx, s.Policy.Timeout)
 	defer cancel()
 	err := s.refreshIndex(limited, attempt, repo)
 	switch {
@@ -34,6 +35,22 @@ func (s *Service) index(ctx context.Context, attempt jobs.Attempt, repo store.Re
 		return err
 	}
 	return errors.Join(err, s.Store.SetRepoProblem(ctx, repo.ID, cause(repo, err)))
+}
+
+// stillCurrent asks the API, so that the timer does not clone again what was pruned for lack of room.
+func (s *Service) stillCurrent(ctx context.Context, repo store.Repo) bool {
+	tip, err := s.GitHub.Client(repo.Installation).Tip(ctx, repo.Owner, repo.Name, branchPrefix+repo.DefaultBranch)
+	if err != nil || tip != repo.Commit || repo.Problem != "" {
+		return false
+	}
+	org, err := s.OpenOrg(ctx, repo.Installation)
+	if err != nil {
+		return false
+	}
+	defer org.Close()
+	return slices.ContainsFunc(org.Render.Peers, func(own render.Repo) bool {
+		return own.Name == repo.Name && own.Index.Current(s.Renderer, own, org.Render)
+	})
 }
 
 func (s *Service) refreshIndex(ctx context.Context, attempt jobs.Attempt, repo store.Repo) error {

@@ -29,8 +29,8 @@ const (
 	kindCheck     = "check"
 )
 
-// renderTimeout bounds the fetching and rendering of one attempt.
-const renderTimeout = 15 * time.Minute
+// postingTime is what an attempt gets beyond Policy.Timeout.
+const postingTime = 30 * time.Minute
 
 // Policy holds the operator's choices.
 type Policy struct {
@@ -38,6 +38,8 @@ type Policy struct {
 	OnError, OnUnreadPeer string
 	// PeerDeadline is how long after a repository is added checks wait for its first index.
 	PeerDeadline time.Duration
+	// Timeout bounds the fetching and rendering for one check or index.
+	Timeout time.Duration
 	// MirrorBytes bounds the mirrors of one replica.
 	MirrorBytes int64
 	History     store.Retention
@@ -79,6 +81,7 @@ func New(ctx context.Context, options Options) (*Service, error) {
 	}
 	queue := options.Queue
 	queue.Store, queue.Log, queue.Work, queue.Periodic = options.Store, options.Log, s.work, store.Task{Kind: kindReconcile}
+	queue.Timeout = options.Policy.Timeout + postingTime
 	var err error
 	if s.queue, err = jobs.Open(ctx, queue); err != nil {
 		return nil, err

@@ -200,7 +200,7 @@ func (c *checking) couldNotRun(err error, observed bool) verdict {
 	if observed {
 		conclusion = github.Neutral
 	}
-	summary := "dibs could not check this change, after several tries. It will try again by itself, or press **Run again**.\n\n" + codeBlock(problem)
+	summary := "dibs could not check this change. It will try again by itself, or press **Run again**.\n\n" + codeBlock(problem)
 	if c.attempt.Delivery != "" {
 		summary += "The server's log has more, under this delivery:\n\n" + codeBlock(c.attempt.Delivery)
 	}
@@ -215,6 +215,7 @@ func cause(repo store.Repo, err error) string {
 	failure, fetching := errors.AsType[*fetchError](err)
 	disk, onDisk := errors.AsType[*fs.PathError](err)
 	switch {
+	case errors.Is(err, errTooLong):
 	case errors.Is(err, context.DeadlineExceeded):
 		return "it took too long"
 	case onDisk:
