@@ -143,7 +143,7 @@ func (r *run) concerns(f *rules.Finding) bool {
 func Survey(world *render.World, now time.Time) *Result {
 	result := newResult("")
 	policy := newPolicy(world, nil, nil, now)
-	for _, f := range policy.silence(policy.weigh(rules.NewPass(world, world.Focus()).Find()), result) {
+	for _, f := range policy.silence(policy.weigh(rules.NewSurvey(world).Find()), result) {
 		f.Status = report.Existing
 		result.add(finding{Finding: f, Sites: sitesOf(f)})
 	}

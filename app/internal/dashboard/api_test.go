@@ -19,7 +19,7 @@ func (s *site) anyone() *visitor { return s.bearer(s.GitHub.AddUser("alice").Tok
 
 func TestSearch(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *site) {
-		shop := s.Public("shop", join(servertest.Claims("redis", "redis-2", "Mixed_Case%"), tankaEnvironment("environments/myenv", "shop"), fakegithub.Files{
+		shop := s.Public("shop", join(servertest.Claims("redis", "redis-2", "redis.eu"), tankaEnvironment("environments/myenv", "shop"), fakegithub.Files{
 			"loose/service.yaml": "apiVersion: v1\nkind: Service\nmetadata: {name: loose}\nspec: {type: NodePort, ports: [{nodePort: 30080}]}\n",
 		}))
 		s.Public("edge", join(servertest.Claims("redis", "till"), unrenderable("draft"), fakegithub.Files{".dibs.yaml": "cluster: edge\n"}))
@@ -40,11 +40,11 @@ func TestSearch(t *testing.T) {
 			{"redis", "", "taken gaps:1 shop:redi edge:redi"},
 			{"configmap/shop/REDIS", "edge", "taken gaps:1 edge:redi"},
 			{"shop/redis", "prod", "taken gaps:0 shop:redi"},
-			{"red*", "prod", "taken gaps:0 shop:redi shop:redi"},
+			{"red*", "prod", "taken gaps:0 shop:redi shop:redi shop:redi"},
 			{"*is-2", "", "taken gaps:1 shop:redi"},
 			{"ConfigMap/shop/*", "edge", "taken gaps:1 edge:redi vague:some edge:till"},
-			{"mixed_case%", "", "taken gaps:1 shop:Mixe"},
-			{"mixed%", "", "free gaps:1"},
+			{"redis_eu", "", "free gaps:1"},
+			{"red%", "", "free gaps:1"},
 			{"cc3fe2ec", "", "taken gaps:1 shop:cc3f"},
 			{"nodePort:30080", "", "taken gaps:1 shop:node"},
 			{"till", "prod", "free gaps:0"},
@@ -179,12 +179,13 @@ func TestStatesSayWhatToDo(t *testing.T) {
 
 	for path, want := range map[string]string{
 		"/findings?rule=duplicate": "rule must be one of", "/findings?page=0": "page must be", "/findings?limit=501": "from 1 to 500",
-		"/findings?team=%zz": "not valid", "/search?q=a&cluster=pord": "they know prod", "/search?q=a&page=300": "narrow the query",
+		"/search?q=a&cluster=pord": "they know prod", "/search?q=a&page=300": "narrow the query",
 		"/exceptions?state=old": "state must be one of", "/repos?incomplete=yes": "true or false",
 	} {
 		v.want(t, "/api/v1"+path, http.StatusBadRequest, want)
 		v.want(t, path, http.StatusBadRequest, want[1:])
 	}
+	v.want(t, s.Server.URL()+"/api/v1/findings?team=%zz", http.StatusBadRequest, "not valid") // the proxy would drop it
 	v.want(t, "/api/v1/findings?clustr=prod", http.StatusBadRequest, "no parameter")
 	v.want(t, "/api/v1/findings?team=a&team=b", http.StatusBadRequest, "only once")
 	v.want(t, "/api/v1/search", http.StatusBadRequest, "the query is empty")

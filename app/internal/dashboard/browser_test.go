@@ -100,14 +100,17 @@ func TestInChromium(t *testing.T) {
 	t.Parallel()
 	const markup = `<script>document.title="owned"</script><img src=x>`
 	b, s := openBrowser(t), newSite(t, servertest.New(t))
-	shop := s.Public("shop", join(servertest.Claims("redis", "flags"), fakegithub.Files{
-		"CODEOWNERS": "* @acme/web\n", "a/<img src=x>.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: '" + markup + "'\n  namespace: shop\n",
-		"b/again.yaml": servertest.ConfigMap(markup), ".dibs.yaml": "cluster: prod\nallow: [{subject: '" + markup + "', reason: '" + markup + "'}]\n",
+	// In a plain folder, dibs would take such a name for a placeholder.
+	marked := func(folder string) fakegithub.Files {
+		return fakegithub.Files{folder + "/kustomization.yaml": "resources: ['<img src=x>.yaml']\n", folder + "/<img src=x>.yaml": servertest.ConfigMap(markup)}
+	}
+	shop := s.Public("shop", join(servertest.Claims("redis", "flags"), marked("a"), fakegithub.Files{
+		"CODEOWNERS": "* @acme/web\n", ".dibs.yaml": "cluster: prod\nallow: [{subject: '" + markup + "', reason: '" + markup + "'}]\n",
 	}))
 	s.Public("billing", join(servertest.Claims("flags"), fakegithub.Files{"CODEOWNERS": "* @acme/payments\n"}))
 	vault := s.Private("vault", servertest.Claims("redis"))
 	s.Start()
-	run := s.Want(shop.Open(fakegithub.PullOptions{Title: markup, Files: fakegithub.Files{"c/third.yaml": servertest.ConfigMap(markup)}}), "failure")
+	run := s.Want(shop.Open(fakegithub.PullOptions{Title: markup, Files: marked("b")}), "failure")
 
 	// All of the way from a check's link to a collision works with no JavaScript.
 	b.scripts(false)
@@ -121,7 +124,7 @@ func TestInChromium(t *testing.T) {
 	b.shows("redis is taken", "acme/shop", "acme/vault")
 
 	b.follow(http.StatusOK, click(`nav [href="/findings"]`))
-	b.shows("4 findings")
+	b.shows("3 findings")
 	b.follow(http.StatusOK, chromedp.SendKeys(chromedp.CSS("[name=team]"), "@acme/p"), click(".filters button"))
 	b.shows("1 finding\n", "ConfigMap shop/flags")
 	same(t, "the filter in the address", b.value(`new URL(location).searchParams.get("team")`), "@acme/payments")

@@ -12,7 +12,7 @@ import (
 	"github.com/dibs/dibs/app/internal/service"
 )
 
-// newDashboard returns the dashboard, and what keeps its catalog current.
+// newDashboard returns the dashboard, and what keeps its catalog current. That is nil if nobody could read it.
 func (s *Server) newDashboard(app *github.App) (http.Handler, func(context.Context, *service.Org) error) {
 	now := s.Today
 	if now == nil {
@@ -30,6 +30,9 @@ func (s *Server) newDashboard(app *github.App) (http.Handler, func(context.Conte
 		written, err := c.Refresh(ctx, catalog.Org{Installation: org.Installation.ID, Repos: org.Repos, Render: org.Render}, now())
 		s.Log.DebugContext(ctx, "refreshed the catalog", "installation", org.Installation.ID, "written", written)
 		return err
+	}
+	if !gate.Usable() {
+		refresh = nil
 	}
 	return dashboard.New(dashboard.Options{Catalog: c, Gate: gate, Log: s.Log, Version: s.Version, Now: now}), refresh
 }

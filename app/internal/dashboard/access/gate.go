@@ -76,6 +76,9 @@ func (g *Gate) ready() error {
 		missing + ", and gives the GitHub App the callback URL `" + CallbackPath + "` under that address. Pull requests are checked all the same"}
 }
 
+// Usable reports whether anyone can be let in.
+func (g *Gate) Usable() bool { return g.Guest != nil || g.ready() == nil }
+
 // Identify goes by a bearer token if there is one, else by the session's cookie.
 func (g *Gate) Identify(r *http.Request) (Person, error) {
 	if g.Guest != nil {
