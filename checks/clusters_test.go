@@ -167,3 +167,11 @@ func TestALongListOfClaimantsNamesARival(t *testing.T) {
 	want(t, got, "new warning"+clash)
 	wantText(t, got.Findings[0].Message, "`web/overlays/0`", "`web/z`")
 }
+
+func TestRoutesWithoutAHost(t *testing.T) {
+	ingress := func(name, class string) string {
+		return custom("networking.k8s.io/v1", "Ingress", "shop", name, "ingressClassName: "+class+", rules: [http: {paths: [path: /"+class+"]}]")
+	}
+	all := manifests(ingress("a", "nginx"), ingress("b", "nginx"), ingress("c", "tailscale"), ingress("d", "tailscale"))
+	want(t, scenario{main: files{"k8s/all.yaml": all}}.report(t), "new warning duplicate-route route:*/nginx")
+}

@@ -15,7 +15,7 @@ var duplicateRoute = Rule{
 	Collision: true,
 	Find: func(p *Pass) {
 		p.eachClash(func(claim inventory.Claim) bool {
-			return claim.Target != nil && claim.Target.Kind == inventory.RouteTarget
+			return claim.Target != nil && claim.Target.Kind == inventory.RouteTarget && !hasOwnAddress(claim.Target)
 		}, func(f Finding) {
 			if countDrivers(&f) > 1 {
 				p.report(f)
@@ -29,4 +29,10 @@ var duplicateRoute = Rule{
 			sentences("Change the host, path or class of one, or mark it as a canary", howToName(f)),
 		}
 	},
+}
+
+// hasOwnAddress reports whether a route names no host, in a class that gives each Ingress an address of its own.
+func hasOwnAddress(route *inventory.Target) bool {
+	class, _, _ := strings.Cut(route.Variant, " ")
+	return strings.HasPrefix(route.Name, "*/") && (class == "tailscale" || class == "gce" || class == "gce-internal")
 }

@@ -199,3 +199,12 @@ func FuzzDiscover(f *testing.F) {
 		}
 	})
 }
+
+func TestJsonnetWithoutAnEnvironmentIsListedAsSkipped(t *testing.T) {
+	result := Run(open(files{
+		"a/jsonnetfile.json": "", "a/env/prod.jsonnet": "", "b/jsonnetfile.json": "", "b/env/main.jsonnet": "", "b/lib/x.jsonnet": "", "c/x.jsonnet": "",
+	}, nil), Job{}).Data.(Result)
+	if len(result.Skipped) != 1 || result.Skipped[0].Path != "a/env" {
+		t.Errorf("skipped %v, want only a/env", result.Skipped)
+	}
+}

@@ -68,7 +68,7 @@ func compareOrders(earlier, later *turn) (difference, bool) {
 		return difference{}, false
 	}
 	swapped, err := replay(earlier.before, later.changes, earlier.changes)
-	if err != nil {
+	if err != nil || repeatsAPart(swapped) && !repeatsAPart(written) {
 		return difference{}, false
 	}
 	found, differ := differenceOf(written, swapped, "")

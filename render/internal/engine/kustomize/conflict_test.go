@@ -69,6 +69,7 @@ func TestPatchPairs(t *testing.T) {
 		"create, then append":  {ops("add, path: ~/0/command, value: []") + ops("add, path: ~/0/command/-, value: p"), ""},
 		"set, then append":     {container("name: web, args: [p]") + ops("add, path: ~/0/args/-, value: q", "add, path: /spec/paused, value: true"), ""},
 		"create, then add key": {ops("add, path: /metadata/annotations, value: {p: a}") + ops("add, path: /metadata/annotations/q, value: a"), ""},
+		"append, then fill in": {ops("add, path: ~/-, value: {name: late, args: [p]}") + container("name: late, args: [q]"), ""},
 		"all, then named":      {everyDeployment + scale(2), ""},
 		"edited, then deleted": {scale(2) + scale(3) + "- patch: '{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, $patch: delete}'", ""},
 	} {

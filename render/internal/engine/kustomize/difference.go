@@ -79,3 +79,16 @@ func canonical(value any) string {
 	}
 	return fmt.Sprintf("%#v", value)
 }
+
+// repeatsAPart reports whether a pod has two containers or volumes of one name, which the API server refuses.
+// That is what comes of merging into one before the patch that appends it has run.
+func repeatsAPart(value any) bool {
+	for key, field := range manifest.Map(value) {
+		items, _ := field.([]any)
+		isParts := key == "containers" || key == "initContainers" || key == "volumes"
+		if isParts && len(items) > 0 && byName(items) == nil || repeatsAPart(field) {
+			return true
+		}
+	}
+	return false
+}
