@@ -36,8 +36,11 @@ func TestOwnerAsksTheDemo(t *testing.T) {
 	}()
 	var link string
 	for lines := bufio.NewScanner(reader); link == "" && lines.Scan(); {
-		link = regexp.MustCompile(`http://127\.0\.0\.1:\d+/`).FindString(lines.Text())
+		if found := regexp.MustCompile(`dashboard stays at (\S+)`).FindStringSubmatch(lines.Text()); found != nil {
+			link = found[1]
+		}
 	}
+	go func() { _, _ = io.Copy(io.Discard, reader) }()
 	askOwner(t, "", cli.ExitOK, "acme/billing plain:cache", "redis", "--server", link)
 	askOwner(t, "", cli.ExitOK, "sessions/redis.yaml:4, cluster prod, in open pull request #2", "redis", "--server", link)
 	askOwner(t, "", cli.ExitOK, `"repo": "acme/billing"`, "cc3fe2ec", "--server", link, "--format", "json")

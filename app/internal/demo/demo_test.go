@@ -48,7 +48,7 @@ func TestDashboardHasEveryRuleUntilStopped(t *testing.T) {
 	ended := make(chan error, 1)
 	go func() { ended <- Run(ctx, Options{Listen: "127.0.0.1:0", Stdout: &output, Stderr: &output}) }()
 	var link string
-	for pattern := regexp.MustCompile(`http://127\.0\.0\.1:\d+/ `); link == ""; link = strings.TrimSpace(pattern.FindString(output.String())) {
+	for pattern := regexp.MustCompile(`stays at \S+`); link == ""; link = strings.TrimPrefix(pattern.FindString(output.String()), "stays at ") {
 		select {
 		case err := <-ended:
 			t.Fatalf("the demo ended with %v:\n%s", err, output.String())

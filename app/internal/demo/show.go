@@ -64,6 +64,9 @@ func (s *show) play(ctx context.Context) error {
 	out := &printer{to: s.Stdout}
 	out.paragraph("", fmt.Sprintf("dibs is serving a made-up organisation of %d repositories, on a stand-in for GitHub. "+
 		"These are the check runs of %d pull requests.", len(s.repos), len(samples)))
+	if s.Listen != "" {
+		out.line("The dashboard is filling at " + s.server.URL() + "/")
+	}
 	if err := s.playPast(ctx); err != nil {
 		return err
 	}
