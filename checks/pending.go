@@ -79,11 +79,18 @@ func (p Pull) reserved() []rules.Reserved {
 
 // findPending notes what the change adds, and compares it with earlier pull requests.
 func (r *run) findPending(ctx context.Context, findings []*rules.Finding) ([]*rules.Finding, error) {
-	added := r.diff.Added()
+	// A claim that already collides needs no warning that it will.
+	failing := map[string]bool{}
+	for _, f := range findings {
+		failing[f.Subject] = failing[f.Subject] || f.Status == report.New && f.Severity == report.Error
+	}
+	var added []rules.Reserved
 	var subjects []string
-	for _, reserved := range added {
+	for _, reserved := range r.diff.Added() {
 		r.result.data.Added = append(r.result.data.Added, Claim{reserved.Subject, reserved.Claim, reserved.Digest})
-		subjects = append(subjects, reserved.Subject)
+		if !failing[reserved.Subject] {
+			added, subjects = append(added, reserved), append(subjects, reserved.Subject)
+		}
 	}
 	if r.Earlier == nil || len(added) == 0 {
 		return nil, nil
@@ -97,10 +104,5 @@ func (r *run) findPending(ctx context.Context, findings []*rules.Finding) ([]*ru
 	for _, pull := range pulls {
 		r.result.data.Private[pull.Repo], earlier = pull.Private, append(earlier, pull.reserved()...)
 	}
-	// A claim that already collides needs no warning that it will.
-	failing := map[string]bool{}
-	for _, f := range findings {
-		failing[f.Subject] = failing[f.Subject] || f.Status == report.New && f.Severity == report.Error
-	}
-	return r.after.FindPending(slices.DeleteFunc(added, func(ours rules.Reserved) bool { return failing[ours.Subject] }), earlier), nil
+	return r.after.FindPending(added, earlier), nil
 }

@@ -89,7 +89,7 @@ func (r *Result) UnmarshalJSON(text []byte) error {
 func (r *Result) Added() []Claim { return r.data.Added }
 
 // Watches returns what the result rests on outside its repository. It may change when one of these is among the keys
-// from [render.Index.ChangedSince], or is the subject of a claim that an earlier pull request adds or gives up.
+// from [render.Index.ChangedSince], or when [Options.Earlier] would give another answer.
 func (r *Result) Watches() []string { return r.data.Watches }
 
 // Exceptions returns the allow entries: of the repository under check, or in a survey of all.

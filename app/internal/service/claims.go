@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/dibs/dibs/app/internal/store"
 	"github.com/dibs/dibs/checks"
@@ -81,7 +83,7 @@ func (l *waitingLine) changed(ctx context.Context) (bool, error) {
 	return !slices.EqualFunc(l.told, now, func(a, b store.Claim) bool { return a.PullID == b.PullID && bytes.Equal(a.Content, b.Content) }), err
 }
 
-// record replaces the pull's claims and watch keys, and wakes the pulls that watch a claim that changed.
+// record replaces the pull's claims and watch keys, and wakes the pulls that wait behind a claim that changed.
 func (c *checking) record(ctx context.Context, claims []checks.Claim, watches []string, others ...store.Task) error {
 	bySubject := map[string][]checks.Claim{}
 	for _, claim := range claims {
@@ -105,6 +107,24 @@ func (c *checking) record(ctx context.Context, claims []checks.Claim, watches []
 		if err := tx.ReplaceWatches(ctx, c.pull.PullID, watches); err != nil {
 			return err
 		}
-		return c.wake(ctx, tx, c.repo.Installation, changed, c.pull.PullID, c.attempt.Delivery, others...)
+		behind, err := c.behind(ctx, tx, changed)
+		if err != nil {
+			return err
+		}
+		return c.queue.AddTx(ctx, tx, append(others, recheckTasks(c.repo.Installation, behind, c.attempt.Delivery)...)...)
 	})
+}
+
+// behind returns the pulls that made one of these claims later. Waking the others too would have n pull requests with
+// one claim cost n² checks.
+func (c *checking) behind(ctx context.Context, tx *store.Tx, places map[string]time.Time) ([]store.PullID, error) {
+	waiting, err := tx.Waiting(ctx, c.repo.Installation, slices.Sorted(maps.Keys(places)))
+	var ids []store.PullID
+	for _, claim := range waiting {
+		own := store.Claim{Key: claim.Key, Since: places[claim.Key], GitHubID: c.pull.GitHubID}
+		if claim.PullID != c.pull.PullID && claim.Compare(own) > 0 && !slices.Contains(ids, claim.PullID) {
+			ids = append(ids, claim.PullID)
+		}
+	}
+	return ids, err
 }

@@ -95,6 +95,22 @@ func TestRacingPullRequestsHaveOneWinner(t *testing.T) {
 	})
 }
 
+func TestClaimWakesOnlyThoseWhoWaitBehindIt(t *testing.T) {
+	onBoth(t, func(t *testing.T, s shop) {
+		search := s.Public("search", nil)
+		first := servertest.Propose(search, "taken")
+		servertest.Propose(s.storefront, "taken", "wanted")
+		s.Settle()
+		read := func(request fakegithub.Request) bool { return strings.Contains(request.Path, "/storefront/pulls/") }
+		if count := s.requests(read, func() {
+			s.Want(servertest.Propose(s.billing, "wanted"), neutral) // a later claim
+			first.SetClosed(true)                                    // an earlier one on what collides anyway
+		}); count != 0 {
+			t.Errorf("a pull request that was not affected was checked %d times", count)
+		}
+	})
+}
+
 func TestLaterClaimCanBeMadeToFail(t *testing.T) {
 	s := newShop(t)
 	s.Acme.AddRepo(".github", fakegithub.RepoOptions{Files: files{"dibs.yaml": "rules: {pending-claim: error}\n"}})

@@ -145,6 +145,10 @@ func (c *checking) remember(ctx context.Context, org *Org, line *waitingLine, re
 		claims = result.Added()
 	}
 	keys := store.KeysOf(watches)
+	for _, key := range line.keys {
+		keys = append(keys, store.LineWatch(key))
+	}
+	slices.Sort(keys)
 	if err := c.record(ctx, claims, keys); err != nil {
 		return err
 	}

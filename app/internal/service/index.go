@@ -142,7 +142,11 @@ func (s *Service) replaceIndex(ctx context.Context, attempt jobs.Attempt, repo s
 		if err := tx.SaveIndex(ctx, repo, indexed, content); err != nil {
 			return err
 		}
-		return s.wake(ctx, tx, repo.Installation, keys, store.PullID{}, attempt.Delivery, surveyTask(repo.Installation))
+		watchers, err := tx.Watchers(ctx, repo.Installation, keys)
+		if err != nil {
+			return err
+		}
+		return s.queue.AddTx(ctx, tx, append(recheckTasks(repo.Installation, watchers, attempt.Delivery), surveyTask(repo.Installation))...)
 	})
 	if err != nil {
 		return err
@@ -163,20 +167,6 @@ func changedKeys(old, index *render.Index) []string {
 		return old.ChangedSince(nil)
 	}
 	return index.ChangedSince(old)
-}
-
-// wake has the pulls that watch one of these keys checked again, but for one, and adds other tasks with them.
-func (s *Service) wake(ctx context.Context, tx *store.Tx, installation int64, keys []string, except store.PullID, delivery string, others ...store.Task) error {
-	watchers, err := tx.Watchers(ctx, installation, keys)
-	if err != nil {
-		return err
-	}
-	for _, task := range recheckTasks(installation, watchers, delivery) {
-		if task.Repo != except.Repo || task.Ref != except.Ref {
-			others = append(others, task)
-		}
-	}
-	return s.queue.AddTx(ctx, tx, others...)
 }
 
 // reindexStale asks for the indexes that were made from another state of a peer, such as a Flux or Argo CD source.

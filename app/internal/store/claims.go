@@ -66,21 +66,21 @@ func (q Queries) RepoClaims(ctx context.Context, repo int64) ([]Claim, error) {
 	return all(ctx, q.read, (*Claim).fields, selectClaims+`WHERE c.repo = $1 ORDER BY c.ref, c.key`, repo)
 }
 
-// ReplaceClaims stores a pull's claims, given by subject, and returns the keys whose claim came, went or changed.
+// ReplaceClaims stores a pull's claims, given by subject, and returns the Since of each that came, went or changed, by key.
 // A subject that it claimed before keeps its place in line; any other is claimed since the given time.
-func (tx *Tx) ReplaceClaims(ctx context.Context, id PullID, contents map[string][]byte, since time.Time) ([]string, error) {
+func (tx *Tx) ReplaceClaims(ctx context.Context, id PullID, contents map[string][]byte, since time.Time) (map[string]time.Time, error) {
 	stored, err := all(ctx, tx.read, (*Claim).fields, selectClaims+`WHERE c.repo = $1 AND c.ref = $2`, id.Repo, id.Ref)
 	if err != nil {
 		return nil, err
 	}
-	changed := map[string]Claim{}
+	before, changed := map[string]Claim{}, map[string]time.Time{}
 	for _, claim := range stored {
-		changed[claim.Key] = claim
+		before[claim.Key], changed[claim.Key] = claim, claim.Since
 	}
 	var rows [][]any
 	for subject, content := range contents {
 		key := KeyOf(subject)
-		claim, known := changed[key]
+		claim, known := before[key]
 		if known && bytes.Equal(claim.Content, content) {
 			delete(changed, key)
 			continue
@@ -88,14 +88,25 @@ func (tx *Tx) ReplaceClaims(ctx context.Context, id PullID, contents map[string]
 		if !known {
 			claim.Since = since
 		}
-		changed[key] = claim
+		changed[key] = claim.Since
 		rows = append(rows, []any{id.Repo, id.Ref, key, subject, TermOf(subject), claim.Since, content})
 	}
-	keys := slices.Sorted(maps.Keys(changed))
-	if err := tx.deleteKeys(ctx, "claims", id, keys); err != nil {
+	if err := tx.deleteKeys(ctx, "claims", id, slices.Sorted(maps.Keys(changed))); err != nil {
 		return nil, err
 	}
-	return keys, tx.insertAll(ctx, `INSERT INTO claims (repo, ref, key, subject, term, since, content)`, rows)
+	return changed, tx.insertAll(ctx, `INSERT INTO claims (repo, ref, key, subject, term, since, content)`, rows)
+}
+
+// LineWatch is watched by a pull whose verdict rests on who made a claim before it.
+func LineWatch(key string) string { return linePrefix + key }
+
+const linePrefix = "line "
+
+// Waiting returns an installation's claims on these keys whose pull has the key's LineWatch.
+func (q Queries) Waiting(ctx context.Context, installation int64, keys []string) ([]Claim, error) {
+	return allIn(ctx, q.read, (*Claim).fields, selectClaims+`JOIN repos r ON r.id = c.repo
+		JOIN watches w ON w.repo = c.repo AND w.ref = c.ref AND w.key = '`+linePrefix+`' || c.key
+		WHERE r.installation = $1 AND c.key IN`, []any{installation}, keys)
 }
 
 // ReplaceWatches stores the keys whose change calls for checking a pull again.

@@ -3,6 +3,7 @@ package store_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -16,8 +17,9 @@ func (r registry) claim(pull store.Pull, since time.Time, claims map[string]stri
 	for subject, content := range claims {
 		contents[subject] = []byte(content)
 	}
-	r.tx(func(tx *store.Tx) (err error) {
-		changed, err = tx.ReplaceClaims(r.t.Context(), pull.PullID, contents, since)
+	r.tx(func(tx *store.Tx) error {
+		places, err := tx.ReplaceClaims(r.t.Context(), pull.PullID, contents, since)
+		changed = slices.Sorted(maps.Keys(places))
 		return err
 	})
 	return changed
