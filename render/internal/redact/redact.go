@@ -14,6 +14,18 @@ import (
 // Hidden stands in for a value.
 const Hidden = "<hidden>"
 
+// maxJudged bounds the text that is judged for one quote. The patterns take about a second for a mebibyte, and no worker's
+// deadline holds here.
+const maxJudged = 128 << 10
+
+func tooLong(lines []string) bool {
+	size := 0
+	for _, line := range lines {
+		size += len(line) + 1
+	}
+	return size > maxJudged
+}
+
 const secretWords = `secret|passw|passphrase|pwd|token|credential|private|(api|access|license|signing|encryption|ssh|tls)[-_.]?key|\bauth\b|\bdsn\b`
 
 var (
@@ -50,7 +62,8 @@ func Lines(name string, lines []string, from, to int) []string {
 	switch ext := path.Ext(base); {
 	case ext == ".jsonnet", ext == ".libsonnet", ext == ".tpl":
 		// A value can travel from anywhere in a program to a Secret.
-		open := !secretWord.MatchString(name) && !slices.ContainsFunc(lines, secretWord.MatchString) && !slices.ContainsFunc(lines, secretData.MatchString)
+		open := !tooLong(lines) && !secretWord.MatchString(name) &&
+			!slices.ContainsFunc(lines, secretWord.MatchString) && !slices.ContainsFunc(lines, secretData.MatchString)
 		return document(lines[:end], open)[start:]
 	case ext == ".yaml", ext == ".yml", ext == ".json", base == "kustomization":
 		settings := []string{"kustomization", ".dibs", "dibs", "chartfile", "jsonnetfile", "jsonnetfile.lock"}
@@ -77,7 +90,7 @@ func stream(lines []string, start, end int, settings bool) []string {
 			next++
 		}
 		doc := lines[at:next]
-		open := (settings || slices.ContainsFunc(doc, manifestKey.MatchString)) && !holdsSecret(doc)
+		open := !tooLong(doc) && (settings || slices.ContainsFunc(doc, manifestKey.MatchString)) && !holdsSecret(doc)
 		shown = append(shown, document(lines[at:min(next, end)], open)...)
 		at = next
 	}
@@ -85,6 +98,9 @@ func stream(lines []string, start, end int, settings bool) []string {
 }
 
 func hideLine(line string) string {
+	if len(line) > maxJudged {
+		return Hidden
+	}
 	if structure.MatchString(line) {
 		return line
 	}
@@ -108,6 +124,9 @@ func holdsSecret(doc []string) bool {
 
 // document hides values in one document. They are harmless by default only if it is open.
 func document(lines []string, open bool) []string {
+	if tooLong(lines) {
+		return slices.Repeat([]string{Hidden}, len(lines))
+	}
 	shown := make([]string, 0, len(lines))
 	var above outline
 	for _, line := range lines {

@@ -117,3 +117,13 @@ func FuzzLines(f *testing.F) {
 		}
 	})
 }
+
+func TestAHugeDocumentIsNotJudged(t *testing.T) {
+	lines := []string{"kind: Service", "metadata:", "  name: web", "spec:", "  type: NodePort", "  x: " + strings.Repeat("y", maxJudged), "  z: 1"}
+	if got := strings.Join(Lines("a.yaml", lines, 3, 5), "|"); got != "  name: web|spec:|  type: "+Hidden {
+		t.Errorf("its start is %q", got)
+	}
+	if got := strings.Join(Lines("a.yaml", lines, 7, 7), "|"); got != Hidden {
+		t.Errorf("its end is %q", got)
+	}
+}
