@@ -79,6 +79,17 @@ func TestDeployerLayouts(t *testing.T) {
 			".dibs.yaml":      "clusters: {east: {labels: {a: b}}, west: {labels: {a: b}}}",
 			"argocd/all.yaml": manifests(argoSetPerCluster("a", "web"), argoApp("b", "web", "east")),
 		})}, []string{clash}},
+		"labelled clusters, and two overlays of one set": {scenario{main: web.with(files{
+			".dibs.yaml": "clusters: {east: {labels: {a: b}}}", "base/kustomization.yaml": "resources: [set.yaml]", "base/set.yaml": argoSetPerCluster("a", "web"),
+			"hubs/x/kustomization.yaml": "{resources: [../../base], namespace: x}", "hubs/z/kustomization.yaml": "{resources: [../../base], namespace: z}",
+		})}, nil},
+		"labelled clusters, and two teams' sets": {scenario{main: web.with(files{
+			".dibs.yaml": "clusters: {east: {labels: {a: b}}}", "red/set.yaml": argoSetPerCluster("a", "web"), "blue/set.yaml": argoSetPerCluster("b", "web"),
+		})}, []string{clash}},
+		"another overlay's Application of the same name turns no old error new": {scenario{
+			main: web.with(files{"overlays/z/app.yaml": argoApp("web", "gone", "in-cluster")}),
+			pr:   files{"overlays/a/app.yaml": argoApp("web", "web", "in-cluster")},
+		}, []string{"existing error render-error argocd:web#2"}},
 		"bootstrap folders are clusters wherever they lie": {scenario{main: web.with(fluxBootstrap("sites/a"), fluxBootstrap("clusters/eu/b"), fluxBootstrap("clusters/eu/c"), files{
 			"sites/a/all.yaml":       manifests(fluxBuild("web", "flux-system", "web", ""), fluxBuild("again", "flux-system", "web", "")),
 			"clusters/eu/b/web.yaml": fluxBuild("web", "flux-system", "web", ""), "clusters/eu/c/web.yaml": fluxBuild("web", "flux-system", "web", ""),

@@ -32,6 +32,9 @@ type Owner struct {
 	Guessed bool `json:"guessed,omitempty"`
 	// Dormant is set for a guessed owner that looks out of use: it is commented out, or left over beside patches.
 	Dormant bool `json:"dormant,omitempty"`
+	// ByLabels is set when a cluster generator chose the owner's cluster from the configuration,
+	// which does not say which Argo CD that cluster is registered with.
+	ByLabels bool `json:"byLabels,omitempty"`
 	// Holder is the ID of the owner that applies the object which declares this one.
 	Holder string `json:"holder,omitempty"`
 	// Roots lists the IDs of the owners at the top of each chain of holders.

@@ -3,6 +3,7 @@ package rules
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dibs/dibs/checks/report"
 	"github.com/dibs/dibs/render/inventory"
@@ -108,7 +109,7 @@ func (p *Pass) parties(claims []inventory.Claim) []*party {
 	known := map[key]*party{}
 	for _, claim := range claims {
 		k := key{place: Place{claim.Owner.Repo, ClusterOf(claim)}}
-		if k.place.Name+k.place.Declared == "" {
+		if k.place.Name+k.place.Declared == "" || claim.Owner.ByLabels {
 			k.owner = p.applier(claim.Owner)
 		}
 		if known[k] == nil {
@@ -122,17 +123,26 @@ func (p *Pass) parties(claims []inventory.Claim) []*party {
 
 func (p *Pass) relate(a, b *party) Relation {
 	relation := Relate(a.place, b.place)
-	if relation == Same && a.owner != nil && b.owner != nil {
-		// Two overlays of Applications are two Argo CD installations, each with its own "in-cluster".
+	if relation == Same && a.owner != nil && b.owner != nil && a.owner.Repo == b.owner.Repo {
+		// Two overlays of Applications are two Argo CD installations, each with its own "in-cluster" and its own list of clusters.
 		shared, apart := p.compareRoots(a.owner, b.owner)
-		if apart || p.declaredByVariants(a.owner, b.owner) || !shared && a.owner.At == b.owner.At && slices.Equal(a.owner.Keys, b.owner.Keys) {
+		oneDefinition := a.owner.At == b.owner.At && (slices.Equal(a.owner.Keys, b.owner.Keys) || a.owner.ByLabels && b.owner.ByLabels)
+		if apart || p.declaredByVariants(a.owner, b.owner) || !shared && oneDefinition {
 			return Different
+		}
+		if !shared && a.owner.ByLabels && b.owner.ByLabels && argoNamespace(a.owner) != argoNamespace(b.owner) {
+			return Unsure
 		}
 		if !shared && p.comesOfGuessedCharts(a.owner) && p.comesOfGuessedCharts(b.owner) {
 			return Unsure
 		}
 	}
 	return relation
+}
+
+// argoNamespace returns the namespace in an Application's key, or "" for Argo CD's usual one.
+func argoNamespace(o *inventory.Owner) string {
+	return o.Keys[0][:strings.IndexByte(o.Keys[0], '_')+1]
 }
 
 // comesOfGuessedCharts reports whether an owner is declared only by charts of which nothing says where they go.

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/dibs/dibs/checks/report"
@@ -11,7 +12,7 @@ func (d *Diff) Compare(before, after []*Finding) []*Finding {
 	type key struct{ rule, subject, scope string }
 	unmatched := map[key][]*Finding{}
 	for _, old := range before {
-		k := key{old.Rule, old.Subject, old.Scope}
+		k := key{old.Rule, unnumbered(old), old.Scope}
 		unmatched[k] = append(unmatched[k], old)
 	}
 	for _, f := range after {
@@ -19,10 +20,12 @@ func (d *Diff) Compare(before, after []*Finding) []*Finding {
 	}
 	matched := map[*Finding]bool{}
 	done := map[*Finding]bool{}
-	for _, matches := range []func(old, now *Finding) bool{d.onOneCluster, sameClaimants} {
+	for round, matches := range []func(old, now *Finding) bool{d.sameGap, d.onOneCluster, sameClaimants} {
 		for _, f := range after {
-			candidates := unmatched[key{f.Rule, f.Subject, f.Scope}]
-			i := slices.IndexFunc(candidates, func(old *Finding) bool { return !matched[old] && matches(old, f) })
+			candidates := unmatched[key{f.Rule, unnumbered(f), f.Scope}]
+			i := slices.IndexFunc(candidates, func(old *Finding) bool {
+				return !matched[old] && (round == 0 || old.Subject == f.Subject) && matches(old, f)
+			})
 			if i < 0 || done[f] {
 				continue
 			}
@@ -44,6 +47,21 @@ func (d *Diff) Compare(before, after []*Finding) []*Finding {
 		}
 	}
 	return slices.DeleteFunc(after, func(f *Finding) bool { return f.Status == report.Fixed && f.IsGap() && d.stillBlind(f) })
+}
+
+var ownerNumber = regexp.MustCompile(`#\d+$`)
+
+// unnumbered returns a finding's subject, less the number that tells owners of one name apart.
+// That number shifts when one more overlay declares the name.
+func unnumbered(f *Finding) string {
+	if f.IsGap() {
+		return ownerNumber.ReplaceAllString(f.Subject, "")
+	}
+	return f.Subject
+}
+
+func (d *Diff) sameGap(old, now *Finding) bool {
+	return now.IsGap() && old.Claims[0].Reason == now.Claims[0].Reason && old.Claims[0].At.Path == now.Claims[0].At.Path && d.onOneCluster(old, now)
 }
 
 // stillBlind reports whether an owner that dibs could not see has only changed the reason.

@@ -44,6 +44,7 @@ func declareSet(ctx context.Context, site expand.Site, in expand.Input) ([]expan
 		count[name]++
 		d.Owner.Cascades = cascades(policy, app, d.Owner.Cascades)
 		d.Owner.Cluster = named(job.Clusters, d.Owner.Cluster)
+		d.Owner.ByLabels = slices.ContainsFunc(job.Clusters, func(c cluster) bool { return c.Configured && c.Name == d.Owner.Cluster.Declared })
 		deployments[i] = d
 	}
 	return deployments, notes, nil
