@@ -3,6 +3,7 @@ package checks
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/dibs/dibs/checks/internal/rules"
 	"github.com/dibs/dibs/checks/report"
@@ -54,7 +55,7 @@ func (f finding) compose(who rules.Reader) report.Finding {
 	rule, _ := rules.Named(f.Rule)
 	text := rule.Describe(f.Finding, who)
 	if f.Silenced != "" {
-		text.Message += " This change silences the finding by " + f.Silenced
+		text.Message += " This change quiets the finding by " + strings.TrimSuffix(f.Silenced, ".") + "."
 	}
 	if f.Expired != "" {
 		text.Message += " An `allow` entry accepted this until " + f.Expired + "."

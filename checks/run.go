@@ -98,7 +98,7 @@ func (r *run) findChanged(ctx context.Context) ([]*rules.Finding, error) {
 	r.policy = newPolicy(change.After, change.After.Repos()[0], change.Target, r.Now)
 	before := rules.NewPass(change.Before, change.Before.Focus(), change.After.Focus())
 	r.after = rules.NewPass(change.After, change.Before.Focus(), change.After.Focus())
-	r.diff = rules.NewDiff(r.Repo.Name, before, r.after)
+	r.diff = rules.NewDiff(r.Repo.Name, before, r.after, func(path string) string { return r.Comparison.MergedPath(ctx, path) })
 
 	found := r.policy.weigh(r.after.Find())
 	findings := r.diff.Compare(r.policy.weigh(before.Find()), found)
@@ -115,15 +115,20 @@ func (r *run) findChanged(ctx context.Context) ([]*rules.Finding, error) {
 
 // ignoredByChange returns, as notices, the findings that only the change's own ignore globs hide.
 func (r *run) ignoredByChange(unignored *render.World, found []*rules.Finding) []*rules.Finding {
-	shown := map[string]bool{}
+	shown := map[string]*rules.Finding{}
 	for _, f := range found {
-		shown[f.Fingerprint()] = true
+		shown[f.Fingerprint()] = f
 	}
-	hidden := slices.DeleteFunc(r.policy.weigh(rules.NewPass(unignored, unignored.Focus()).Find()), func(f *rules.Finding) bool {
-		return shown[f.Fingerprint()] || !f.Involves(r.Repo.Name)
-	})
-	for _, f := range hidden {
-		f.Severity, f.Silenced = report.Notice, "adding its path to `ignore`"
+	var hidden []*rules.Finding
+	for _, f := range r.policy.weigh(rules.NewPass(unignored, unignored.Focus()).Find()) {
+		switch rest := shown[f.Fingerprint()]; {
+		case !f.Involves(r.Repo.Name):
+		case rest == nil:
+			f.Severity, f.Silenced = report.Notice, "adding its path to `ignore`"
+			hidden = append(hidden, f)
+		case len(rest.Claims) < len(f.Claims) && !f.IsGap():
+			rest.Claims, rest.Silenced = f.Claims, "adding a claimant's path to `ignore`"
+		}
 	}
 	return hidden
 }

@@ -70,7 +70,8 @@ func (r *run) place(ctx context.Context, f *rules.Finding) (placed finding, err 
 		if s.HeadPath, s.HeadLine = s.Path, s.Line; r.Comparison != nil {
 			s.HeadPath, s.HeadLine = r.Comparison.HeadLine(ctx, s.Path, s.Line)
 		}
-		if i < maxQuoted {
+		// A report gives an existing finding one line, and a large repository has hundreds.
+		if i < maxQuoted && f.Status != report.Existing {
 			if lines := snapshot.Excerpt(ctx, s.Path, s.Line, s.Line); len(lines) > 0 {
 				s.Source = lines[0]
 			}

@@ -16,7 +16,7 @@ type Comparison struct {
 	// Changed lists the paths that differ between Base and Merge, sorted. A rename is both its paths.
 	Changed []string
 
-	lines *git.LineMap
+	lines, edits *git.LineMap
 }
 
 func newComparison(c *git.Comparison, err error) (*Comparison, error) {
@@ -25,7 +25,7 @@ func newComparison(c *git.Comparison, err error) (*Comparison, error) {
 	}
 	return &Comparison{
 		Base: &Snapshot{tree: c.Base}, Merge: &Snapshot{tree: c.Merge},
-		Conflicts: c.Conflicts, Changed: c.Changed, lines: c.Lines,
+		Conflicts: c.Conflicts, Changed: c.Changed, lines: c.Lines, edits: c.Edits,
 	}, nil
 }
 
@@ -39,4 +39,12 @@ func (c *Comparison) HeadLine(ctx context.Context, path string, line int) (headP
 		return path, line
 	}
 	return c.lines.Follow(ctx, path, line)
+}
+
+// MergedPath returns what a file of Base is called in Merge, following renames. It returns "" for a deleted file.
+func (c *Comparison) MergedPath(ctx context.Context, path string) string {
+	if c.edits == nil {
+		return path
+	}
+	return c.edits.Path(ctx, path)
 }

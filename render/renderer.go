@@ -142,7 +142,7 @@ func (r *Renderer) LoadOrg(ctx context.Context, org Org) (*World, error) {
 // Change is the world on each side of a pull request. Both sides have the merge result's ignore list.
 type Change struct {
 	Before, After *World
-	// Unignored is After without the ignore globs that the pull request adds. It is nil if it adds none.
+	// Unignored is After with the target's ignore list. It is nil if the pull request adds no glob to it.
 	Unignored *World
 	// Target is the target branch's own configuration. A bad file there counts as an empty one.
 	Target *config.Config

@@ -35,6 +35,10 @@ const (
 	Anchor
 	// CreateOnly marks a stamp that Cartographer never patches, so that it fails if its name is taken.
 	CreateOnly
+	// Refused marks one of two objects that kustomize will not build together.
+	Refused
+	// Placeholder marks an id that something outside Git completes. It is compared within its owner.
+	Placeholder
 )
 
 // Has reports whether any of the given traits is set.

@@ -51,6 +51,8 @@ type Owner struct {
 	Cascades bool `json:"cascades,omitempty"`
 	// Namespace is the one given to objects that name none. A HelmRelease is reinstalled when it changes.
 	Namespace string `json:"namespace,omitempty"`
+	// Chart tells which chart a HelmRelease installs, whatever the version.
+	Chart string `json:"chart,omitempty"`
 	// Includes lists the folders of the kustomizations that the owner builds.
 	Includes []string `json:"includes,omitempty"`
 	// Revision changes when the owner's options, or anything that it reads, change.

@@ -74,7 +74,7 @@ func (p *Pass) roots(o *inventory.Owner) []*inventory.Owner {
 }
 
 func (p *Pass) resembleByPath(a, b *inventory.Owner) resemblance {
-	prefix, restA, restB := splitCommon(a.Path, b.Path)
+	prefix, restA, restB := splitCommon(layoutPath(a), layoutPath(b))
 	shared := p.sharedIDs(a, b)
 	half := shared > 0 && 2*shared >= min(len(p.idsOf(a)), len(p.idsOf(b)))
 	switch {
@@ -92,6 +92,14 @@ func (p *Pass) resembleByPath(a, b *inventory.Owner) resemblance {
 		return copies
 	}
 	return unrelated
+}
+
+// layoutPath counts the name of an inline Tanka environment as a folder below its file's.
+func layoutPath(o *inventory.Owner) string {
+	if _, name, inline := strings.Cut(o.ID, "#"); inline && o.Tool == inventory.Tanka {
+		return o.Path + "/" + name
+	}
+	return o.Path
 }
 
 func splitCommon(a, b string) (prefix, restA, restB []string) {

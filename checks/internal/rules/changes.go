@@ -15,6 +15,8 @@ type Diff struct {
 	Before, After *Pass
 	// Shifts lists what happens to each claim that the change affects, in order.
 	Shifts []Shift
+	// mergedPath follows a file of the target into the merge result.
+	mergedPath func(string) string
 }
 
 // Shift is a claim that is added, removed or moved, or an owner that changes cluster.
@@ -26,8 +28,8 @@ type Shift struct {
 }
 
 // NewDiff lists what a change does to the claims that a repository has a part in.
-func NewDiff(repo string, before, after *Pass) *Diff {
-	d := &Diff{Repo: repo, Before: before, After: after}
+func NewDiff(repo string, before, after *Pass, mergedPath func(string) string) *Diff {
+	d := &Diff{Repo: repo, Before: before, After: after, mergedPath: mergedPath}
 	type key struct{ subject, cluster, scope string }
 	lost, gained := map[key][]inventory.Claim{}, map[key][]inventory.Claim{}
 	gather := func(p *Pass, o, counterpart *inventory.Owner, into map[key][]inventory.Claim) {
@@ -80,7 +82,7 @@ func (d *Diff) pair(subject string, lost, gained []inventory.Claim) {
 		})
 		if kept >= 0 {
 			gained = slices.Delete(gained, kept, kept+1)
-		} else if !d.LostSightOf(old.Owner, NewClaim(old).At) {
+		} else if !d.lostSightOf(old.Owner, NewClaim(old).At) {
 			gone = append(gone, old)
 		}
 	}
@@ -94,27 +96,6 @@ func (d *Diff) pair(subject string, lost, gained []inventory.Claim) {
 			d.Shifts = append(d.Shifts, Shift{report.Moved, subject, gone[i], gained[i]})
 		}
 	}
-}
-
-// LostSightOf reports whether dibs can no longer see what an owner of the target claimed at a line.
-func (d *Diff) LostSightOf(old *inventory.Owner, at inventory.Location) bool {
-	for ; old != nil; at, old = old.At, d.Before.Owner(old.Repo, old.Holder) {
-		now := d.After.Owner(old.Repo, old.ID)
-		if now != nil && slices.ContainsFunc(now.Notes, func(note inventory.Note) bool { return newlyBlinds(note, now, old, at) }) {
-			return true
-		}
-		if now != nil || old.Holder == "" {
-			break
-		}
-	}
-	return false
-}
-
-func newlyBlinds(note inventory.Note, now, old *inventory.Owner, at inventory.Location) bool {
-	if !note.Blinds() || now.Tool == inventory.Plain && note.File != "" && note.File != at.Path {
-		return false
-	}
-	return !slices.ContainsFunc(old.Notes, func(known inventory.Note) bool { return known.Kind == note.Kind && known.Reason == note.Reason })
 }
 
 // Added returns the claims that the change brings to a cluster.

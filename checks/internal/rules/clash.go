@@ -52,7 +52,7 @@ func (p *Pass) eachClash(pick func(inventory.Claim) bool, found func(Finding)) {
 func (p *Pass) scopeOf(claim inventory.Claim) string {
 	switch object := claim.Object; {
 	case object == nil, claim.Target != nil && (claim.Target.Kind == inventory.NodePortTarget || claim.Target.Kind == inventory.RouteTarget):
-	case object.Traits.Has(inventory.RuntimeName):
+	case object.Traits.Has(inventory.RuntimeName | inventory.Placeholder):
 		return claim.Owner.Repo + " " + claim.Owner.ID
 	case object.ID.Namespace == inventory.UnknownNamespace:
 		return claim.Owner.Repo + " " + p.applier(claim.Owner).ID

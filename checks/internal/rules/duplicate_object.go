@@ -44,8 +44,10 @@ func findDuplicateObjects(p *Pass) {
 func weighDuplicate(f *Finding) bool {
 	first := f.Claims[0].Source.Object
 	differ := f.count(func(claim Claim) bool { return claim.Source.Object.Digest != first.Digest }) > 0
-	anchors := f.count(hasTrait(inventory.Anchor))
+	anchors, ordinary := f.count(hasTrait(inventory.Anchor)), len(f.Claims)-f.count(hasTrait(inventory.Hook))
 	switch kind := first.ID.GroupKind(); {
+	case !f.Unsure && f.count(hasTrait(inventory.Refused)) > 1:
+		// However harmless the copies are, nothing of that kustomization gets built.
 	case anchors > 1:
 		f.Form = formAnchors
 	case kind == "Namespace" && f.Unsure:
@@ -54,7 +56,7 @@ func weighDuplicate(f *Finding) bool {
 		f.soften(formVariants, report.Notice)
 	case anchors == 1:
 		f.soften(formAnchored, report.Warning)
-	case len(f.Claims)-f.count(hasTrait(inventory.Hook)) < 2:
+	case ordinary == 0, ordinary == 1 && oneOwner(f.Claims):
 		f.soften(formHook, report.Notice)
 	case kind == "Namespace" && (differ || f.count(prunesObject) > 0 && !oneOwner(f.Claims)):
 		f.soften(formNamespace, report.Warning)
@@ -172,6 +174,8 @@ func fightOutcome(f *Finding) string {
 	switch {
 	case oneOwner(f.Claims):
 		return "The cluster holds one such object, so the render or the apply fails, or only the last copy stays"
+	case f.count(func(claim Claim) bool { return claim.Hook }) > 0:
+		return "Unless its delete policy says otherwise, the hook deletes that object before each run, whoever owns it"
 	case f.count(byTool(inventory.Cartographer)) > 0:
 		return "Cartographer overwrites the manifest's object with what it stamps, and each apply changes it back"
 	case flux == all:

@@ -54,10 +54,15 @@ func isSeed(claim Claim) bool {
 
 // countDrivers counts different objects. One object twice is duplicate-object's to report.
 func countDrivers(f *Finding) int {
-	drivers := map[inventory.ID]bool{}
+	drivers := map[[2]string]bool{}
 	for _, claim := range f.Claims {
-		if claim.Target.Kind != "" {
-			drivers[claim.Object] = true
+		switch {
+		case claim.Target.Kind == "":
+		case claim.Object.Namespace == inventory.UnknownNamespace && !f.Unsure:
+			// duplicate-object does not compare these across owners.
+			drivers[[2]string{claim.Object.String(), claim.Repo + " " + claim.Owner}] = true
+		default:
+			drivers[[2]string{claim.Object.String()}] = true
 		}
 	}
 	return len(drivers)

@@ -59,6 +59,8 @@ type Claim struct {
 	Causes []inventory.Location `json:"causes,omitempty"`
 	Object inventory.ID         `json:"object,omitzero"`
 	Chain  []string             `json:"chain,omitempty"`
+	// Hook is set for an object that its tool creates afresh on each run.
+	Hook bool `json:"hook,omitempty"`
 	// CreateOnly is set for a stamp that fails if its name is taken.
 	CreateOnly bool `json:"createOnly,omitempty"`
 	// Target is set when the object drives the subject, and is not the subject itself.
@@ -86,6 +88,7 @@ func NewClaim(source inventory.Claim) Claim {
 	}
 	if object := source.Object; object != nil {
 		claim.At, claim.Object, claim.Chain = object.At, object.ID, object.Chain
+		claim.Hook = object.Traits.Has(inventory.Hook)
 		if isPredicted(o) {
 			claim.Causes = slices.Concat([]inventory.Location{o.At}, object.Also)
 			claim.CreateOnly = object.Traits.Has(inventory.CreateOnly)

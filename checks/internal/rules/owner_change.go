@@ -19,6 +19,8 @@ var ownerChange = Rule{
 const (
 	formRekeyed Form = "rekeyed"
 	formMoved   Form = "moved"
+	// formReplaced is a HelmRelease that gets another name, and keeps its release's.
+	formReplaced Form = "replaced"
 )
 
 type ownerPair struct{ old, now *inventory.Owner }
@@ -51,47 +53,41 @@ func (d *Diff) FindOwnerChanges() []*Finding {
 	})
 }
 
-// successor returns the owner that takes an old one's place: itself, or the new one that it was renamed to.
-func (d *Diff) successor(old *inventory.Owner, pairs []ownerPair) *inventory.Owner {
-	if now := d.After.Owner(old.Repo, old.ID); now != nil || d.LostSightOf(old, old.At) {
-		return now
-	}
-	isNew := func(now *inventory.Owner) bool {
-		return now.Repo == old.Repo && now.Tool == old.Tool && d.Before.Owner(now.Repo, now.ID) == nil &&
-			now.Cluster.String() == d.After.World.Cluster(old.Cluster).String()
-	}
-	if i := slices.IndexFunc(pairs, func(pair ownerPair) bool { return pair.old == old && isNew(pair.now) }); i >= 0 {
-		return pairs[i].now
-	}
-	// A new release name renames the objects too, so none is seen to move.
-	inPlace := slices.DeleteFunc(slices.Clone(d.After.World.Focus()), func(now *inventory.Owner) bool {
-		return now.Path != old.Path || now.At.Path != old.At.Path || !isNew(now)
-	})
-	if len(inPlace) == 1 {
-		return inPlace[0]
-	}
-	return nil
-}
-
 func (d *Diff) reportRekey(old, now *inventory.Owner) {
 	if now == nil || len(now.Keys) == 0 && !now.Rendered() {
 		return
 	}
-	reinstalls := old.Tool == inventory.HelmRelease && old.Namespace != now.Namespace
-	if !reinstalls && (slices.Contains(now.Keys, old.Keys[0]) || d.keyLivesOn(old)) {
+	form := formRekeyed
+	lost := slices.IndexFunc(old.Keys, func(key string) bool { return !slices.Contains(now.Keys, key) && !d.keyLivesOn(old.Repo, key) })
+	switch {
+	case lost >= 0:
+	case old.Tool == inventory.HelmRelease && old.Namespace != now.Namespace:
+	case old.Tool == inventory.HelmRelease && declaredName(old) != declaredName(now) && d.holderPrunes(old):
+		form = formReplaced
+	default:
 		return
 	}
 	before, after := NewClaim(inventory.Claim{Owner: old}), NewClaim(inventory.Claim{Owner: now})
+	before.Key = old.Keys[max(lost, 0)]
+	if len(old.Objects) > 0 && !slices.ContainsFunc(old.Objects, func(object inventory.Object) bool { return !object.Traits.Has(inventory.Kept) }) {
+		before.Cascades = false
+	}
 	// The old line may be gone, and the new one is where the change was made.
 	before.At = after.At
-	d.After.report(Finding{Subject: old.Keys[0], Cluster: after.Cluster, Form: formRekeyed, Claims: []Claim{before, after}})
+	d.After.report(Finding{Subject: before.Key, Cluster: after.Cluster, Form: form, Claims: []Claim{before, after}})
+}
+
+// holderPrunes reports whether the object that declares an owner may be deleted once it leaves Git.
+func (d *Diff) holderPrunes(old *inventory.Owner) bool {
+	holder := d.Before.Owner(old.Repo, old.Holder)
+	return holder != nil && (holder.Prunes || holder.Guessed)
 }
 
 // keyLivesOn reports whether an owner's key has only passed to another of its repository, as when two swap IDs.
-func (d *Diff) keyLivesOn(old *inventory.Owner) bool {
+func (d *Diff) keyLivesOn(repo, key string) bool {
 	held := func(p *Pass) (count int) {
-		for _, claim := range p.World.Claims(old.Keys[0]) {
-			if claim.Owner.Repo == old.Repo {
+		for _, claim := range p.World.Claims(key) {
+			if claim.Owner.Repo == repo {
 				count++
 			}
 		}
@@ -101,16 +97,20 @@ func (d *Diff) keyLivesOn(old *inventory.Owner) bool {
 }
 
 func (d *Diff) reportMove(pair ownerPair, shifts []Shift) {
-	stays := d.After.Owner(pair.old.Repo, pair.old.ID) != nil
-	deletes := stays && pair.old.Prunes || !stays && pair.old.Cascades
+	deletes := pair.old.Cascades
+	if stays := d.After.Owner(pair.old.Repo, pair.old.ID); stays != nil {
+		// The setting and the move may reach the controller in either order.
+		deletes = pair.old.Prunes || stays.Prunes
+	}
 	shifts = slices.DeleteFunc(shifts, func(shift Shift) bool {
 		return shift.From.Object.Traits.Has(inventory.Kept | inventory.Hook | inventory.Yields | inventory.ChartCRD)
 	})
-	if !deletes || pair.now.Guessed || isPredicted(pair.old) || len(shifts) == 0 || len(pair.old.Keys) > 0 && slices.Equal(pair.old.Keys, pair.now.Keys) {
+	if !deletes || pair.now.Guessed || isPredicted(pair.old) || pair.now.Tool == inventory.HNC || len(shifts) == 0 || d.neverMeet(pair.old, pair.now) ||
+		len(pair.old.Keys) > 0 && slices.Equal(pair.old.Keys, pair.now.Keys) {
 		return
 	}
 	// What holds data comes first: it names the finding.
-	holdsData := []string{"PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition", "StatefulSet"}
+	holdsData := []string{"PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition", "HelmRelease", "StatefulSet"}
 	slices.SortStableFunc(shifts, func(a, b Shift) int {
 		rank := func(shift Shift) uint { return uint(slices.Index(holdsData, shift.From.Object.ID.Kind)) }
 		return cmp.Compare(rank(a), rank(b))
@@ -132,6 +132,13 @@ func describeOwnerChange(f *Finding, r Reader) Text {
 	if f.Form == formMoved {
 		return describeMove(f, r)
 	}
+	if f.Form == formReplaced {
+		return Text{
+			sentences(fmt.Sprintf("%s takes release %s over from %s", capital(r.owner(now)), code(old.Key), r.owner(old)),
+				"When the old HelmRelease is deleted, helm-controller uninstalls that release, which deletes its objects, volume claims too"),
+			sentences("First merge `suspend: true` on the old HelmRelease, as a suspended one is not uninstalled"),
+		}
+	}
 	what := fmt.Sprintf("The key of %s changes from %s to %s", r.owner(now), code(old.Key), code(now.Key))
 	switch now.Key {
 	case "":
@@ -150,7 +157,7 @@ func rekeyOutcome(old Claim) (harm, fix string) {
 			"Run `tk prune` before this change, and remove no object in it"
 	case old.Tool == inventory.HelmRelease:
 		return "helm-controller uninstalls the old release first, which deletes its objects, volume claims too",
-			"Keep the release as it is by setting `releaseName`, `targetNamespace` and `storageNamespace`, or first annotate what must survive with `helm.sh/resource-policy: keep`"
+			"Keep the HelmRelease's name, and its release as it is by setting `releaseName`, `targetNamespace` and `storageNamespace`, or first annotate what must survive with `helm.sh/resource-policy: keep`"
 	case old.Tool == inventory.Helm:
 		return "Helm installs a second release and leaves the old one in place. Where they share an object, the install fails",
 			"Keep the release's name and namespace, or plan to uninstall the old one"
@@ -162,7 +169,7 @@ func rekeyOutcome(old Claim) (harm, fix string) {
 			"First merge `prune: false` or `deletionPolicy: Orphan` on the old Kustomization, then rename it"
 	}
 	return "Deleting the old Application deletes its objects too, because of its finalizer",
-		"First remove `resources-finalizer.argocd.argoproj.io` from the old Application, then rename it"
+		"First remove `resources-finalizer.argocd.argoproj.io` from the old Application, or set `preserveResourcesOnDeletion` on the ApplicationSet that makes it, then rename it"
 }
 
 func describeMove(f *Finding, r Reader) Text {
@@ -171,9 +178,12 @@ func describeMove(f *Finding, r Reader) Text {
 	if len(f.Objects) == 1 {
 		verb, harm = "moves", "If the old owner prunes before the new one applies, it deletes the object"
 	}
-	if now.Object.Kind == "PersistentVolumeClaim" {
-		harm += ", and a deleted volume claim can take its data with it"
-	}
+	harm += map[string]string{
+		"PersistentVolumeClaim":    ", and a deleted volume claim can take its data with it",
+		"Namespace":                ", and a deleted namespace takes all that is in it",
+		"CustomResourceDefinition": ", and a deleted CRD takes all its objects",
+		"HelmRelease":              ", and a deleted HelmRelease uninstalls its release",
+	}[now.Object.Kind]
 	guard := map[inventory.Tool]string{
 		inventory.Flux: "kustomize.toolkit.fluxcd.io/prune: disabled", inventory.ArgoCD: "argocd.argoproj.io/sync-options: Prune=false",
 		inventory.Helm: "helm.sh/resource-policy: keep", inventory.HelmRelease: "helm.sh/resource-policy: keep",

@@ -147,9 +147,9 @@ func (r Reader) betterName(claims []Claim) string {
 		if !n.separates(claims) {
 			continue
 		}
-		proposal := fmt.Sprintf("In %s, change the name from NAME to %s", r.templates(claims), code(n.apply("NAME", tags)))
+		proposal := fmt.Sprintf("In %s, write the name as %s, where NAME is what stands there now", r.templates(claims), code(n.apply("NAME", tags)))
 		if !slices.ContainsFunc(claims, func(claim Claim) bool { return !r.SeesAll(claim) }) {
-			proposal += ", which gives " + r.name(claims, func(claim Claim) string { return code(n.apply(claim.Object.Name, stamperOf(claim))) })
+			proposal += ". That gives " + r.name(claims, func(claim Claim) string { return code(n.apply(claim.Object.Name, stamperOf(claim))) })
 		}
 		return proposal + ". A ytt template finds the same values under `data.values`"
 	}

@@ -1,72 +1,71 @@
 package rules
 
 import (
-	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/dibs/dibs/checks/report"
+	"github.com/dibs/dibs/render/inventory"
 )
 
 // Compare gives each finding of the merge result its status, and adds those that only the target has.
 func (d *Diff) Compare(before, after []*Finding) []*Finding {
-	type key struct{ rule, subject, scope string }
-	unmatched := map[key][]*Finding{}
-	for _, old := range before {
-		k := key{old.Rule, unnumbered(old), old.Scope}
-		unmatched[k] = append(unmatched[k], old)
-	}
 	for _, f := range after {
 		f.Status = report.New
 	}
 	matched := map[*Finding]bool{}
-	done := map[*Finding]bool{}
-	for round, matches := range []func(old, now *Finding) bool{d.sameGap, d.onOneCluster, sameClaimants} {
-		for _, f := range after {
-			candidates := unmatched[key{f.Rule, unnumbered(f), f.Scope}]
-			i := slices.IndexFunc(candidates, func(old *Finding) bool {
-				return !matched[old] && (round == 0 || old.Subject == f.Subject) && matches(old, f)
-			})
-			if i < 0 || done[f] {
-				continue
-			}
-			if matched[candidates[i]], done[f] = true, true; !worse(candidates[i], f) {
-				f.Status = report.Existing
-			}
-		}
-	}
+	exactly := func(f *Finding) [3]string { return [3]string{f.Rule, f.Subject, f.Scope} }
+	match(before, after, matched, exactly, d.onOneCluster)
+	match(before, after, matched, exactly, sameClaimants)
+	match(before, after, matched, func(f *Finding) [3]string { return [3]string{f.Rule} }, d.underAnotherName)
 	for _, old := range before {
 		if old.Form == formFixedName && slices.ContainsFunc(after, func(f *Finding) bool { return f.supersedes(old) }) {
 			continue
 		}
-		if !matched[old] && !(old.AffectsAll() && old.Involves(d.Repo)) {
-			old.Status = report.Fixed
-			if slices.ContainsFunc(old.Claims, func(claim Claim) bool { return d.LostSightOf(claim.Source.Owner, claim.At) }) && !old.IsGap() {
-				old.Status = report.Existing
-			}
-			after = append(after, old)
+		if matched[old] || old.AffectsAll() && old.Involves(d.Repo) {
+			continue
+		}
+		switch unseen := slices.ContainsFunc(old.Claims, d.mayLiveOn); {
+		case !unseen:
+			old.Status, after = report.Fixed, append(after, old)
+		case !old.IsGap():
+			old.Status, after = report.Existing, append(after, old)
 		}
 	}
-	return slices.DeleteFunc(after, func(f *Finding) bool { return f.Status == report.Fixed && f.IsGap() && d.stillBlind(f) })
+	return after
 }
 
-var ownerNumber = regexp.MustCompile(`#\d+$`)
-
-// unnumbered returns a finding's subject, less the number that tells owners of one name apart.
-// That number shifts when one more overlay declares the name.
-func unnumbered(f *Finding) string {
-	if f.IsGap() {
-		return ownerNumber.ReplaceAllString(f.Subject, "")
+// match pairs the findings that are not matched yet, have one key and are alike.
+func match(before, after []*Finding, matched map[*Finding]bool, key func(*Finding) [3]string, alike func(old, now *Finding) bool) {
+	unmatched := map[[3]string][]*Finding{}
+	for _, old := range before {
+		if !matched[old] {
+			unmatched[key(old)] = append(unmatched[key(old)], old)
+		}
 	}
-	return f.Subject
+	for _, f := range after {
+		candidates := unmatched[key(f)]
+		i := slices.IndexFunc(candidates, func(old *Finding) bool { return !matched[f] && !matched[old] && alike(old, f) })
+		if i < 0 {
+			continue
+		}
+		if matched[candidates[i]], matched[f] = true, true; !worse(candidates[i], f) {
+			f.Status = report.Existing
+		}
+	}
 }
 
-func (d *Diff) sameGap(old, now *Finding) bool {
-	return now.IsGap() && old.Claims[0].Reason == now.Claims[0].Reason && old.Claims[0].At.Path == now.Claims[0].At.Path && d.onOneCluster(old, now)
-}
-
-// stillBlind reports whether an owner that dibs could not see has only changed the reason.
-func (d *Diff) stillBlind(f *Finding) bool {
-	return slices.ContainsFunc(f.Claims, func(claim Claim) bool { return d.LostSightOf(claim.Source.Owner, claim.At) })
+// underAnotherName matches findings whose subject or scope names an owner or a file that the change renames,
+// as a new deploys entry does.
+func (d *Diff) underAnotherName(old, now *Finding) bool {
+	if now.Scope == "" || old.Subject != now.Subject && !now.IsGap() || d.After.Owner(old.Claims[0].Repo, old.Claims[0].Owner) != nil && old.Claims[0].Tool != inventory.Plain {
+		return false
+	}
+	return !slices.ContainsFunc(now.Claims, func(claim Claim) bool {
+		return !slices.ContainsFunc(old.Claims, func(known Claim) bool {
+			return strings.ReplaceAll(known.Reason, known.At.Path, claim.At.Path) == claim.Reason && d.becomes(known.At, claim.At)
+		})
+	})
 }
 
 func (d *Diff) onOneCluster(old, now *Finding) bool {

@@ -105,13 +105,21 @@ func sentences(parts ...string) string {
 func ownerName(claim Claim) string {
 	prefix, name, _ := strings.Cut(claim.Owner, ":")
 	if prefix == "deploy" {
-		return "the deploy of " + code(name)
+		name, _, _ = strings.Cut(name, "@")
+		dir, release, _ := strings.Cut(name, "#")
+		if release, _, _ = strings.Cut(release, "#"); claim.Key != "" {
+			return "release " + code(release) + " of " + code(dir)
+		}
+		return "the deploy of " + code(dir)
 	}
 	noun := map[inventory.Tool]string{
 		inventory.Plain: "folder ", inventory.Kustomize: "kustomization ", inventory.Helm: "chart ",
 		inventory.Tanka: "Tanka environment ", inventory.Flux: "Flux Kustomization ",
 		inventory.HelmRelease: "HelmRelease ", inventory.ArgoCD: "Argo CD Application ",
 	}[claim.Tool]
+	if claim.Guessed {
+		name = claim.OwnerPath
+	}
 	if claim.Tool == inventory.Plain && name == "." {
 		return "the top folder"
 	}

@@ -39,14 +39,15 @@ func (d *discovery) setsAside(parent *folder, name string) bool {
 	}
 	switch strings.ToLower(name) {
 	case "test":
-		return !slices.ContainsFunc(parent.subfolders, namesEnvironment)
+		return !slices.ContainsFunc(parent.subfolders, NamesEnvironment)
 	case "templates":
 		return parent.chart != nil || parent.aside != "" || d.ignored(parent.path(name)) || !d.holdsBlueprints(parent.path(name))
 	}
 	return true
 }
 
-func namesEnvironment(name string) bool {
+// NamesEnvironment reports whether a folder is called dev, staging, prod or the like.
+func NamesEnvironment(name string) bool {
 	for word := range strings.FieldsFuncSeq(strings.ToLower(name), func(char rune) bool { return strings.ContainsRune("-_.", char) }) {
 		switch word {
 		case "dev", "development", "stg", "stage", "staging", "prd", "prod", "production", "qa", "uat", "preprod":

@@ -107,6 +107,38 @@ func (d *discovery) followKustomization(u *unit, fields map[string]any) {
 			d.includeKustomization(u, reference)
 		}
 	}
+	for _, reference := range slices.Concat(texts(fields, "generators"), texts(fields, "transformers")) {
+		d.followPlugins(u, reference)
+	}
+	d.followInputs(u, fields)
+	d.followHelmCharts(u, fields)
+}
+
+// followPlugins follows the configurations of built-in plugins, in a file or inline. Their paths start at the kustomization.
+func (d *discovery) followPlugins(u *unit, reference string) {
+	content := []byte(reference)
+	if name, kind := d.locate(u, reference); kind == vfs.File {
+		content, _ = d.read(name)
+	}
+	documents, _ := manifest.Documents(content)
+	for _, document := range documents {
+		value, _ := manifest.Value(document, d.fs.Limits())
+		if text(value, "apiVersion") != "builtin" {
+			continue
+		}
+		for _, keys := range [][]string{{"path"}, {"paths"}, {"files"}, {"envs"}, {"replacements", "path"}, {"valuesFile"}, {"additionalValuesFiles"}} {
+			for _, source := range texts(value, keys...) {
+				d.locate(u, source[strings.IndexByte(source, '=')+1:])
+			}
+		}
+		if text(value, "kind") == "HelmChartInflationGenerator" {
+			d.followHelmCharts(u, map[string]any{"helmGlobals": value, "helmCharts": []any{value}})
+		}
+	}
+}
+
+// followInputs records the files that a kustomization reads, but does not apply as they are.
+func (d *discovery) followInputs(u *unit, fields map[string]any) {
 	for _, keys := range [][]string{
 		{"crds"}, {"configurations"}, {"openapi", "path"}, {"replacements", "path"},
 		{"patches"}, {"patches", "path"}, {"patchesStrategicMerge"}, {"patchesJson6902", "path"},
@@ -122,7 +154,6 @@ func (d *discovery) followKustomization(u *unit, fields map[string]any) {
 	for _, source := range slices.Concat(texts(generators, "files"), texts(generators, "envs"), texts(generators, "env")) {
 		d.locate(u, source[strings.IndexByte(source, '=')+1:])
 	}
-	d.followHelmCharts(u, fields)
 }
 
 func (d *discovery) followHelmCharts(u *unit, fields map[string]any) {

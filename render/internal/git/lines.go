@@ -61,6 +61,16 @@ func (m *LineMap) Follow(ctx context.Context, path string, line int) (string, in
 	return file.path, line
 }
 
+// Path returns what a file of the first tree is called in the second, or "" if it is not there.
+func (m *LineMap) Path(ctx context.Context, path string) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.from == m.to || m.files == nil && m.load(ctx) != nil || m.files[path] == nil {
+		return path
+	}
+	return m.files[path].path
+}
+
 func (m *LineMap) load(ctx context.Context) error {
 	out, err := m.repo.command("diff-tree", "-r", "-z", "-M", m.from, m.to).run(ctx)
 	if lacksPromised(err) {

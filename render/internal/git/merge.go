@@ -18,8 +18,8 @@ const (
 type Comparison struct {
 	Base, Merge        vfs.Tree
 	Conflicts, Changed []string
-	// Lines leads from Merge to the change's own files.
-	Lines *LineMap
+	// Lines leads from Merge to the change's own files, and Edits from Base to Merge.
+	Lines, Edits *LineMap
 }
 
 // Compare merges the commit that head names into the one that base names.
@@ -48,6 +48,7 @@ func (r *Repo) compare(ctx context.Context, base, head string, work *tree) (*Com
 		}
 	}
 	c.Merge, c.Lines = merged, &LineMap{repo: r, from: merged.object(), to: work.object()}
+	c.Edits = &LineMap{repo: r, from: base, to: merged.object()}
 	if merged.id == base {
 		return c, nil
 	}

@@ -14,6 +14,14 @@ func Summarize(doc Doc) (object inventory.Object, ok bool, note *inventory.Note)
 	if note := identityProblem(doc, id); note != nil || id.Name == "" {
 		return inventory.Object{}, false, note
 	}
+	if text := id.String(); strings.Contains(text, "${") {
+		doc.Traits |= inventory.Placeholder
+		note = &inventory.Note{
+			Kind: inventory.Unrendered, File: doc.At.Path, At: []inventory.Location{doc.At},
+			Reason: "the id " + text + " holds a placeholder, so it is compared only within its owner",
+			Remedy: "Spell the name out, or let a Flux Kustomization substitute it",
+		}
+	}
 	return inventory.Object{
 		ID:      id,
 		At:      doc.At,
@@ -21,7 +29,7 @@ func Summarize(doc Doc) (object inventory.Object, ok bool, note *inventory.Note)
 		Digest:  digest(id, doc.Body),
 		Traits:  doc.Traits | traits(doc.Body),
 		Targets: targets(id, doc.Body),
-	}, true, nil
+	}, true, note
 }
 
 // Encrypted reports whether SOPS has hidden a part of the object's id.

@@ -16,6 +16,7 @@ import (
 
 const (
 	maxSymlinks = 32
+	gitCrypt    = "\x00GITCRYPT\x00"
 	lfsPointer  = "version https://git-lfs.github.com/spec/"
 )
 
@@ -136,6 +137,9 @@ func (f *FS) ReadFile(name string) ([]byte, error) {
 	content, err := f.blob(found.Blob, name)
 	if bytes.HasPrefix(content, []byte(lfsPointer)) {
 		return nil, f.missed(name+" is a Git LFS pointer, and dibs does not download its content", "Commit the file without LFS")
+	}
+	if bytes.HasPrefix(content, []byte(gitCrypt)) {
+		return nil, f.missed(name+" is encrypted with git-crypt", "Encrypt only the values, as SOPS can")
 	}
 	return content, err
 }

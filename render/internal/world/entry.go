@@ -3,15 +3,20 @@ package world
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/dibs/dibs/render/internal/discover"
 	"github.com/dibs/dibs/render/internal/expand"
 	"github.com/dibs/dibs/render/internal/expand/flux"
 	"github.com/dibs/dibs/render/inventory"
 )
 
-const fluxKustomization = "Kustomization.kustomize.toolkit.fluxcd.io"
+const (
+	fluxKustomization = "Kustomization.kustomize.toolkit.fluxcd.io"
+	fluxHelmRelease   = "HelmRelease.helm.toolkit.fluxcd.io"
+)
 
 // adoptEntryFolders puts a guessed owner on the cluster of the Flux entry folder that it lies in.
 func adoptEntryFolders(nodes []*node) {
@@ -35,7 +40,7 @@ func adoptEntryFolders(nodes []*node) {
 func splitClusterFolders(seeds []*node) {
 	groups := map[string][]*node{}
 	for _, seed := range seeds {
-		if folder := flux.ClusterFolder(seed.Path); folder != "" && seed.Guessed && seed.Cluster.Declared == "" && len(seed.fluxKustomizations()) > 0 {
+		if folder := flux.ClusterFolder(seed.Path); folder != "" && seed.Guessed && seed.Cluster.Declared == "" && len(seed.fluxOwners()) > 0 {
 			groups[folder] = append(groups[folder], seed)
 		}
 	}
@@ -44,27 +49,28 @@ func splitClusterFolders(seeds []*node) {
 	}
 }
 
-// splitFolder makes a cluster of each subfolder if two of them repeat Flux Kustomizations, as no one cluster can.
-// A single repeat in two files is more likely a mistake, and stays a collision.
+// splitFolder makes a cluster of each subfolder if two of them repeat Flux owners, as no one cluster can.
+// A single repeat in two files is more likely a mistake, and stays a collision, unless both folders name an environment.
 func splitFolder(folder string, seeds []*node) {
 	type place struct{ subfolder, file string }
 	subfolders, places := map[string][]*node{}, map[inventory.ID]place{}
-	repeated, sharesFile := map[inventory.ID]bool{}, false
+	repeated, deliberate := map[inventory.ID]bool{}, false
 	for _, seed := range seeds {
 		name, _, _ := strings.Cut(strings.TrimPrefix(seed.Path, folder+"/"), "/")
 		if seed.Path == folder || name == "flux-system" {
 			return
 		}
 		subfolders[name] = append(subfolders[name], seed)
-		for _, object := range seed.fluxKustomizations() {
+		for _, object := range seed.fluxOwners() {
 			if first, seen := places[object.ID]; !seen {
 				places[object.ID] = place{name, object.At.Path}
 			} else if first.subfolder != name {
-				repeated[object.ID], sharesFile = true, sharesFile || first.file == object.At.Path
+				repeated[object.ID] = repeated[object.ID] || object.ID.Kind == "Kustomization"
+				deliberate = deliberate || first.file == object.At.Path || discover.NamesEnvironment(first.subfolder) && discover.NamesEnvironment(name)
 			}
 		}
 	}
-	if len(repeated) < 2 && !sharesFile {
+	if maps.DeleteFunc(repeated, func(_ inventory.ID, counts bool) bool { return !counts }); len(repeated) < 2 && !deliberate {
 		return
 	}
 	for name, group := range subfolders {
@@ -75,8 +81,10 @@ func splitFolder(folder string, seeds []*node) {
 	}
 }
 
-func (n *node) fluxKustomizations() []inventory.Object {
-	return slices.DeleteFunc(slices.Clone(n.Objects), func(object inventory.Object) bool { return object.ID.GroupKind() != fluxKustomization })
+func (n *node) fluxOwners() []inventory.Object {
+	return slices.DeleteFunc(slices.Clone(n.Objects), func(object inventory.Object) bool {
+		return object.ID.GroupKind() != fluxKustomization && object.ID.GroupKind() != fluxHelmRelease
+	})
 }
 
 // withoutReapplied drops the objects of a guessed owner that one of its own Flux Kustomizations applies again.

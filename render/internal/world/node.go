@@ -28,6 +28,8 @@ type node struct {
 	variant  string
 	// keyFollows is set when the key lies in the objects' cluster, and not in the holder's.
 	keyFollows bool
+	// yields is set when the declaring object gives way to another copy. The owner then claims nothing.
+	yields bool
 }
 
 // fill renders the nodes, and gives each its objects and notes.
@@ -45,12 +47,15 @@ func (b *builder) fill(ctx context.Context, nodes []*node) error {
 		for i := range n.Objects {
 			object := &n.Objects[i]
 			object.ID, object.At, object.Also = n.inNamespace(object.ID), b.place(object.At, n.At), b.placeAll(object.Also, n.At)
+			if n.yields {
+				object.Traits |= inventory.Yields
+			}
 		}
 		n.Notes = b.placeNotes(n.Notes, n.At)
 		for i := range n.Notes {
 			n.Notes[i].Object = n.inNamespace(n.Notes[i].Object)
 		}
-		n.drop(b.ignored)
+		b.dropIgnored(n)
 		return nil
 	})
 }
@@ -94,9 +99,20 @@ func (b *builder) ignored(at inventory.Location) bool {
 	return at.Repo == b.repo.Name && slices.ContainsFunc(b.config.Ignore, func(glob string) bool { return config.MatchPath(glob, at.Path) })
 }
 
-// drop removes the objects and notes that lie in certain files.
-func (n *node) drop(gone func(inventory.Location) bool) {
-	n.Objects, n.bodies, n.Notes = without(&n.Owner, n.bodies, gone)
+// dropIgnored removes the objects and notes that lie in ignored files. Such a file cannot fail the check,
+// but if it stops the render of an owner that is not ignored, that owner is unrendered.
+func (b *builder) dropIgnored(n *node) {
+	var fatal []inventory.Note
+	if len(n.Objects) == 0 && n.Tool != inventory.Plain && !b.ignored(n.At) && !b.ignored(b.at(n.Path, 1)) {
+		for _, note := range n.Notes {
+			if note.Kind == inventory.RenderError && b.ignored(note.At[0]) {
+				note.Kind, note.Remedy = inventory.Unrendered, "Correct that file: it is ignored, but this owner needs it"
+				fatal = append(fatal, note)
+			}
+		}
+	}
+	n.Objects, n.bodies, n.Notes = without(&n.Owner, n.bodies, b.ignored)
+	n.Notes = append(n.Notes, fatal...)
 }
 
 // without returns an owner's objects, their bodies and its notes, less those in certain files. It changes nothing.
@@ -147,10 +163,7 @@ func identify(nodes []*node) {
 	slices.SortStableFunc(sorted, func(a, b *node) int { return a.At.Compare(b.At) })
 	taken := map[string]bool{}
 	for _, n := range sorted {
-		for plain, count := n.ID, 2; taken[n.ID]; count++ {
-			n.ID = fmt.Sprintf("%s#%d", plain, count)
-		}
-		taken[n.ID] = true
+		n.ID = unusedID(n.ID, taken)
 	}
 	for _, n := range nodes {
 		if n.holder != nil {
@@ -160,4 +173,13 @@ func identify(nodes []*node) {
 			n.Roots = append(n.Roots, root.ID)
 		}
 	}
+}
+
+// unusedID takes id, or else id with the first number that is free.
+func unusedID(id string, taken map[string]bool) string {
+	for plain, count := id, 2; taken[id]; count++ {
+		id = fmt.Sprintf("%s#%d", plain, count)
+	}
+	taken[id] = true
+	return id
 }

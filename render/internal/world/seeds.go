@@ -29,6 +29,9 @@ func (b *builder) seeds(ctx context.Context) ([]*node, error) {
 		return nil, err
 	}
 	for _, entry := range b.config.Deploys {
+		if slices.ContainsFunc(found.Tanka, func(list engine.TankaList) bool { return list.Dir == entry.Path }) {
+			continue // The entry only names the environment's cluster.
+		}
 		if n := b.deployed(entry); n != nil {
 			declared = append(declared, n)
 		}
@@ -36,7 +39,15 @@ func (b *builder) seeds(ctx context.Context) ([]*node, error) {
 	if err := b.fill(ctx, declared); err != nil {
 		return nil, err
 	}
-	guessed := b.guesses(found, coverageOf(declared))
+	for _, n := range declared {
+		if n.Tool == inventory.Plain && len(n.Objects)+len(n.Notes) == 0 && !b.ignored(b.at(n.Path, 1)) {
+			n.Notes = []inventory.Note{{
+				Kind: inventory.Unrendered, Reason: n.Path + " holds no chart, kustomization or manifest of its own",
+				Remedy: "Correct the `deploys` entry, or give each subfolder its own", At: []inventory.Location{n.At},
+			}}
+		}
+	}
+	guessed := b.guesses(found, declared)
 	if err := b.fill(ctx, guessed); err != nil {
 		return nil, err
 	}
@@ -62,20 +73,27 @@ func (b *builder) discover(ctx context.Context) (found discover.Result, err erro
 }
 
 // guesses returns the guessed owners that are not already known to be part of a declared one.
-func (b *builder) guesses(found discover.Result, covered coverage) []*node {
+func (b *builder) guesses(found discover.Result, declared []*node) []*node {
 	var nodes []*node
+	covered := coverageOf(declared)
+	// An environment that does not render has not read its own files, and they are its own all the same.
+	blind := slices.DeleteFunc(slices.Clone(declared), func(n *node) bool { return n.Tool != inventory.Tanka || n.Rendered() || n.Path == "." })
 	spare := map[string]bool{}
 	for _, folder := range found.Folders {
 		spare[folder.Dir] = folder.Spare
 	}
 	guess := func(tool inventory.Tool, dir, file string, job engine.Job) {
-		if by := covered[file]; by != nil {
+		by := covered[file]
+		if i := slices.IndexFunc(blind, func(n *node) bool { return expand.Holds(n.Path, dir) }); by == nil && i >= 0 {
+			by = blind[i]
+		}
+		if by != nil {
 			b.skipCovered(dir, by)
 			return
 		}
 		nodes = append(nodes, &node{job: job, Owner: inventory.Owner{
 			ID: string(tool) + ":" + dir, Tool: tool, Path: dir, At: b.at(file, 1), Guessed: true,
-			Cluster: inventory.Cluster{Name: b.config.ClusterFor(dir)},
+			Cluster: inventory.Cluster{Name: b.config.ClusterFor(file)},
 			Dormant: spare[dir] || slices.ContainsFunc(found.Dormant, func(off string) bool { return expand.Holds(off, dir) }),
 		}})
 	}
@@ -86,9 +104,15 @@ func (b *builder) guesses(found discover.Result, covered coverage) []*node {
 		guess(inventory.Helm, dir, path.Join(dir, chartFile), engine.Helm{Dir: dir, Guessed: true})
 	}
 	for _, folder := range found.Folders {
-		files := slices.DeleteFunc(slices.Clone(folder.Files), func(file string) bool { return covered[file] != nil })
-		if len(files) > 0 {
-			guess(inventory.Plain, folder.Dir, files[0], engine.Plain{Files: files})
+		// Globs may send the files of one folder to several clusters.
+		byCluster := map[string][]string{}
+		for _, file := range folder.Files {
+			if name := b.config.ClusterFor(file); covered[file] == nil {
+				byCluster[name] = append(byCluster[name], file)
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(byCluster)) {
+			guess(inventory.Plain, folder.Dir, byCluster[name][0], engine.Plain{Files: byCluster[name]})
 		}
 	}
 	return nodes
@@ -100,51 +124,6 @@ func (b *builder) skipCovered(dir string, by *node) {
 	}
 }
 
-func (b *builder) environments(ctx context.Context, candidates []engine.TankaList) ([]*node, error) {
-	lists := make([][]*node, len(candidates))
-	err := each(ctx, b.Loader, candidates, func(ctx context.Context, i int, list engine.TankaList) error {
-		list.Vars = b.vars(list.Dir, inventory.Cluster{})
-		var found []engine.Environment
-		notes, err := b.Run(ctx, list, &found)
-		for _, env := range found {
-			lists[i] = append(lists[i], b.environment(list, env))
-		}
-		if len(notes) > 0 {
-			if len(found) == 0 {
-				whole := b.environment(list, engine.Environment{At: b.at(path.Join(list.Dir, "main.jsonnet"), 1)})
-				whole.job, whole.Revision = nil, b.revisionOf(ctx, list)
-				lists[i] = []*node{whole}
-			}
-			lists[i][0].Notes = append(lists[i][0].Notes, notes...)
-		}
-		return err
-	})
-	return slices.Concat(lists...), err
-}
-
-// revisionOf returns the revision of a job that has run.
-func (b *builder) revisionOf(ctx context.Context, job engine.Job) string {
-	done, err := b.render(ctx, job, inventory.ID{}, nil)
-	if err != nil {
-		return ""
-	}
-	return done.revision
-}
-
-func (b *builder) environment(list engine.TankaList, env engine.Environment) *node {
-	id := "tanka:" + list.Dir
-	if env.Name != "" {
-		id += "#" + env.Name
-	}
-	env.Cluster.Name = b.config.ClusterFor(list.Dir)
-	list.Vars = b.vars(list.Dir, env.Cluster)
-	job := engine.Tanka{TankaList: list, Name: env.Name}
-	return &node{job: job, tanka: &job, Owner: inventory.Owner{
-		ID: id, Tool: inventory.Tanka, Path: list.Dir, At: env.At, Cluster: env.Cluster, KeyCluster: env.Cluster,
-		Keys: env.Keys, Prunes: len(env.Keys) > 0, Notes: env.Notes,
-	}}
-}
-
 // deployed returns the owner of a deploys entry. It is nil for an organisation's default that does not apply here.
 func (b *builder) deployed(entry config.Deploy) *node {
 	cluster := inventory.Cluster{Name: cmp.Or(entry.Cluster, b.config.ClusterFor(entry.Path))}
@@ -153,7 +132,7 @@ func (b *builder) deployed(entry config.Deploy) *node {
 		Cluster: cluster, KeyCluster: cluster, Namespace: entry.Namespace,
 	}}
 	holds := func(name string) bool { return b.files.Stat(path.Join(entry.Path, name)) == vfs.File }
-	kustomized := slices.ContainsFunc([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, holds)
+	kustomized := expand.KustomizationIn(b.files, entry.Path) != ""
 	switch kind := b.files.Stat(entry.Path); {
 	case kind == vfs.Missing && entry.Line == 0:
 		return nil
@@ -206,10 +185,5 @@ func (b *builder) deployFolder(n *node) {
 			job.Files = append(job.Files, path.Join(n.Path, entry.Name))
 		}
 	}
-	if n.job = job; len(job.Files) == 0 {
-		n.Notes = []inventory.Note{{
-			Kind: inventory.Unrendered, Reason: n.Path + " holds no chart, kustomization or manifest of its own",
-			Remedy: "Give each subfolder its own `deploys` entry",
-		}}
-	}
+	n.job = job
 }

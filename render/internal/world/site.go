@@ -170,6 +170,13 @@ func (s *site) outdated(complete *catalog) bool {
 	return false
 }
 
+// yields reports whether the site's object gives way on purpose, and there is a copy to give way to.
+func (s *site) yields() bool {
+	return s.input.Traits.Has(inventory.Yields) && slices.ContainsFunc(slices.Concat(s.current.named(s.input.ID), s.earlier.named(s.input.ID)), func(other listed) bool {
+		return other.input.ID == s.input.ID && !other.input.Traits.Has(inventory.Yields) && s.nearness(other.holder) >= 0
+	})
+}
+
 func (s *site) Find(id inventory.ID) (expand.Input, bool) {
 	found := s.ask(id)
 	if id.Name == "" || len(found) == 0 || found[0].input.Body == nil {

@@ -140,7 +140,7 @@ func (w *World) focusOn(member func(i int) bool) {
 // Change is the world on each side of a pull request.
 type Change struct {
 	Before, After *World
-	// Unignored is After without the ignore globs that the change adds. It is nil if it adds none.
+	// Unignored is After with the target's ignore globs. It is nil if the change adds none.
 	Unignored *World
 	// Target is the target's own configuration, or the defaults if that is bad.
 	Target *config.Config
@@ -180,11 +180,11 @@ func (l *Loader) LoadChange(ctx context.Context, repo Repo, base vfs.Tree, org O
 	for _, m := range change.After.members[1:] {
 		org.Repos = append(org.Repos, m.Repo)
 	}
-	if change.Before, err = s.around(ctx, target, before.borrowing(merged), org); err != nil {
+	if change.Before, err = s.around(ctx, target, before.numberedAs(merged).borrowing(merged), org); err != nil {
 		return nil, err
 	}
-	if kept := slices.DeleteFunc(slices.Clone(ignore), func(glob string) bool { return !slices.Contains(change.Target.Ignore, glob) }); len(kept) < len(ignore) {
-		if merged, err = s.index(ctx, repo, org.with(repo), kept); err != nil {
+	if slices.ContainsFunc(ignore, func(glob string) bool { return !slices.Contains(change.Target.Ignore, glob) }) {
+		if merged, err = s.index(ctx, repo, org.with(repo), append([]string{}, change.Target.Ignore...)); err != nil {
 			return nil, err
 		}
 		if change.Unignored, err = s.around(ctx, repo, merged, org); err != nil {

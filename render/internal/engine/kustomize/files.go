@@ -1,11 +1,14 @@
 package kustomize
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"path"
 	"strings"
 
+	"github.com/fluxcd/pkg/sourceignore"
+	"github.com/fluxcd/pkg/sourceignore/gitignore"
 	"sigs.k8s.io/kustomize/api/ifc"
 
 	"github.com/dibs/dibs/render/internal/vfs"
@@ -49,7 +52,21 @@ func (f *folder) read(entry string, at inventory.Location) (tree *vfs.FS, name s
 	if name, err = f.resolve(entry); err == nil {
 		content, err = f.readPath(name)
 	}
+	if errors.Is(err, fs.ErrNotExist) && f.fs.Stat(name) == vfs.Missing && gitIgnores(f.fs, name) {
+		err = unavailable(name+" is not in Git, which is told to ignore it", "Nothing, if your pipeline writes that file. Otherwise commit it")
+	}
 	return f.fs, name, content, err
+}
+
+// gitIgnores reports whether a .gitignore on the way to a file matches it.
+func gitIgnores(tree *vfs.FS, name string) bool {
+	var patterns []gitignore.Pattern
+	segments := strings.Split(name, "/")
+	for depth := range segments {
+		content, _ := tree.ReadFile(path.Join(path.Join(segments[:depth]...), ".gitignore"))
+		patterns = append(patterns, sourceignore.ReadPatterns(bytes.NewReader(content), segments[:depth])...)
+	}
+	return gitignore.NewMatcher(patterns).Match(segments, false)
 }
 
 // open is read for YAML and JSON.

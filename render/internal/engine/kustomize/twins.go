@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"github.com/dibs/dibs/render/inventory"
 )
 
 // twins are two objects that had one id at a point where kustomize refuses that.
@@ -59,6 +61,7 @@ func (b *build) settleTwins(objects *set) error {
 			hidden = append(hidden, pair)
 			continue
 		}
+		pair.first.traits, pair.second.traits = pair.first.traits|inventory.Refused, pair.second.traits|inventory.Refused
 		// To kustomize, no namespace and "default" are the same.
 		if namespace := cmp.Or(pair.first.res.GetNamespace(), pair.second.res.GetNamespace()); namespace != "" {
 			if err := cmp.Or(pair.first.res.SetNamespace(namespace), pair.second.res.SetNamespace(namespace)); err != nil {
