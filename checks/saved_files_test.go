@@ -122,3 +122,10 @@ func TestAThousandClaimantsAreOneReadableFinding(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEnvFileInAnotherEncodingShowsNoValue(t *testing.T) {
+	got := scenario{main: files{"k/kustomization.yaml": "secretGenerator: [{name: s, envs: [a.env]}]", "k/a.env": "PW=hunter\xe9\n"}}.report(t)
+	want(t, got, "new error render-error kustomize:k")
+	wantText(t, got.Findings[0].Message, "k/a.env is not UTF-8")
+	wantNoText(t, asJSON(got), "hunter", "104 117 110")
+}

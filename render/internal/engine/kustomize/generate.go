@@ -67,6 +67,10 @@ func (b *build) generateData(f *folder, kind string, args types.SecretArgs, o *o
 		} else {
 			o.res, err = b.factory.RF().MakeConfigMap(pairs, &types.ConfigMapArgs{GeneratorArgs: args.GeneratorArgs})
 		}
+		if err != nil && strings.Contains(err.Error(), "invalid utf8 bytes") && len(files.files) > 0 { // It spells the line's bytes out.
+			at := files.files[len(files.files)-1]
+			return errorAt(at, "%s is not UTF-8, which kustomize needs of an env file; save it as UTF-8", at.Path)
+		}
 		return files.explain(err)
 	})
 	if !made {
