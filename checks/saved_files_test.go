@@ -83,8 +83,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestTankaFilesThatAreSavedWrongly(t *testing.T) {
 	const spec = "k/tk/env/spec.json"
 	for says, change := range map[string]files{
-		"must be exactly spec.json": {spec: deleted, "k/tk/env/Spec.JSON": "{}"},
-		"U+00A0":                    {spec: "{\n\u00a0\"spec\": {}}"},
+		"must be exactly spec.json":    {spec: deleted, "k/tk/env/Spec.JSON": "{}"},
+		"must be exactly main.jsonnet": {"k/tk/env/main.jsonnet": deleted, "k/tk/env/Main.jsonnet": "{}"},
+		"U+00A0":                       {spec: "{\n\u00a0\"spec\": {}}"},
 	} {
 		all := everyKindOfFile("k").with(change)
 		wantText(t, scenario{main: all}.report(t).Text(report.TextOptions{}), says)
@@ -128,4 +129,12 @@ func TestAnEnvFileInAnotherEncodingShowsNoValue(t *testing.T) {
 	want(t, got, "new error render-error kustomize:k")
 	wantText(t, got.Findings[0].Message, "k/a.env is not UTF-8")
 	wantNoText(t, asJSON(got), "hunter", "104 117 110")
+}
+
+func TestClusterNamesThatDifferInCaseAreStillCompared(t *testing.T) {
+	got := scenario{
+		main:  files{".dibs.yaml": "cluster: Prod", "web/a.yaml": configMap("a", "b")},
+		peers: map[string]files{"billing": {".dibs.yaml": prod, "ledger/a.yaml": configMap("a", "c", "d")}},
+	}.report(t)
+	want(t, got, "new warning duplicate-object ConfigMap/shop/a")
 }

@@ -1,6 +1,10 @@
 package rules
 
-import "github.com/dibs/dibs/render/inventory"
+import (
+	"strings"
+
+	"github.com/dibs/dibs/render/inventory"
+)
 
 // Relation tells whether two clusters are one.
 type Relation int
@@ -28,6 +32,9 @@ func sameIf(equal bool) Relation {
 // Relate tells whether two places are one cluster.
 func Relate(a, b Place) Relation {
 	switch {
+	case a.Name != b.Name && strings.EqualFold(a.Name, b.Name):
+		// Prod beside prod is more likely a slip than a second cluster, in which nothing would ever collide.
+		return Unsure
 	case a.Name != "" && b.Name != "":
 		return sameIf(a.Name == b.Name)
 	case a.IsURL() && b.IsURL():

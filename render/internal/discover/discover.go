@@ -181,6 +181,8 @@ func (d *discovery) reportMisnamed() {
 			case f.aside != "" || f.chart != nil || f.base != "":
 			case (lower == "chart.yaml" || lower == "chart.yml") && slices.Contains(f.subfolders, "templates"):
 				meant = chartFile
+			case lower == "main.jsonnet" && !f.has(lower) && f.tankaRoot() != "":
+				meant = lower
 			case f.unit != nil && f.unit.file == f.path(name) && !slices.Contains(kustomizationFiles, name):
 				meant = kustomizationFiles[0]
 			}

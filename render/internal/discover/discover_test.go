@@ -208,3 +208,10 @@ func TestJsonnetWithoutAnEnvironmentIsListedAsSkipped(t *testing.T) {
 		t.Errorf("skipped %v, want only a/env", result.Skipped)
 	}
 }
+
+func TestAPathThatIsNoUTF8IsNoOwner(t *testing.T) {
+	out := Run(open(files{"caf\xe9" + k: "", "caf\xe9.png": ""}, nil), Job{})
+	if len(out.Data.(Result).Kustomizations) > 0 || len(out.Notes) != 1 || !strings.Contains(out.Notes[0].Reason, "not valid UTF-8") {
+		t.Errorf("got %+v", out)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/internal/vfs"
@@ -139,6 +140,13 @@ func (d *discovery) list(f *folder) {
 	}
 	for _, entry := range entries {
 		kind := entry.Kind
+		// Jobs travel as JSON, which cannot spell such a name.
+		if name := f.path(entry.Name); !utf8.ValidString(entry.Name) {
+			if (kind == vfs.Dir || isManifestName(name)) && len(f.asideNames) == 0 && !d.ignored(name) {
+				d.note(name, "the path "+name+" is not valid UTF-8", "Rename it")
+			}
+			continue
+		}
 		if kind == vfs.Symlink {
 			d.hasSymlinks = true
 			if target := d.fs.Stat(f.path(entry.Name)); target == vfs.File {
