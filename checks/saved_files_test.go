@@ -138,3 +138,15 @@ func TestClusterNamesThatDifferInCaseAreStillCompared(t *testing.T) {
 	}.report(t)
 	want(t, got, "new warning duplicate-object ConfigMap/shop/a")
 }
+
+func TestALargeFileFailsTheCheckOnlyIfItIsAManifest(t *testing.T) {
+	t.Setenv("DIBS_MAX_FILE_MB", "1")
+	large := files{
+		"data/rows.yaml": strings.Repeat("- {a: 1}\n", 150_000),
+		"web/a.json":     `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}` + strings.Repeat("\n", 1<<20),
+	}
+	for _, s := range []scenario{{main: large}, {pr: large}} {
+		s.renderer, _ = countingRenderer(t, t.TempDir())
+		want(t, s.report(t), "new error render-error web/a.json", "new notice unrendered data/rows.yaml")
+	}
+}

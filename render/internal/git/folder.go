@@ -39,13 +39,13 @@ func digest(content []byte) string {
 
 // read refuses content that has changed, which would otherwise be cached under the old id.
 func (f diskFile) read(limit int64) ([]byte, error) {
-	if f.size > limit {
-		return nil, vfs.ErrTooLarge
-	}
 	changed := fmt.Errorf("%s changed while dibs was reading it: run again", f.name)
 	info, err := os.Lstat(f.name)
 	if err != nil || !info.Mode().IsRegular() || info.Size() != f.size {
 		return nil, changed
+	}
+	if f.size > limit {
+		return f.start(), vfs.ErrTooLarge
 	}
 	content, err := os.ReadFile(f.name)
 	if err != nil {
@@ -55,6 +55,15 @@ func (f diskFile) read(limit int64) ([]byte, error) {
 		return nil, changed
 	}
 	return content, nil
+}
+
+func (f diskFile) start() []byte {
+	file, err := os.Open(f.name)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	return startOf(file)
 }
 
 // folder is the vfs.Tree of a folder that is no repository.

@@ -94,7 +94,7 @@ func (r *reader) read(ctx context.Context, id string, limit int64) ([]byte, erro
 	if errors.Is(err, vfs.ErrTooLarge) {
 		process.kill()
 		_ = r.end()
-		return nil, err
+		return content, err
 	}
 	if exit := r.end(); exit != nil {
 		return nil, process.call.explain(ctx, exit, process.stderr.String())
@@ -119,11 +119,16 @@ func (b *batch) ask(id string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	if size > limit {
-		return nil, vfs.ErrTooLarge
+		return startOf(io.LimitReader(b.out, size)), vfs.ErrTooLarge
 	}
 	content := make([]byte, size+1)
 	_, err = io.ReadFull(b.out, content)
 	return content[:size:size], err
+}
+
+func startOf(content io.Reader) []byte {
+	start, _ := io.ReadAll(io.LimitReader(content, vfs.StartBytes))
+	return start
 }
 
 func (r *reader) stop() {

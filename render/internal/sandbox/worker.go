@@ -103,7 +103,7 @@ func (t parentTree) Blob(_ context.Context, id string, _ int64) ([]byte, error) 
 	}
 	reply := t.parent.ask(call{Kind: callBlob, Tree: t.id, Name: id})
 	if err := reply.err(); err != nil {
-		return nil, err
+		return reply.Content, err
 	}
 	if t.parent.remembered <= memoBytes {
 		t.parent.blobs[id] = reply.Content

@@ -193,7 +193,7 @@ func (f *FS) blob(id, name string) ([]byte, error) {
 	case err == nil:
 		return content, nil
 	case errors.Is(err, ErrTooLarge):
-		return nil, fmt.Errorf("%s is %w", name, limit.Exceeded())
+		return nil, &TooLargeError{fmt.Errorf("%s is %w", name, limit.Exceeded()), content}
 	case errors.As(err, &unavailable):
 		f.record(OpAbsent, name)
 		return nil, f.missed(name+": "+unavailable.Reason, unavailable.Remedy)

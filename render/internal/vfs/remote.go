@@ -52,6 +52,18 @@ type Resolver func(ctx context.Context, remote Remote) (Mount, error)
 // ErrTooLarge is a Tree's answer for a blob past the size asked for.
 var ErrTooLarge = errors.New("file is too large")
 
+// StartBytes is how much of a blob that is too large a Tree may hand over with ErrTooLarge.
+const StartBytes = 64 << 10
+
+// TooLargeError is an FS's answer for a file past the limit. It wraps a *limits.Error.
+type TooLargeError struct {
+	error
+	// Start is the file's first bytes, if the tree gave any.
+	Start []byte
+}
+
+func (e *TooLargeError) Unwrap() error { return e.error }
+
 // UnavailableError says that something a render needs is not in Git or not at hand. It is no fault of the owner.
 type UnavailableError struct {
 	// Reason and Remedy are sentences without a final stop, and free of credentials.

@@ -40,7 +40,7 @@ type Tree interface {
 	// Dir lists a folder, sorted by name. The root is ".". The path is clean and holds no symlink.
 	Dir(ctx context.Context, dir string) ([]Entry, error)
 	// Blob returns content, which the caller must not change.
-	// Past max bytes the error is ErrTooLarge; for content that is not at hand it is an *UnavailableError.
+	// Past max bytes the error is ErrTooLarge, with up to StartBytes of content; for content that is not at hand it is an *UnavailableError.
 	Blob(ctx context.Context, id string, max int64) ([]byte, error)
 }
 
@@ -103,7 +103,7 @@ func (t *memoryTree) Blob(_ context.Context, id string, max int64) ([]byte, erro
 	case !ok:
 		return nil, fmt.Errorf("blob %s: %w", id, fs.ErrNotExist)
 	case int64(len(content)) > max:
-		return nil, ErrTooLarge
+		return content[:min(len(content), StartBytes)], ErrTooLarge
 	}
 	return content, nil
 }

@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/dibs/dibs/render/internal/engine"
-	"github.com/dibs/dibs/render/internal/limits"
 	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
@@ -92,14 +91,14 @@ func (f *file) read(fsys *vfs.FS) {
 
 // unreadable tells of a file whose content is not at hand, so that only its name hints at what it is.
 func (f *file) unreadable(err error) {
-	var limit *limits.Error
+	var large *vfs.TooLargeError
 	note := engine.Failure(err, f.start)
 	switch name := strings.ToLower(path.Base(f.name)); {
 	case name == "package-lock.json" || name == "npm-shrinkwrap.json" || name == "pnpm-lock.yaml":
 		return
-	case errors.As(err, &limit):
+	case errors.As(err, &large):
 		note.Remedy = "If it is no manifest, add it to ignore in .dibs.yaml"
-		if path.Ext(name) == ".json" { // JSON of that size is data, and must not fail a check.
+		if startsAsData(large.Start) {
 			note.Kind = inventory.Unrendered
 		}
 	case errors.Is(err, fs.ErrNotExist) && strings.ContainsRune(f.name, utf8.RuneError):

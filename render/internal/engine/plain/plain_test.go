@@ -119,8 +119,11 @@ func TestLostMarkerNamesTheSurvivor(t *testing.T) {
 
 func TestFilesPastTheSizeLimit(t *testing.T) {
 	huge := strings.Repeat("x", 1<<20+1)
-	out := render(t, map[string]string{"a.yaml": huge, "b.json": huge, "c.yaml": named("c"), "package-lock.json": huge})
-	if got := outline(out); got != "c render-error@1 unrendered@1" || !strings.Contains(out.Notes[0].Reason, "DIBS_MAX_FILE_MB") {
+	out := render(t, map[string]string{
+		"a.yaml": named(huge), "b.json": jsonObject + strings.Repeat(" ", 1<<20), "c.yaml": named("c"), "comment.yaml": "#" + huge,
+		"data.json": `{"a": "` + huge + `"}`, "data.yaml": "- " + huge, "package-lock.json": huge,
+	})
+	if got := outline(out); got != "c render-error@1 render-error@1 render-error@1 unrendered@1 unrendered@1" || !strings.Contains(out.Notes[0].Reason, "DIBS_MAX_FILE_MB") {
 		t.Errorf("got %q: %+v", got, out.Notes)
 	}
 }

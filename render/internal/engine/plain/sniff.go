@@ -25,6 +25,17 @@ func mayHoldObjects(text []byte) bool {
 	return mentionsAPIVersion(text) && (len(text) <= alwaysParsed || topLevelKeys(text).has(apiVersionKey|kindKey))
 }
 
+// startsAsData judges a file that is too large to read by its start. Blank lines and comments are no data, but padding.
+func startsAsData(start []byte) bool {
+	text, _ := manifest.Text(start)
+	for line := range bytes.Lines(text) {
+		if content := bytes.TrimLeft(line, " \t\n-.{"); len(content) > 0 && content[0] != '#' {
+			return topLevelKeys(text)&apiVersionKey == 0
+		}
+	}
+	return false
+}
+
 func mentionsAPIVersion(text []byte) bool {
 	for _, spelling := range []string{"piVersion", "piversion", "PIVersion", "PIVERSION"} {
 		if bytes.Contains(text, []byte(spelling)) {
