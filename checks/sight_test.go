@@ -77,7 +77,7 @@ func TestAnOldFindingStaysOldUnderAnotherName(t *testing.T) {
 
 func TestOwnersKeepTheirIdentityWhenAnOverlayComesOrGoes(t *testing.T) {
 	overlay := func(name string) files {
-		return kustomization("overlays/"+name, "resources: [../../base]\npatches: [{target: {kind: HelmRelease}, patch: '[{op: add, path: /spec/releaseName, value: "+name+"}]'}]")
+		return kustomization("overlays/"+name, "resources: [../../base]\npatches: [{target: {kind: HelmRelease}, patch: '- {op: add, path: /spec/releaseName, value: "+name+"}'}]")
 	}
 	main := chart("charts/site", configMap("a")).with(kustomization("base", "resources: [release.yaml]"), files{"base/release.yaml": helmRelease("")}, overlay("prod"), overlay("staging"))
 	wantVerdicts(t, map[string]verdict{
