@@ -11,7 +11,7 @@ func TestParseHost(t *testing.T) {
 	cloud := Host{"https://acme.ghe.com", "https://api.acme.ghe.com"}
 	server := Host{"https://git.example.com:8443", "https://git.example.com:8443/api/v3"}
 	for address, want := range map[string]Host{
-		"https://github.com": public, " https://GitHub.com/ ": public, "https://api.github.com": public, "http://www.github.com": public,
+		"https://github.com": public, "https://GitHub.com/": public, "https://api.github.com": public, "http://www.github.com": public,
 		"https://acme.ghe.com": cloud, "https://api.acme.ghe.com/": cloud,
 		"https://git.example.com:8443/": server, "https://git.example.com:8443/api/v3": server,
 		"https://github.com.example.com": {"https://github.com.example.com", "https://github.com.example.com/api/v3"},

@@ -160,10 +160,10 @@ func (s *Service) replaceIndex(ctx context.Context, attempt jobs.Attempt, repo s
 }
 
 func changedKeys(old, index *render.Index) []string {
-	switch {
-	case index == old:
+	switch index {
+	case old:
 		return nil
-	case index == nil:
+	case nil:
 		return old.ChangedSince(nil)
 	}
 	return index.ChangedSince(old)
