@@ -20,6 +20,9 @@ func BenchmarkAgainstTheLoop(b *testing.B) {
 	if source == "" || overlay == "" {
 		b.Skip("set DIBS_BENCH_CLONE to a clone, and DIBS_BENCH_OVERLAY to the folder of a kustomization in it")
 	}
+	if dir := filepath.Join(source, overlay); kustomizationIn(dir) == "" || hasRemoteParts(dir, map[string]bool{}) {
+		b.Fatalf("%s must hold a kustomization without remote parts", dir)
+	}
 	t, err := newTools("dibs")
 	if err != nil {
 		b.Fatal(err)
