@@ -118,7 +118,7 @@ func (c Coverage) sentences() []string {
 			"; such objects are compared only within their owner.")
 	}
 	if len(c.Skipped) > 0 {
-		sentences = append(sentences, "Took "+count(len(c.Skipped), "folder")+" for no owner, such as bases and examples; `dibs inventory` says why.")
+		sentences = append(sentences, "Skipped "+count(len(c.Skipped), "folder")+", such as bases and examples; `dibs inventory` says why.")
 	}
 	return sentences
 }

@@ -143,7 +143,7 @@ type Coverage struct {
 	Allowed int `json:"allowed"`
 	// Gaps lists what could not be looked at.
 	Gaps []Gap `json:"gaps"`
-	// Skipped lists the folders that were taken for no owner, such as examples.
+	// Skipped lists the folders that were skipped, such as examples.
 	Skipped []Skip `json:"skipped"`
 	// Conflicts lists the files that do not merge. They were read as the pull request has them.
 	Conflicts []string `json:"conflicts"`

@@ -12,7 +12,7 @@ func (c *Command) inventory() *cobra.Command {
 		Use:   "inventory [PATH]",
 		Short: "List a repository's owners and their objects",
 		Long: `List what a repository applies: each owner with its cluster, key and objects, what could
-not be rendered, and the folders that were taken for no owner, with the reason.
+not be rendered, and the folders that were skipped, with the reason.
 Repositories given with --with serve as sources and blueprints; they are not listed.`,
 		Args:              takes(0, 1),
 		ValidArgsFunction: completeFolders,

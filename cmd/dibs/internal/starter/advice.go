@@ -161,6 +161,6 @@ func (p *Plan) skipped() string {
 	if len(p.repo.Skipped) == 0 {
 		return ""
 	}
-	return "\nSome folders, such as bases and examples, were taken for no owner; dibs inventory says why.\n" +
+	return "\nSome folders, such as bases and examples, were skipped; dibs inventory says why.\n" +
 		"If a pipeline applies one, add it under deploys as {path: FOLDER}.\n"
 }
