@@ -52,7 +52,7 @@ func (d *Diff) mayLiveOn(claim Claim) bool {
 	}
 	isKey := claim.Source.Object == nil && claim.Reason == ""
 	return slices.ContainsFunc(d.After.World.Focus(), func(now *inventory.Owner) bool {
-		return now.Repo == old.Repo && !now.Rendered() && !(isKey && len(now.Keys) > 0) &&
+		return now.Repo == old.Repo && !now.Rendered() && (!isKey || len(now.Keys) == 0) &&
 			d.newlyBlind(now, d.Before.Owner(now.Repo, now.ID), claim.At) && (now.Path == old.Path || d.takesOver(now, claim))
 	})
 }

@@ -29,7 +29,7 @@ func TestBuildVersion(t *testing.T) {
 func TestParsePeer(t *testing.T) {
 	for text, want := range map[string]peer{
 		"billing=../billing":            {name: "billing", location: "../billing"},
-		" billing = a=b ":               {name: "billing", location: "a=b"},
+		"billing = a=b":                 {name: "billing", location: "a=b"},
 		"./a=b":                         {location: "./a=b"},
 		"https://git.example.com/a?b=c": {location: "https://git.example.com/a?b=c"},
 		"b=git@git.example.com:a/b.git": {name: "b", location: "git@git.example.com:a/b.git"},

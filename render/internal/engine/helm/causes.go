@@ -190,8 +190,10 @@ func (in *inputs) search(value any, keys []string, result string, paths *[][]str
 func shows(value, name string) bool {
 	const longEnough = 12
 	value = strings.ToLower(value)
-	if len(value) >= longEnough && strings.Contains(name, value[:longEnough]) {
-		return strings.Contains(name, value) || strings.HasPrefix(value, name[strings.Index(name, value[:longEnough]):])
+	if len(value) >= longEnough {
+		if at := strings.Index(name, value[:longEnough]); at >= 0 {
+			return strings.Contains(name, value) || strings.HasPrefix(value, name[at:])
+		}
 	}
 	word := func(i int) bool { return i >= 0 && i < len(name) && name[i] >= 'a' && name[i] <= 'z' }
 	for at := 0; value != "" && at+len(value) <= len(name); at++ {

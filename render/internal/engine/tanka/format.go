@@ -75,7 +75,7 @@ func (b builder) format(format string, holes []hole, tail string) ast.Node {
 	values := b.variable("values")
 	is := func(kind string) ast.Node { return b.binary(b.std("type", values), ast.BopManifestEqual, b.text(kind)) }
 	join := func(fill func(i int) ast.Node) ast.Node {
-		var joined ast.Node = b.text(holes[0].before)
+		joined := b.text(holes[0].before)
 		for i := range holes {
 			after := tail
 			if i+1 < len(holes) {
