@@ -28,7 +28,7 @@ func (f *sourceFlags) addTo(cmd *cobra.Command) {
 }
 
 func (f *sourceFlags) addOfflineTo(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.offline, "offline", false, "download nothing; use what the cache holds")
+	cmd.Flags().BoolVar(&f.offline, "offline", false, "download nothing; report remote charts and bases as not covered")
 }
 
 // request says what to open.
