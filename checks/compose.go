@@ -9,7 +9,11 @@ import (
 	"github.com/dibs/dibs/checks/report"
 )
 
-const privateRepo = "a private repository"
+const (
+	privateRepo = "a private repository"
+	// withheld stands for a part of a name that the reader may not know.
+	withheld = "…"
+)
 
 // Reader is who a report is for. The zero Reader sees everything.
 type Reader struct {
@@ -53,7 +57,7 @@ func (r *Result) Report(reader Reader) *report.Report {
 
 func (f finding) compose(who rules.Reader) report.Finding {
 	rule, _ := rules.Named(f.Rule)
-	text := rule.Describe(f.Finding, who)
+	text := rule.Describe(f.knownTo(who), who)
 	if f.Silenced != "" {
 		text.Message += " This change quiets the finding by " + strings.TrimSuffix(f.Silenced, ".") + "."
 	}
@@ -88,6 +92,19 @@ func (f finding) compose(who rules.Reader) report.Finding {
 	return composed
 }
 
+// knownTo returns the finding without its objects' names, if the reader may not know its subject.
+func (f finding) knownTo(who rules.Reader) *rules.Finding {
+	if who.Subject(f.Finding) == f.Subject {
+		return f.Finding
+	}
+	known := *f.Finding
+	known.Claims = slices.Clone(f.Claims)
+	for i := range known.Claims {
+		known.Claims[i].Object.Name = withheld
+	}
+	return &known
+}
+
 func claimantOf(claim rules.Claim) report.Claimant {
 	claimant := report.Claimant{Repo: claim.Repo, Tool: string(claim.Tool), Objects: claim.Size, Prunes: claim.Prunes}
 	if claim.Object.Kind != "" {
@@ -96,22 +113,17 @@ func claimantOf(claim rules.Claim) report.Claimant {
 	return claimant
 }
 
+// compose shows a claim only to who sees both its owner and its file, since either can have a part in its name.
 func (c change) compose(who rules.Reader) (entry report.Change, shown bool) {
 	entry = c.Change
-	if !who.Sees(c.Repo) {
-		entry.Owner, entry.Cluster = "an owner in "+privateRepo, ""
-	}
 	if c.FromRepo != "" && !who.Sees(c.FromRepo) {
 		entry.From = "an owner in " + privateRepo
 	}
 	if c.PathRepo != who.Repo {
 		entry.Path, entry.Line = "", 0
 	}
-	return entry, who.Sees(c.Repo) || c.PathRepo == who.Repo && !isKey(c.Subject)
+	return entry, who.Sees(c.Repo) && who.Sees(c.PathRepo)
 }
-
-// isKey tells a key from an object id, which starts with its kind.
-func isKey(subject string) bool { return subject == "" || subject[0] < 'A' || subject[0] > 'Z' }
 
 func (d *resultData) composeCoverage(who rules.Reader) report.Coverage {
 	coverage := d.Coverage

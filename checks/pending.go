@@ -16,15 +16,14 @@ type Claim struct {
 	// Subject is an object id, a key or a target.
 	Subject string
 	claim   rules.Claim
-	digest  string
+	// repo is the pull request's. The claim's owner, or its line, may lie in another.
+	repo, digest string
 }
 
 // Location returns the owner that makes the claim and its line, under the names that they had in the check.
+// Either may lie in another repository than the pull request.
 func (c Claim) Location() report.Location {
 	at := c.claim.At
-	if at.Repo != c.claim.Repo {
-		at = c.claim.OwnerAt
-	}
 	return report.Location{Repo: at.Repo, Owner: c.claim.Owner, Path: at.Path, Line: at.Line, Claimant: claimantOf(c.claim)}
 }
 
@@ -34,19 +33,20 @@ func (c Claim) Cluster() inventory.Cluster { return c.claim.Cluster }
 type storedClaim struct {
 	Subject string      `json:"subject"`
 	Claim   rules.Claim `json:"claim"`
+	Repo    string      `json:"repo"`
 	Digest  string      `json:"digest,omitempty"`
 }
 
 // MarshalJSON implements json.Marshaler.
 func (c Claim) MarshalJSON() ([]byte, error) {
-	return json.Marshal(storedClaim{c.Subject, c.claim, c.digest})
+	return json.Marshal(storedClaim{c.Subject, c.claim, c.repo, c.digest})
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (c *Claim) UnmarshalJSON(data []byte) error {
 	var stored storedClaim
 	err := json.Unmarshal(data, &stored)
-	*c = Claim{stored.Subject, stored.Claim, stored.Digest}
+	*c = Claim{stored.Subject, stored.Claim, stored.Repo, stored.Digest}
 	return err
 }
 
@@ -64,17 +64,30 @@ func (p Pull) reserved() []rules.Reserved {
 	var all []rules.Reserved
 	for _, c := range p.Claims {
 		claim := c.claim
-		// Only the pull request's own lines are told: other repositories may have been renamed or hidden since.
-		if claim.At.Repo != claim.Repo {
-			claim.At = claim.OwnerAt
+		if claim.Repo == c.repo {
+			claim.Repo = p.Repo
 		}
-		if claim.At.Repo == claim.Repo {
-			claim.At.Repo = p.Repo
-		}
-		claim.Repo, claim.Pull, claim.Link, claim.Causes, claim.Chain = p.Repo, p.Number, p.Link, nil, nil
-		all = append(all, rules.Reserved{Subject: c.Subject, Claim: claim, Digest: c.digest})
+		all = append(all, rules.Reserved{Subject: c.Subject, Claim: claim, Digest: c.digest, Told: p.told(c)})
 	}
 	return all
+}
+
+// told keeps of a claim what lies in the pull request's own repository, since whoever sees that one is shown it all.
+func (p Pull) told(c Claim) rules.Claim {
+	told := c.claim
+	if told.Repo != c.repo {
+		told = rules.Claim{Cluster: inventory.Cluster{Name: told.Cluster.Name}}
+	} else if c.claim.At.Repo != c.repo {
+		told.Object, told.OwnerPath = inventory.ID{}, ""
+	}
+	lines := slices.Concat([]inventory.Location{c.claim.At, c.claim.OwnerAt}, c.claim.Causes)
+	told.At = inventory.Location{}
+	if i := slices.IndexFunc(lines, func(at inventory.Location) bool { return at.Repo == c.repo }); i >= 0 {
+		told.At = lines[i]
+	}
+	told.Repo, told.At.Repo, told.OwnerAt, told.Causes, told.Chain = p.Repo, p.Repo, inventory.Location{}, nil, nil
+	told.Pull, told.Link = p.Number, p.Link
+	return told
 }
 
 // findPending notes what the change adds, and compares it with earlier pull requests.
@@ -87,7 +100,7 @@ func (r *run) findPending(ctx context.Context, findings []*rules.Finding) ([]*ru
 	var added []rules.Reserved
 	var subjects []string
 	for _, reserved := range r.diff.Added() {
-		r.result.data.Added = append(r.result.data.Added, Claim{reserved.Subject, reserved.Claim, reserved.Digest})
+		r.result.data.Added = append(r.result.data.Added, Claim{reserved.Subject, reserved.Claim, r.Repo.Name, reserved.Digest})
 		if !failing[reserved.Subject] {
 			added, subjects = append(added, reserved), append(subjects, reserved.Subject)
 		}

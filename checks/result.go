@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/dibs/dibs/checks/internal/rules"
@@ -69,6 +70,19 @@ func (r *Result) finish(world *render.World) {
 		}
 	}
 }
+
+// forgetUnnamed drops the repositories that no report asks about, lest every stored result list the organisation.
+func (r *Result) forgetUnnamed() {
+	named := map[string]bool{r.data.Repo: r.data.Private[r.data.Repo]}
+	r.Report(Reader{Sees: func(repo string, private bool) bool {
+		named[repo] = private
+		return true
+	}})
+	r.data.Private = named
+}
+
+// Repos returns the names of the repositories that a report of the result can tell of.
+func (r *Result) Repos() []string { return slices.Sorted(maps.Keys(r.data.Private)) }
 
 // MarshalJSON implements json.Marshaler.
 func (r *Result) MarshalJSON() ([]byte, error) { return json.Marshal(r.data) }

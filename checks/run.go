@@ -74,6 +74,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 		r.result.add(placed)
 	}
 	r.result.finish(r.after.World)
+	r.result.forgetUnnamed()
 	return r.result, ctx.Err()
 }
 

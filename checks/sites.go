@@ -3,7 +3,9 @@ package checks
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/dibs/dibs/checks/internal/rules"
 	"github.com/dibs/dibs/checks/report"
@@ -77,6 +79,12 @@ func (r *run) place(ctx context.Context, f *rules.Finding) (placed finding, err 
 			}
 		}
 	}
+	for i, claim := range f.Claims {
+		if claim.Repo != r.Repo.Name && claim.At.Repo == r.Repo.Name {
+			content, _ := snapshot.ReadFile(ctx, claim.At.Path) // a file that cannot be read spells nothing
+			f.Claims[i].Spelled = spelled(f.Subject, string(content))
+		}
+	}
 	placed = finding{Finding: f, Sites: sites}
 	if f.NeedsRekey() && f.Status != report.Fixed {
 		// The environment to change is the one that the change brought, and the message must speak of it first.
@@ -84,6 +92,18 @@ func (r *run) place(ctx context.Context, f *rules.Finding) (placed finding, err 
 		f.Rekey, err = r.after.World.Rekey(ctx, f.Claims[0].Source.Owner)
 	}
 	return placed, err
+}
+
+var subjectWord = regexp.MustCompile(`^(helm|flux|argocd|route|scale|nodePort):|[^/:.]+`)
+
+// spelled blanks the words of a subject that a file does not hold.
+func spelled(subject, file string) string {
+	return subjectWord.ReplaceAllStringFunc(subject, func(word string) string {
+		if strings.HasSuffix(word, ":") || strings.Contains(file, word) {
+			return word
+		}
+		return withheld
+	})
 }
 
 func (f *finding) leadWith(claim int) {

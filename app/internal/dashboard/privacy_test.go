@@ -61,8 +61,9 @@ func entangle(s *site) (shop, vault *fakegithub.Repo) {
 			"hush/shared.yaml": "# hush\n" + servertest.ConfigMap("shared"), "hush/wanted.yaml": servertest.ConfigMap("wanted"),
 			"hush/one.yaml": servertest.ConfigMap("hush-twice"), "hush-too/two.yaml": servertest.ConfigMap("hush-twice"),
 			"lent/hush.yaml": servertest.ConfigMap("hush-lent"), "lent/hush-own.yaml": servertest.ConfigMap("own"),
-			"hush-edge/map.yaml": servertest.ConfigMap("hush-edge"),
-			".dibs.yaml":         "cluster: prod\nclusters: {hush-cluster: {paths: [hush-edge]}}\nallow: [{subject: hush, reason: hush}]\n",
+			"lent-later/hush.yaml": servertest.ConfigMap("hush-lent-later"),
+			"hush-edge/map.yaml":   servertest.ConfigMap("hush-edge"),
+			".dibs.yaml":           "cluster: prod\nclusters: {hush-cluster: {paths: [hush-edge]}}\nallow: [{subject: hush, reason: hush}]\n",
 		}))
 	s.GitHub.Install("hush-org").AddRepo("hush-other", fakegithub.RepoOptions{Private: true, Files: servertest.Claims("hush-other", "shared")})
 	s.Start()
@@ -71,6 +72,12 @@ func entangle(s *site) (shop, vault *fakegithub.Repo) {
 	}})
 	s.Settle()
 	servertest.Propose(shop, "wanted", "later")
+	s.Settle()
+	shop.Open(fakegithub.PullOptions{Files: join(fluxOf(s.GitHub.URL+"/acme/hush-vault", "more", "./lent-later"), fakegithub.Files{
+		"offered/new.yaml": servertest.ConfigMap("offered-new"), "offered/taken.yaml": servertest.ConfigMap("wanted"),
+	})})
+	s.Settle()
+	servertest.Propose(shop, "offered-new")
 	s.Settle()
 	return shop, vault
 }
@@ -153,7 +160,7 @@ func checkCounts(t *testing.T, alice, bob *visitor) {
 	same(t, "alice's findings", subjects(alice), "[hush-twice offered own shared]")
 	same(t, "bob's findings", subjects(bob), "[offered own shared]")
 	o := ask[catalog.Overview](t, bob, "/overview")
-	same(t, "bob's counts", []any{o.Collisions, o.Blocked, o.Coverage.Repos, o.By.Repo, o.By.Team}, "[5 1 1 [{acme/shop 5}] [{@acme/shop 5}]]")
+	same(t, "bob's counts", []any{o.Collisions, o.Blocked, o.Coverage.Repos, o.By.Repo, o.By.Team}, "[5 2 1 [{acme/shop 5}] [{@acme/shop 5}]]")
 	for _, f := range o.Worst {
 		if f.Subject == "ConfigMap/shop/shared" {
 			bob.want(t, "/findings/"+f.ID, http.StatusOK, "an owner in a private repository")

@@ -156,6 +156,10 @@ func listPulls(c *call) (int, any) {
 
 func getPull(c *call) (int, any) {
 	if pull := find(c.repo.pulls, func(p *Pull) bool { return int64(p.Number) == c.number("number") }); pull != nil {
+		if pull.staleReads > 0 {
+			pull.staleReads--
+			return http.StatusOK, pull.stale
+		}
 		return http.StatusOK, pull.json()
 	}
 	return notFound()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -102,6 +103,27 @@ func (c *Client) Repos(ctx context.Context) ([]Repo, error) {
 func (c *Client) Repo(ctx context.Context, id int64) (Repo, error) {
 	repo, _, err := c.api.Repositories.GetByID(ctx, id)
 	return repoFrom(repo), err
+}
+
+// ArePublic reports whether these repositories, of the installation's total, are all there and public.
+// It asks for each or lists them all, whichever takes fewer requests.
+func (c *Client) ArePublic(ctx context.Context, ids []int64, total int) (bool, error) {
+	if len(ids) > total/pageSize+1 {
+		listed, err := c.Repos(ctx)
+		public := map[int64]bool{}
+		for _, repo := range listed {
+			public[repo.ID] = !repo.Private
+		}
+		return !slices.ContainsFunc(ids, func(id int64) bool { return !public[id] }), err
+	}
+	for _, id := range ids {
+		if repo, err := c.Repo(ctx, id); IsNotFound(err) {
+			return false, nil
+		} else if err != nil || repo.Private {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // Pull is a pull request.

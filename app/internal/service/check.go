@@ -133,6 +133,9 @@ func (c *checking) readPull(ctx context.Context, known store.Pull) error {
 	} else if err != nil {
 		return err
 	}
+	if lagsBehind(found, c.attempt.Args) {
+		return jobs.Wait(time.Second)
+	}
 	c.pull = store.Pull{
 		PullID: c.pull.PullID, Number: number, GitHubID: found.ID, Title: found.Title, Author: found.Author,
 		Head: found.Head, HeadRef: "refs/pull/" + digits + "/head", Base: found.Base, Open: found.Open, SeenAt: time.Now(),
@@ -202,17 +205,13 @@ func (c *checking) awaitPeers(ctx context.Context) error {
 
 // close frees a pull's claims for those behind it, and leaves none of its runs in progress.
 func (c *checking) close(ctx context.Context) error {
-	var next []store.Task
-	if c.merged { // its claims pass to the index, and the checks that wake now wait for that
-		next = append(next, repoTask(kindIndex, c.repo, c.attempt.Delivery))
-	}
-	if err := c.record(ctx, nil, nil, next...); err != nil {
+	if err := c.giveUpClaims(ctx); err != nil {
 		return err
 	}
 	if err := c.resumeRuns(ctx); err != nil {
 		return err
 	}
-	if err := c.rerunTwins(ctx, func(store.Run) bool { return true }); err != nil {
+	if err := c.rerunTwins(ctx, c.pull.Head, func(store.Run) bool { return true }); err != nil {
 		return err
 	}
 	session := c.Mirrors.Session()

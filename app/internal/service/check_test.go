@@ -2,7 +2,9 @@ package service_test
 
 import (
 	"encoding/json"
+	"net/http"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/dibs/dibs/app/internal/fakegithub"
@@ -14,6 +16,7 @@ func TestCollisionFailsUntilItIsFixed(t *testing.T) {
 	t.Parallel()
 	servertest.OnBoth(t, func(t *testing.T, r *servertest.Rig) {
 		s := stock(r)
+		s.Public("bystander", nil)
 		s.Env["DIBS_PUBLIC_URL"] = "https://dibs.example.com/"
 		s.Start()
 		pull := s.storefront.Open(fakegithub.PullOptions{Files: servertest.Claims("taken"), Fork: true})
@@ -31,6 +34,9 @@ func TestCollisionFailsUntilItIsFixed(t *testing.T) {
 		if err != nil || json.Unmarshal(stored, &result) != nil || result.Report(checks.Reader{}).Title() != run.Title {
 			t.Errorf("the stored result is %s, %v", stored, err)
 		}
+		ids, err := s.Server.Store.RunRepos(t.Context(), run.ExternalID)
+		says(t, []any{ids, err}, "billing", "storefront", "<nil>")
+		withholds(t, []any{ids, string(stored)}, "bystander")
 		pull.Push(files{"deploy/taken.yaml": servertest.ConfigMap("free")})
 		s.Want(pull, success)
 	})
@@ -111,6 +117,35 @@ func TestSecondPullRequestCannotTurnACommitGreen(t *testing.T) {
 	if runs := first.Runs(); runs[len(runs)-1].Conclusion != success {
 		t.Errorf("the closed pull request still decides: %+v", runs)
 	}
+}
+
+func TestSlowFailureOutlastsItsTwin(t *testing.T) {
+	s := openShop(t)
+	s.storefront.Push("harmless", files{"README.md": "Hello\n"})
+	s.storefront.Push("main", files{"other/a.yaml": servertest.ConfigMap("mine")})
+	s.Settle()
+	var held atomic.Bool
+	release := s.Hold(func(request fakegithub.Request) bool { return request.Method == http.MethodPatch && !held.Swap(true) })
+	s.storefront.Push("harmless", servertest.Claims("mine"))
+	head := s.storefront.Tip("harmless")
+	real := s.storefront.Open(fakegithub.PullOptions{Head: head})
+	s.Await("the failure to be sent", held.Load)
+	twin := s.storefront.Open(fakegithub.PullOptions{Head: head, Base: "harmless"})
+	s.Await("the twin's run", func() bool { return s.count(t, `SELECT count(*) FROM runs WHERE finished_at > 0`) == 1 })
+	release()
+	s.Want(real, failure, success, failure)
+
+	real.Push(files{"deploy/mine.yaml": fakegithub.Deleted})
+	s.Want(twin, failure, success, failure, success)
+}
+
+func TestPushThatTheAPIIsSlowToShow(t *testing.T) {
+	s := openShop(t)
+	pull := servertest.Propose(s.storefront, "free")
+	s.Settle()
+	pull.Lag(1)
+	pull.Push(servertest.Claims("taken"))
+	s.Want(pull, failure)
 }
 
 func TestMergeQueue(t *testing.T) {

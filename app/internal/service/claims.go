@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dibs/dibs/app/internal/jobs"
 	"github.com/dibs/dibs/app/internal/store"
 	"github.com/dibs/dibs/checks"
 )
@@ -84,7 +85,7 @@ func (l *waitingLine) changed(ctx context.Context) (bool, error) {
 }
 
 // record replaces the pull's claims and watch keys, and wakes the pulls that wait behind a claim that changed.
-func (c *checking) record(ctx context.Context, claims []checks.Claim, watches []string, others ...store.Task) error {
+func (c *checking) record(ctx context.Context, claims []checks.Claim, watches []string) error {
 	bySubject := map[string][]checks.Claim{}
 	for _, claim := range claims {
 		bySubject[claim.Subject] = append(bySubject[claim.Subject], claim)
@@ -111,8 +112,35 @@ func (c *checking) record(ctx context.Context, claims []checks.Claim, watches []
 		if err != nil {
 			return err
 		}
-		return c.queue.AddTx(ctx, tx, append(others, recheckTasks(c.repo.Installation, behind, c.attempt.Delivery)...)...)
+		return c.queue.AddTx(ctx, tx, recheckTasks(c.repo.Installation, behind, c.attempt.Delivery)...)
 	})
+}
+
+// giveUpClaims lets those of a merged pull request stand until the index has them, however long that takes.
+func (c *checking) giveUpClaims(ctx context.Context) error {
+	if !c.merged || !c.standsInLine() || !c.repo.Registered {
+		return c.record(ctx, nil, nil)
+	}
+	return c.Store.InTx(ctx, func(tx *store.Tx) error {
+		if err := tx.ReplaceWatches(ctx, c.pull.PullID, nil); err != nil {
+			return err
+		}
+		return c.queue.AddTx(ctx, tx, repoTask(kindIndex, c.repo, c.attempt.Delivery))
+	})
+}
+
+// releaseMerged ends the claims of pull requests that were merged before the index was made.
+func (s *Service) releaseMerged(ctx context.Context, attempt jobs.Attempt, repo store.Repo, merged []store.PullID) error {
+	for _, id := range merged {
+		pull, err := s.Store.Pull(ctx, id)
+		if err == nil && !pull.Open {
+			err = (&checking{Service: s, attempt: attempt, repo: repo, pull: pull}).record(ctx, nil, nil)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // behind returns the pulls that made one of these claims later. Waking the others too would have n pull requests with

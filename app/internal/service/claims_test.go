@@ -2,7 +2,9 @@ package service_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/dibs/dibs/app/internal/fakegithub"
@@ -150,4 +152,60 @@ func TestPushChecksExactlyTheAffectedPullRequestsAgain(t *testing.T) {
 		s.billing.Push("main", files{"deploy/wanted.yaml": fakegithub.Deleted})
 		s.Want(affected, success, failure, success)
 	})
+}
+
+func TestMergedClaimStandsUntilItIsIndexed(t *testing.T) {
+	onBoth(t, func(t *testing.T, s shop) {
+		first := servertest.Propose(s.storefront, "wanted")
+		s.Settle()
+		second := servertest.Propose(s.billing, "wanted")
+		s.Want(second, neutral)
+		s.Fail(http.StatusBadGateway, servertest.Fetches(s.storefront))
+		first.Merge()
+		s.Settle()
+		second.Push(files{"README.md": "The other repository cannot be read now.\n"})
+		says(t, s.Want(second, neutral), "pending-claim")
+		s.GitHub.SetFaults(nil)
+		s.Reconcile()
+		s.Want(second, neutral, failure)
+		s.storefront.Push("main", files{"deploy/wanted.yaml": fakegithub.Deleted})
+		s.Want(second, neutral, failure, success)
+	})
+}
+
+func TestResultThatWasOutrunIsNotPosted(t *testing.T) {
+	for _, name := range []string{"a peer", "the target"} {
+		t.Run(name, func(t *testing.T) {
+			s := openShop(t)
+			// A public check that names a peer asks after it once it has its result.
+			s.storefront.Push("main", files{"old/a.yaml": servertest.ConfigMap("taken")})
+			s.Settle()
+			var asked atomic.Bool
+			release := s.Hold(func(request fakegithub.Request) bool {
+				return request.Path == fmt.Sprint("/repositories/", s.billing.ID) && !asked.Swap(true)
+			})
+			pull := servertest.Propose(s.storefront, "wanted")
+			s.Await("the result", asked.Load)
+			moved := map[string]*fakegithub.Repo{"a peer": s.billing, "the target": s.storefront}[name]
+			moved.Push("main", files{"new/a.yaml": servertest.ConfigMap("wanted")})
+			s.Await("the index", func() bool {
+				return s.count(t, `SELECT count(*) FROM repos WHERE commit_sha = $1`, moved.Tip("main")) == 1
+			})
+			release()
+			s.Want(pull, failure)
+		})
+	}
+}
+
+func TestStackedPullRequestsToASourceDoNotCollide(t *testing.T) {
+	s := newShop(t)
+	source := s.Public("source", files{"base/a.yaml": servertest.ConfigMap("early")})
+	s.Public("fleet", s.flux(source, "./base"))
+	s.Start()
+	propose := func(path string) *fakegithub.Pull {
+		return source.Open(fakegithub.PullOptions{Files: files{path: servertest.ConfigMap("late")}})
+	}
+	s.Want(propose("base/b.yaml"), success)
+	s.Want(propose("base/b.yaml"), success)
+	says(t, s.Want(propose("base/c.yaml"), neutral), "source#1", "base/b.yaml")
 }

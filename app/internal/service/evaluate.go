@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dibs/dibs/app/internal/github"
+	"github.com/dibs/dibs/app/internal/jobs"
 	"github.com/dibs/dibs/app/internal/store"
 	"github.com/dibs/dibs/checks"
 	"github.com/dibs/dibs/checks/report"
@@ -17,12 +17,15 @@ import (
 // groupTries is how often a new merge group's branch is looked for. It may take a moment to appear.
 const groupTries = 3
 
+// redoPatience is how long results that are already out of date are held back.
+const redoPatience = 2 * time.Minute
+
 // evaluate checks the pull, and stores what it claims and watches.
 func (c *checking) evaluate(ctx context.Context) (verdict, error) {
 	if !c.repo.Registered {
 		return c.unregistered(), c.record(ctx, nil, nil)
 	}
-	session := c.Mirrors.Session()
+	started, session := time.Now(), c.Mirrors.Session()
 	defer session.Close()
 	comparison, err := c.compare(ctx, session.Mirror(c.repo.ID))
 	if err != nil {
@@ -56,7 +59,11 @@ func (c *checking) evaluate(ctx context.Context) (verdict, error) {
 	if err != nil {
 		return verdict{}, err
 	}
-	if err := c.remember(ctx, org, line, result); err != nil {
+	watched, err := c.remember(ctx, org, line, result)
+	if err != nil {
+		return verdict{}, err
+	}
+	if err := c.redoIfOutrun(ctx, basis{org, line, watched, comparison.Base.Commit(), started}); err != nil {
 		return verdict{}, err
 	}
 	return c.judge(org, result, told, comparison.Base.Commit())
@@ -101,39 +108,24 @@ func (c *checking) compose(ctx context.Context, org *Org, result *checks.Result)
 	if c.repo.Private {
 		return result.Report(checks.Reader{}), nil
 	}
-	told := result.Report(checks.Public())
-	for _, name := range namedRepos(told) {
-		peer, ok := org.Named(name)
-		if !ok || peer.ID == c.repo.ID {
-			continue
-		}
-		fresh, err := c.client.Repo(ctx, peer.ID)
-		if github.IsNotFound(err) || err == nil && fresh.Private { // this check read it as a public one, so start afresh
-			return nil, errors.Join(errMoved, c.queue.Add(ctx, syncTask(c.repo.Installation, c.attempt.Delivery)))
-		} else if err != nil {
-			return nil, err
+	var named []int64
+	for _, name := range result.Repos() {
+		if peer, ok := org.Named(name); ok && peer.ID != c.repo.ID && !peer.Private {
+			named = append(named, peer.ID)
 		}
 	}
-	return told, nil
+	public, err := c.client.ArePublic(ctx, named, len(org.Repos))
+	if err != nil {
+		return nil, err
+	}
+	if !public { // this check read one as a public one, so start afresh
+		return nil, errors.Join(errMoved, c.queue.Add(ctx, syncTask(c.repo.Installation, c.attempt.Delivery)))
+	}
+	return result.Report(checks.Public()), nil
 }
 
-func namedRepos(told *report.Report) []string {
-	var names []string
-	for _, finding := range told.Findings {
-		for _, at := range finding.Locations {
-			names = append(names, at.Repo)
-		}
-	}
-	for _, gap := range told.Coverage.Gaps {
-		names = append(names, gap.Repo)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// remember stores the pull's claims and watches. A change that was stored while the check ran found no watch to wake,
-// so it then looks for one itself.
-func (c *checking) remember(ctx context.Context, org *Org, line *waitingLine, result *checks.Result) error {
+// remember stores the pull's claims and watches, and returns the keys of those in order.
+func (c *checking) remember(ctx context.Context, org *Org, line *waitingLine, result *checks.Result) ([]string, error) {
 	watches := result.Watches()
 	for _, peer := range org.Repos {
 		if peer.Registered && peer.ID != c.repo.ID && (peer.IndexedAt.IsZero() || peer.Problem != "") {
@@ -149,21 +141,36 @@ func (c *checking) remember(ctx context.Context, org *Org, line *waitingLine, re
 		keys = append(keys, store.LineWatch(key))
 	}
 	slices.Sort(keys)
-	if err := c.record(ctx, claims, keys); err != nil {
-		return err
-	}
-	outrun, err := c.peersChanged(ctx, org, keys)
+	return keys, c.record(ctx, claims, keys)
+}
+
+// basis is what a result rests on.
+type basis struct {
+	org        *Org
+	line       *waitingLine
+	watched    []string
+	baseCommit string
+	started    time.Time
+}
+
+// redoIfOutrun looks for a change that was stored while the check ran, and so found no watch to wake. The result is
+// then held back, since a moment of green is enough for an automatic merge, unless the author has waited long.
+func (c *checking) redoIfOutrun(ctx context.Context, b basis) error {
+	outrun, err := c.indexesChanged(ctx, b)
 	if err == nil && !outrun {
-		outrun, err = line.changed(ctx)
+		outrun, err = b.line.changed(ctx)
 	}
 	if err != nil || !outrun {
 		return err
 	}
+	if time.Since(c.attempt.Since) < redoPatience {
+		return jobs.Wait(0)
+	}
 	return c.queue.Add(ctx, recheckTasks(c.repo.Installation, []store.PullID{c.pull.PullID}, "")...)
 }
 
-// peersChanged reports whether a watched key has changed since org was read.
-func (c *checking) peersChanged(ctx context.Context, org *Org, watched []string) (bool, error) {
+// indexesChanged reports whether the target has moved, or a watched key has changed, since the check began.
+func (c *checking) indexesChanged(ctx context.Context, b basis) (bool, error) {
 	repos, indexes, err := c.readRepos(ctx, c.repo.Installation)
 	if err != nil {
 		return false, err
@@ -171,17 +178,20 @@ func (c *checking) peersChanged(ctx context.Context, org *Org, watched []string)
 	var changed []string
 	for _, peer := range repos {
 		if peer.ID == c.repo.ID {
+			if c.standsInLine() && peer.Commit != b.baseCommit && peer.IndexedAt.After(b.started) {
+				return true, nil
+			}
 			continue
 		}
-		if indexes[peer.ID].digest != org.indexes[peer.ID].digest {
-			changed = append(changed, changedKeys(org.indexes[peer.ID].index, indexes[peer.ID].index)...)
+		if indexes[peer.ID].digest != b.org.indexes[peer.ID].digest {
+			changed = append(changed, changedKeys(b.org.indexes[peer.ID].index, indexes[peer.ID].index)...)
 		}
 		if peer.Problem == "" && !peer.IndexedAt.IsZero() && (peer.Digest == "" || indexes[peer.ID].index != nil) {
 			changed = append(changed, peerWatch(peer.ID))
 		}
 	}
 	return slices.ContainsFunc(changed, func(key string) bool {
-		_, found := slices.BinarySearch(watched, store.KeyOf(key))
+		_, found := slices.BinarySearch(b.watched, store.KeyOf(key))
 		return found
 	}), nil
 }

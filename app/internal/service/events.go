@@ -96,7 +96,25 @@ func onPullRequest(ctx context.Context, tx *store.Tx, event webhook.Event) ([]st
 		return nil, err
 	}
 	task.Supersede = err == nil && (known.Head != event.PullRequest.Head.SHA || event.Action == "closed" || event.Action == "edited")
-	return []store.Task{task}, nil
+	updated, _ := time.Parse(time.RFC3339, event.PullRequest.UpdatedAt) // without it, nothing is waited for
+	args, err := json.Marshal(pullArgs{Head: event.PullRequest.Head.SHA, UpdatedAt: updated, Received: time.Now()})
+	task.Args = string(args)
+	return []store.Task{task}, err
+}
+
+// pullArgs is what an event said of a pull request.
+type pullArgs struct {
+	Head      string    `json:"head"`
+	UpdatedAt time.Time `json:"updatedAt"`
+	Received  time.Time `json:"received"`
+}
+
+// lagsBehind reports whether the API has yet to learn of the push that an event told of. No other event would follow.
+func lagsBehind(found github.Pull, args string) bool {
+	const patience = 30 * time.Second
+	var told pullArgs
+	return json.Unmarshal([]byte(args), &told) == nil &&
+		found.Head != told.Head && found.UpdatedAt.Before(told.UpdatedAt) && time.Since(told.Received) < patience
 }
 
 func onPush(ctx context.Context, tx *store.Tx, event webhook.Event) ([]store.Task, error) {

@@ -22,16 +22,24 @@ func peerWatch(repo int64) string { return "\x00peer " + strconv.FormatInt(repo,
 
 // index brings a repository's index in line with its default branch.
 func (s *Service) index(ctx context.Context, attempt jobs.Attempt, repo store.Repo) error {
-	if !repo.Registered || s.Mirrors.Evicted(repo.ID) && s.stillCurrent(ctx, repo) {
+	if !repo.Registered {
 		return nil
+	}
+	merged, err := s.Store.ClosedClaimants(ctx, repo.ID)
+	if err != nil {
+		return err
+	}
+	if s.Mirrors.Evicted(repo.ID) && s.stillCurrent(ctx, repo) {
+		return s.releaseMerged(ctx, attempt, repo, merged)
 	}
 	limited, cancel := context.WithTimeout(ctx, s.Policy.Timeout)
 	defer cancel()
-	err := s.refreshIndex(limited, attempt, repo)
-	switch {
+	switch err = s.refreshIndex(limited, attempt, repo); {
+	case err == nil:
+		return s.releaseMerged(ctx, attempt, repo, merged)
 	case errors.Is(err, store.ErrNotFound):
 		return nil // removed meanwhile
-	case err == nil || errors.Is(err, errMoved) || ctx.Err() != nil:
+	case errors.Is(err, errMoved) || ctx.Err() != nil:
 		return err
 	}
 	return errors.Join(err, s.Store.SetRepoProblem(ctx, repo.ID, cause(repo, err)))

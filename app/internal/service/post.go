@@ -23,10 +23,15 @@ func (c *checking) prepareRun(ctx context.Context) (store.Run, error) {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return store.Run{}, err
 	}
-	if c.run == nil && (c.pull.Rerun || !c.isFor(last) || last.Conclusion == github.Cancelled) {
-		return last, c.startRun(ctx)
+	if c.run != nil || !c.pull.Rerun && c.isFor(last) && last.Conclusion != github.Cancelled {
+		return last, nil
 	}
-	return last, nil
+	if last.Head != "" && last.Head != c.pull.Head { // its last word on that commit no longer counts
+		if err := c.rerunTwins(ctx, last.Head, func(twin store.Run) bool { return twin.Conclusion != last.Conclusion }); err != nil {
+			return last, err
+		}
+	}
+	return last, c.startRun(ctx)
 }
 
 func (c *checking) isFor(run store.Run) bool {
@@ -107,10 +112,10 @@ func (c *checking) publish(ctx context.Context, last store.Run, v verdict) error
 			return err
 		}
 	}
-	if err := c.send(ctx, *c.run, v, c.sent); err != nil || v.output.Conclusion == github.Failure {
+	if err := c.send(ctx, *c.run, v, c.sent); err != nil {
 		return err
 	}
-	return c.rerunTwins(ctx, func(twin store.Run) bool { return twin.Conclusion == github.Failure })
+	return c.keepFailureLast(ctx)
 }
 
 func (c *checking) cancel(ctx context.Context, run store.Run) error {
@@ -149,29 +154,5 @@ func (c *checking) finish(ctx context.Context, run store.Run) error {
 	c.pull.Run, c.pull.Rerun = run.ID, false
 	c.Metrics.Run(run.Conclusion, time.Since(c.attempt.Since))
 	c.attempt.Log.Info("finished a check run", "repo", c.repo.FullName(), "head", run.Head, "run", run.ID, "conclusion", run.Conclusion)
-	return nil
-}
-
-// rerunTwins posts the runs of other pull requests with the same head again. GitHub keeps runs by commit and heeds the
-// newest, so a second pull request against a harmless target would else turn the first one green.
-func (c *checking) rerunTwins(ctx context.Context, wanted func(store.Run) bool) error {
-	twins, err := c.Store.LastRuns(ctx, c.repo.ID, c.pull.Head)
-	if err != nil {
-		return err
-	}
-	for _, twin := range twins {
-		if twin.PullID == c.pull.PullID || !wanted(twin) {
-			continue
-		}
-		err := c.Store.InTx(ctx, func(tx *store.Tx) error {
-			if err := tx.SetRerun(ctx, twin.PullID); err != nil {
-				return err
-			}
-			return c.queue.AddTx(ctx, tx, recheckTasks(c.repo.Installation, []store.PullID{twin.PullID}, c.attempt.Delivery)...)
-		})
-		if err != nil {
-			return err
-		}
-	}
 	return nil
 }

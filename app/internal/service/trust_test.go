@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/dibs/dibs/app/internal/fakegithub"
@@ -26,6 +27,64 @@ func TestPublicCheckNamesNothingPrivate(t *testing.T) {
 	says(t, s.Want(servertest.Propose(s.storefront, "wanted", "planned"), failure), "private repository", "pending-claim")
 	withholds(t, s.storefront.Runs(""), "skunkworks", "insider", "takeover", "ledger", "/pull/", secret.Tip("main")[:10], earlier.Head()[:10])
 	says(t, s.Want(servertest.Propose(insider, "wanted", "planned"), failure), "takeover/ledger.yaml", "/acme/skunkworks/pull/1")
+}
+
+func TestPublicCheckTellsNothingOfAPrivateDeployer(t *testing.T) {
+	s := newShop(t)
+	source := s.Public("source", files{"base/a.yaml": servertest.ConfigMap("early")})
+	deployer := s.flux(source, "./base")["flux/app.yaml"]
+	deployer = strings.NewReplacer("name: app,", "name: hush-app,", "prune: true,", "prune: true, postBuild: {substitute: {CODE: hush-value}},").Replace(deployer)
+	s.Private("hush-fleet", files{"hush/app.yaml": deployer})
+	s.Start()
+	named := servertest.ConfigMap("${CODE}")
+	s.Want(source.Open(fakegithub.PullOptions{Files: files{"base/b.yaml": servertest.ConfigMap("wanted"), "base/c.yaml": named}}), success)
+	says(t, s.Want(servertest.Propose(s.storefront, "wanted"), neutral), "source#1", "base/b.yaml")
+	says(t, s.Want(source.Open(fakegithub.PullOptions{Files: files{"base/d.yaml": named}}), neutral).Title, "ConfigMap shop/…")
+	says(t, s.Want(source.Open(fakegithub.PullOptions{Files: files{"base/e.yaml": servertest.ConfigMap("taken")}}), failure).Title, "ConfigMap shop/taken")
+	withholds(t, [][]fakegithub.Run{source.Runs(""), s.storefront.Runs("")}, "hush")
+}
+
+func TestPublicTemplateTellsNothingOfPrivateWorkloads(t *testing.T) {
+	s := newShop(t)
+	const chain = `apiVersion: carto.run/v1alpha1
+kind: ClusterSupplyChain
+metadata: {name: chain}
+spec:
+  selector: {app: web}
+  resources: [{name: step, templateRef: {kind: ClusterTemplate, name: step}}]
+`
+	template := func(name string) files {
+		return files{"chain/template.yaml": "apiVersion: carto.run/v1alpha1\nkind: ClusterTemplate\nmetadata: {name: step}\n" +
+			"spec:\n  template: {apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}}\n"}
+	}
+	workload := func(name string) string {
+		return "apiVersion: carto.run/v1alpha1\nkind: Workload\nmetadata: {name: " + name + ", namespace: hush-space, labels: {app: web}}\n" +
+			"spec: {serviceAccountName: hush-account}\n"
+	}
+	platform := s.Public("platform", files{"chain/chain.yaml": chain})
+	platform.Push("main", template("$(workload.metadata.name)$"))
+	s.Private("hush-builds", files{"hush/a.yaml": workload("hush-a"), "hush/b.yaml": workload("hush-b")})
+	s.Start()
+	s.Want(platform.Open(fakegithub.PullOptions{Files: template("$(workload.metadata.name)$-new"), Fork: true}), success)
+	says(t, s.Want(platform.Open(fakegithub.PullOptions{Files: template("$(workload.spec.serviceAccountName)$"), Fork: true}), failure), "stamp-collision")
+	withholds(t, platform.Runs(""), "hush")
+}
+
+func TestPublicCheckAsksOnceAfterManyPeers(t *testing.T) {
+	s := newShop(t)
+	s.GitHub.SetPageSize(100)
+	peers := []*fakegithub.Repo{s.Public("search", servertest.Claims("a")), s.Public("stores", servertest.Claims("b"))}
+	s.Start()
+	asks := func(request fakegithub.Request) bool { return strings.Contains(request.Path, "/repositories") }
+	var pull *fakegithub.Pull
+	if count := s.requests(asks, func() { pull = servertest.Propose(s.storefront, "a", "b", "taken") }); count != 1 {
+		t.Errorf("naming three peers cost %d requests", count)
+	}
+	s.GitHub.SetHook(nil)
+	peers[1].SetPrivate(true)
+	s.Listen()
+	pull.Push(files{"README.md": "The event was lost.\n"})
+	withholds(t, s.Want(pull, failure), "stores")
 }
 
 func TestVisibilityChanges(t *testing.T) {

@@ -91,7 +91,13 @@ func (c *checking) judge(org *Org, result *checks.Result, told *report.Report, b
 	if v.result, err = json.Marshal(result); err != nil {
 		return verdict{}, err
 	}
-	v.facts = store.RunFacts{Repos: store.IDsByName(org.Repos), Errors: told.CountNew(report.Error)}
+	v.facts = store.RunFacts{Repos: map[string]int64{}, Errors: told.CountNew(report.Error)}
+	for _, name := range result.Repos() {
+		if repo, ok := org.Named(name); ok {
+			v.facts.Repos[name] = repo.ID
+		}
+	}
+	v.facts.Repos[c.repo.Name] = c.repo.ID
 	v.facts.News = v.facts.Errors + told.CountNew(report.Warning) + told.CountNew(report.Notice)
 	v.digest = digestOfNews(v.output, told, c.repo.Private)
 	return v, nil

@@ -176,7 +176,7 @@ type FlaggedPull struct {
 	Errors int
 }
 
-// FlaggedPulls lists those of some repositories, the latest first.
+// FlaggedPulls lists those of some repositories, the latest first. In an archived one, none can be merged anyway.
 func (q Queries) FlaggedPulls(ctx context.Context, repos []int64) ([]FlaggedPull, error) {
 	fields := func(p *FlaggedPull) []any {
 		r := &p.Run
@@ -184,6 +184,7 @@ func (q Queries) FlaggedPulls(ctx context.Context, repos []int64) ([]FlaggedPull
 	}
 	return all(ctx, q.read, fields, `SELECT p.title, p.author, r.errors, r.id, r.repo, r.ref, r.number, r.head, r.base_commit, r.conclusion, r.title, r.problem, r.finished_at
 		FROM pulls p JOIN runs r ON r.id = p.run AND r.head = p.head
-		WHERE p.open AND p.repo IN `+idList(repos)+` AND p.number > 0 AND (r.conclusion = 'failure' OR r.news > 0)
+		WHERE p.open AND p.repo IN `+idList(repos)+` AND p.number > 0
+			AND p.repo NOT IN (SELECT id FROM repos WHERE archived) AND (r.conclusion = 'failure' OR r.news > 0)
 		ORDER BY r.finished_at DESC, r.id`)
 }

@@ -66,6 +66,12 @@ func (q Queries) RepoClaims(ctx context.Context, repo int64) ([]Claim, error) {
 	return all(ctx, q.read, (*Claim).fields, selectClaims+`WHERE c.repo = $1 ORDER BY c.ref, c.key`, repo)
 }
 
+// ClosedClaimants returns a repository's pull requests that are closed, and still have claims.
+func (q Queries) ClosedClaimants(ctx context.Context, repo int64) ([]PullID, error) {
+	return all(ctx, q.read, (*PullID).fields, `SELECT DISTINCT c.repo, c.ref FROM claims c
+		JOIN pulls p ON p.repo = c.repo AND p.ref = c.ref WHERE c.repo = $1 AND NOT p.open`, repo)
+}
+
 // ReplaceClaims stores a pull's claims, given by subject, and returns the Since of each that came, went or changed, by key.
 // A subject that it claimed before keeps its place in line; any other is claimed since the given time.
 func (tx *Tx) ReplaceClaims(ctx context.Context, id PullID, contents map[string][]byte, since time.Time) (map[string]time.Time, error) {

@@ -16,8 +16,9 @@ type Event struct {
 	} `json:"repository"`
 
 	PullRequest struct {
-		Number int `json:"number"`
-		Head   struct {
+		Number    int    `json:"number"`
+		UpdatedAt string `json:"updated_at"`
+		Head      struct {
 			SHA string `json:"sha"`
 		} `json:"head"`
 	} `json:"pull_request"`

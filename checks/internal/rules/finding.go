@@ -68,6 +68,9 @@ type Claim struct {
 	// Reason and Remedy are those of a note.
 	Reason string `json:"reason,omitempty"`
 	Remedy string `json:"remedy,omitempty"`
+	// Spelled is as much of the subject as the file at At spells out, if a change to that file is under check and the
+	// owner lies elsewhere. The rest may come from the owner's repository.
+	Spelled string `json:"spelled,omitempty"`
 	// Pull and Link name the open pull request that makes the claim.
 	Pull int    `json:"pull,omitempty"`
 	Link string `json:"link,omitempty"`

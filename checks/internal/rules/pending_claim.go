@@ -30,6 +30,8 @@ type Reserved struct {
 	Subject string
 	Claim   Claim
 	Digest  string
+	// Told stands for an earlier pull request's Claim in a finding.
+	Told Claim
 }
 
 // FindPending compares what a change adds with what earlier pull requests add.
@@ -39,15 +41,16 @@ func (p *Pass) FindPending(added, earlier []Reserved) []*Finding {
 		theirs.Claim.Cluster = p.World.Cluster(theirs.Claim.Cluster)
 		// Its world is gone, but two claims must still be told apart.
 		theirs.Claim.Source = inventory.Claim{Owner: &inventory.Owner{Repo: theirs.Claim.Repo, ID: theirs.Claim.Owner, Path: theirs.Claim.OwnerPath}}
+		theirs.Told.Cluster, theirs.Told.Source = p.World.Cluster(theirs.Told.Cluster), theirs.Claim.Source
 		bySubject[theirs.Subject] = append(bySubject[theirs.Subject], theirs)
 	}
 	return p.collect(pendingClaim, func() {
 		for _, ours := range added {
 			for _, theirs := range bySubject[ours.Subject] {
 				if relation := p.relatePending(ours, theirs); relation == Same {
-					p.report(Finding{Subject: ours.Subject, Cluster: ours.Claim.Cluster, Claims: []Claim{ours.Claim, theirs.Claim}})
+					p.report(Finding{Subject: ours.Subject, Cluster: ours.Claim.Cluster, Claims: []Claim{ours.Claim, theirs.Told}})
 				} else if relation == Unsure {
-					p.report(Finding{Subject: ours.Subject, Unsure: true, Cap: report.Warning, Claims: []Claim{ours.Claim, theirs.Claim}})
+					p.report(Finding{Subject: ours.Subject, Unsure: true, Cap: report.Warning, Claims: []Claim{ours.Claim, theirs.Told}})
 				}
 			}
 		}
@@ -80,7 +83,11 @@ func describePendingClaim(f *Finding, r Reader) Text {
 		if !r.Sees(claim.Repo) {
 			return "a pull request in " + privateRepo
 		}
-		return fmt.Sprintf("pull request %s (%s), in %s", code(fmt.Sprintf("%s#%d", claim.Repo, claim.Pull)), claim.Link, ownerName(claim))
+		where := ownerName(claim)
+		if claim.Owner == "" {
+			where = code(claim.At.Path)
+		}
+		return fmt.Sprintf("pull request %s (%s), in %s", code(fmt.Sprintf("%s#%d", claim.Repo, claim.Pull)), claim.Link, where)
 	}
 	return Text{
 		sentences(fmt.Sprintf("%s was claimed earlier by %s", code(r.Subject(f)), r.name(earlier, pull)), r.whyOneCluster(f),

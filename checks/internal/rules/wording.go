@@ -38,8 +38,16 @@ func (r Reader) Cluster(f *Finding) string {
 
 // Subject returns a finding's subject, unless the reader may see none of those who name it.
 func (r Reader) Subject(f *Finding) string {
-	if slices.ContainsFunc(f.Claims, func(claim Claim) bool { return r.Sees(claim.Repo) || claim.Reason == "" && r.Sees(claim.At.Repo) }) {
+	// An earlier pull request's claim has no owner if that lies in another repository.
+	hasOwner := func(claim Claim) bool { return claim.Pull == 0 || claim.Owner != "" }
+	if slices.ContainsFunc(f.Claims, func(claim Claim) bool { return hasOwner(claim) && r.Sees(claim.Repo) }) {
 		return f.Subject
+	}
+	for _, claim := range f.Claims {
+		// A template names what it stamps after the Workload.
+		if hasOwner(claim) && claim.Reason == "" && r.Sees(claim.At.Repo) && (claim.Spelled != "" || claim.Tool != inventory.Cartographer) {
+			return cmp.Or(claim.Spelled, f.Subject)
+		}
 	}
 	return "something in " + privateRepo
 }

@@ -101,8 +101,9 @@ func (v *View) addReport(ctx context.Context, run *Run, row store.Run) error {
 		}
 	}
 	run.Title = titleOf(told, row)
-	run.Observe, run.Changes, run.Coverage = told.Observe, told.Changes, v.coverageInRun(told.Coverage, ids)
-	return nil
+	run.Observe, run.Changes = told.Observe, told.Changes
+	run.Coverage, err = v.coverageInRun(ctx, told.Coverage, row)
+	return err
 }
 
 // titleOf words a run's title afresh, since the one on GitHub was made for other readers.
@@ -132,14 +133,21 @@ func (v *View) placeInRun(f *Finding, told report.Finding, checked string, row s
 }
 
 // coverageInRun counts no hidden repository, and tells of all their gaps as one.
-func (v *View) coverageInRun(coverage report.Coverage, ids map[string]int64) *report.Coverage {
-	peers := -1
-	for _, id := range ids {
-		if v.sees(id) && v.seen[id].Registered {
+func (v *View) coverageInRun(ctx context.Context, coverage report.Coverage, run store.Run) (_ *report.Coverage, err error) {
+	own, peers := v.seen[run.Repo], 0
+	for _, r := range v.seen {
+		if r != own && r.Installation == own.Installation && r.Registered {
 			peers++
 		}
 	}
-	coverage.Peers = max(min(coverage.Peers, peers), 0)
+	coverage.Peers = min(coverage.Peers, peers)
+	for i, gap := range coverage.Gaps {
+		if peer := v.named(own.Installation, gap.Repo); peer != nil && gap.Subject == "" {
+			if coverage.Gaps[i].Reason, err = v.screen(ctx, peer, gap.Reason); err != nil {
+				return nil, err
+			}
+		}
+	}
 	coverage.Gaps = slices.CompactFunc(coverage.Gaps, func(a, b report.Gap) bool { return a.Repo == "" && a == b })
-	return &coverage
+	return &coverage, nil
 }

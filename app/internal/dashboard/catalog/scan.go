@@ -140,7 +140,9 @@ func (v *View) inPulls(ctx context.Context, query inventory.Query, scan store.Sc
 			return nil, nil, fmt.Errorf("read the claims of a pull request: %w", err)
 		}
 		for _, c := range claims {
-			matches = append(matches, v.pullMatchOf(row, c))
+			if m, shown := v.pullMatchOf(row, c); shown {
+				matches = append(matches, m)
+			}
 		}
 	}
 	if len(rows) == scan.Limit {
@@ -149,14 +151,32 @@ func (v *View) inPulls(ctx context.Context, query inventory.Query, scan store.Sc
 	return matches, last, err
 }
 
-func (v *View) pullMatchOf(row store.PullClaim, c checks.Claim) Match {
+// pullMatchOf shows a claim to those who will see it once it is merged.
+func (v *View) pullMatchOf(row store.PullClaim, c checks.Claim) (m Match, shown bool) {
 	r, at := v.seen[row.Repo], c.Location()
-	m := Match{
-		Subject: row.Subject, Cluster: c.Cluster().String(), named: c.Cluster().Name != "", Repo: r.FullName(), Owner: at.Owner, Tool: at.Claimant.Tool,
-		At: Place{Repo: r.FullName()}, Pull: row.Number, PullURL: v.catalog.Host.PullURL(r.Owner, r.Name, row.Number),
+	file, owner := v.named(r.Installation, at.Repo), v.named(r.Installation, at.Claimant.Repo)
+	switch inventory.Tool(at.Claimant.Tool) {
+	case inventory.Cartographer:
+		shown = owner != nil
+	case inventory.HNC:
+		shown = owner != nil && file != nil
+	default:
+		shown = file != nil
 	}
-	if at.Repo == at.Claimant.Repo {
+	m = Match{
+		Subject: row.Subject, named: c.Cluster().Name != "", Repo: r.FullName(), At: Place{Hidden: true},
+		Pull: row.Number, PullURL: v.catalog.Host.PullURL(r.Owner, r.Name, row.Number),
+	}
+	if owner != nil || m.named {
+		m.Cluster = c.Cluster().String()
+	}
+	if owner != nil {
+		m.Owner, m.Tool = at.Owner, at.Claimant.Tool
+	}
+	if file == r {
 		m.At = v.place(line{r.ID, at.Path, at.Line}, row.Head)
+	} else if file != nil {
+		m.At = v.place(line{file.ID, at.Path, at.Line}, "")
 	}
-	return m
+	return m, shown
 }

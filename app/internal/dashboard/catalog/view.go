@@ -105,6 +105,14 @@ func (v *View) Empty() bool { return len(v.seen) == 0 }
 
 func (v *View) sees(id int64) bool { return v.seen[id] != nil }
 
+// named returns one of an installation's repositories, or nil if the person may not see it.
+func (v *View) named(installation int64, name string) *repo {
+	if i := slices.IndexFunc(v.repos, func(r *repo) bool { return r.Installation == installation && r.Name == name }); i >= 0 {
+		return v.repos[i]
+	}
+	return nil
+}
+
 func (v *View) seesAll(ids []int64) bool {
 	return !slices.ContainsFunc(ids, func(id int64) bool { return !v.sees(id) })
 }
