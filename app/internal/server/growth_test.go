@@ -26,6 +26,7 @@ func BenchmarkGrowth(b *testing.B) {
 			b.ReportMetric(small, "2-repos-ms")
 			b.ReportMetric(large, fmt.Sprint(size, "-repos-ms"))
 			b.ReportMetric(large/small, "ratio")
+			b.ReportMetric(many.indexing.Seconds()*1000/float64(size), "first-index-ms/repo")
 		})
 	}
 }
@@ -34,6 +35,8 @@ type organisation struct {
 	*servertest.Rig
 	first *fakegithub.Repo
 	times []time.Duration
+	// indexing is the time from the start until all was indexed.
+	indexing time.Duration
 }
 
 func newOrganisation(b *testing.B, size int) *organisation {
@@ -43,9 +46,11 @@ func newOrganisation(b *testing.B, size int) *organisation {
 	for team := 1; team < size; team++ {
 		o.Public(fmt.Sprint("team-", team), apps(team))
 	}
+	start := time.Now()
 	if err := o.Launch().Service.AwaitIdle(b.Context()); err != nil {
 		b.Fatal(err)
 	}
+	o.indexing = time.Since(start)
 	o.check(b) // starts the workers
 	o.times = nil
 	return o

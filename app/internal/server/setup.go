@@ -70,7 +70,7 @@ func (u *setup) guard(parameter, secret string, next http.HandlerFunc) http.Hand
 	return func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxSetupForm)
 		w.Header().Set("Cache-Control", "no-store")
-		w.Header().Set("Referrer-Policy", "no-referrer")
+		w.Header().Set("Referrer-Policy", "same-origin") // with none at all, a form's Origin is "null"
 		w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'")
 		if subtle.ConstantTimeCompare([]byte(r.FormValue(parameter)), []byte(secret)) != 1 {
 			http.Error(w, "this link is not valid: open the one that the server printed when it last started", http.StatusForbidden)
@@ -118,9 +118,12 @@ func (u *setup) confirm(w http.ResponseWriter, r *http.Request) {
 		view.Action = u.Host.Web + "/organizations/" + view.Org + "/settings/apps/new?state=" + u.state
 	}
 	// The browser returns the way it came, which may be a forwarded port: until it is ready, no proxy routes to the server.
-	back := publicURL
-	if !strings.HasSuffix(publicURL, "//"+r.Host) {
-		back = "http://" + r.Host
+	// Origin tells the way, whereas a proxy may have rewritten Host.
+	back, err := parsePublicURL(r.Header.Get("Origin"))
+	if err != nil {
+		if back = publicURL; !strings.HasSuffix(publicURL, "//"+r.Host) {
+			back = "http://" + r.Host
+		}
 	}
 	view.Manifest = manifest(view.Org, publicURL, back+"/setup/callback")
 	u.show(w, http.StatusOK, view)

@@ -6,6 +6,7 @@ import (
 	"html"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -145,6 +146,18 @@ func TestSetUpRefusesStrangersAndMistakes(t *testing.T) {
 		if page := n.answer(mistake[0], mistake[1], http.StatusBadRequest); !strings.Contains(page, mistake[2]) || strings.Contains(page, "<b>") {
 			t.Errorf("%q gave %s", mistake, page)
 		}
+	}
+}
+
+func TestSetUpReturnsThroughAProxyThatRewritesTheHost(t *testing.T) {
+	n := arrive(t)
+	form := url.Values{"token": {n.token}, "url": {"https://dibs.example.com"}}
+	request := httptest.NewRequest(http.MethodPost, n.Server.URL()+"/setup", strings.NewReader(form.Encode()))
+	request.Header = http.Header{"Content-Type": {"application/x-www-form-urlencoded"}, "Origin": {"https://inside.example.com"}}
+	answer := httptest.NewRecorder()
+	n.Server.ServeHTTP(answer, request)
+	if page := answer.Body.String(); !strings.Contains(page, "https://inside.example.com/setup/callback") || answer.Header().Get("Referrer-Policy") != "same-origin" {
+		t.Errorf("%v\n%s", answer.Header(), page)
 	}
 }
 

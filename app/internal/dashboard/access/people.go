@@ -20,10 +20,11 @@ const (
 	Trust = time.Minute
 	// maxTokens bounds the memory, and maxLookUps the requests to GitHub, that a flood of made-up tokens can cost.
 	maxTokens, maxLookUps = 10_000, 8
+	maxTokenLength        = 1000
 	lookUpTimeout         = 25 * time.Second
 )
 
-var tokenShape = regexp.MustCompile(`^[\w.-]{1,1000}$`)
+var tokenShape = regexp.MustCompile(`^[\w.-]+$`)
 
 // people remembers what GitHub said of each token, by its digest.
 type people struct {
@@ -47,7 +48,7 @@ func newPeople(ask func(context.Context, string) (github.User, error), now func(
 }
 
 func (p *people) lookUp(ctx context.Context, token string) (github.User, error) {
-	if !tokenShape.MatchString(token) {
+	if len(token) > maxTokenLength || !tokenShape.MatchString(token) {
 		return github.User{}, github.ErrBadToken
 	}
 	sum := sha256.Sum256([]byte(token))

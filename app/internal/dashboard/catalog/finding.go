@@ -200,7 +200,9 @@ func (v *View) Finding(ctx context.Context, id string) (*Finding, error) {
 			}
 		}
 	}
-	f.Allow = allowEntry(f, v.now)
+	if f.Subject == briefs[0].Subject { // else a part of it is withheld
+		f.Allow = allowEntry(f, v.now)
+	}
 	return &f, v.dateClaims(ctx, &f, e)
 }
 
