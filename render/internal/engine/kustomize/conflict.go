@@ -13,38 +13,62 @@ import (
 	"github.com/dibs/dibs/render/inventory"
 )
 
-// maxTrials bounds the pairs of overlapping patches that one build tries in both orders.
-const maxTrials = 2000
+// maxTrials bounds the pairs of overlapping patches that one build tries in both orders,
+// and maxConflicts what one contest tells of one object.
+const (
+	maxTrials    = 2000
+	maxConflicts = 20
+)
 
-// conflict waits for the end of the build, when its object's id is known.
-type conflict struct {
-	object *object
-	folder *folder
-	note   inventory.Note
-}
-
-// firstConflict looks for two turns on one object whose order decides the result.
-func (b *build) firstConflict(turns []*turn) (inventory.Note, bool) {
+// findConflicts looks for pairs of turns on one object whose order decides a field.
+func (b *build) findConflicts(turns []*turn) (found []conflict) {
 	reaches := make([][]reach, len(turns))
 	for i, t := range turns {
 		reaches[i] = t.reaches()
 	}
-	for i, earlier := range turns {
-		for j := len(turns) - 1; j > i; j-- {
-			later := turns[j]
+	// The last turn to dispute a field wins it, so an earlier pair's dispute over that field decides nothing.
+	winners := map[string]*turn{}
+	for j := len(turns) - 1; j > 0; j-- {
+		later := turns[j]
+		for i, earlier := range turns[:j] {
 			if !earlier.named() && later.named() || !overlap(reaches[i], reaches[j]) {
 				continue
 			}
 			if b.trials++; b.trials > maxTrials {
 				b.noteTooManyTrials(later)
-				return inventory.Note{}, false
+				return found
 			}
-			if found, clash := compareOrders(earlier, later); clash {
-				return conflictNote(earlier, later, found), true
+			for _, disputed := range compareOrders(earlier, later) {
+				if field := disputed.path.String(); winners[field] == nil || winners[field] == later {
+					winners[field] = later
+					found = append(found, conflict{difference: disputed, earlier: earlier, later: later, last: lastToChange(disputed.path, turns[j:])})
+				}
+				if len(found) == maxConflicts {
+					return found
+				}
 			}
 		}
 	}
-	return inventory.Note{}, false
+	return found
+}
+
+// lastToChange returns the last of the turns that changes a field, else the first.
+func lastToChange(path fieldPath, turns []*turn) *turn {
+	for _, t := range slices.Backward(turns[1:]) {
+		if before, after := t.bodies(); canonical(path.in(before)) != canonical(path.in(after)) {
+			return t
+		}
+	}
+	return turns[0]
+}
+
+// bodies returns the object as it is before and after the turn.
+func (t *turn) bodies() (before, after map[string]any) {
+	if t.states[0] == nil {
+		t.states[0], _ = replay(t.before)
+		t.states[1], _ = replay(t.before, t.changes)
+	}
+	return t.states[0], t.states[1]
 }
 
 func (b *build) noteTooManyTrials(at *turn) {
@@ -62,26 +86,26 @@ func (t *turn) named() bool {
 }
 
 // compareOrders tries two turns in both orders. They clash if both orders work and the results differ.
-func compareOrders(earlier, later *turn) (difference, bool) {
+func compareOrders(earlier, later *turn) []difference {
 	written, err := replay(earlier.before, earlier.changes, later.changes)
 	if err != nil {
-		return difference{}, false
+		return nil
 	}
 	swapped, err := replay(earlier.before, later.changes, earlier.changes)
 	if err != nil || repeatsAPart(swapped) && !repeatsAPart(written) {
-		return difference{}, false
+		return nil
 	}
-	found, differ := differenceOf(written, swapped, "")
-	if !differ {
-		return found, false
+	found := differences(written, swapped, nil)
+	if len(found) == 0 {
+		return nil
 	}
 	// To add to what the earlier one sets is deliberate, so try again with those additions kept last.
 	if rest, additions := splitAdditions(earlier, later); len(additions) > 0 {
 		if swapped, err = replay(earlier.before, rest, earlier.changes, additions); err == nil {
-			return differenceOf(written, swapped, "")
+			return differences(written, swapped, nil)
 		}
 	}
-	return found, true
+	return found
 }
 
 // replay returns the body that a copy of an object has after some changes.
@@ -104,8 +128,7 @@ func replay(before *resource.Resource, changes ...[]*change) (body map[string]an
 
 // splitAdditions parts the later turn's operations that only add to what the earlier one leaves from the rest.
 func splitAdditions(earlier, later *turn) (rest, additions []*change) {
-	before, _ := replay(earlier.before)
-	between, _ := replay(earlier.before, earlier.changes)
+	before, between := earlier.bodies()
 	for _, step := range later.changes {
 		var kept, added []operation
 		for _, op := range step.operations {
@@ -165,36 +188,4 @@ func onlyAdds(op operation, before, between any) bool {
 		}
 	}
 	return keys[len(keys)-1] == "-"
-}
-
-func conflictNote(earlier, later *turn, found difference) inventory.Note {
-	first, second := earlier.label, later.label
-	if first == second {
-		first, second = earlier.changes[0].at.String(), later.changes[0].at.String()
-	}
-	reason := fmt.Sprintf("%s and %s disagree about %s: %s runs later and wins", first, second, found.path, second)
-	if earlier.before.GetKind() != "Secret" && isPlain(found.written) && isPlain(found.swapped) {
-		reason += fmt.Sprintf(" with %v, where the other order gives %v", found.written, found.swapped)
-	}
-	return inventory.Note{
-		Kind: inventory.PatchConflict, Reason: reason,
-		Remedy: "Change " + found.path + " in only one of them, or move the one that should win to an overlay",
-		At:     places(later.culprit(earlier), earlier.culprit(later), later.entry, earlier.entry),
-	}
-}
-
-// culprit returns the line of a turn's first change that can meet another turn.
-func (t *turn) culprit(other *turn) inventory.Location {
-	theirs := other.reaches()
-	i := slices.IndexFunc(t.changes, func(c *change) bool { return overlap(c.reaches(), theirs) })
-	return t.changes[max(i, 0)].at
-}
-
-// isPlain reports whether a value is safe to show. Text may be a password wherever it stands.
-func isPlain(value any) bool {
-	switch value.(type) {
-	case int64, float64, bool:
-		return true
-	}
-	return false
 }

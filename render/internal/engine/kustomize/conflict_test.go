@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -43,18 +44,19 @@ func disputed(out engine.Output) string {
 func TestPatchPairs(t *testing.T) {
 	everyDeployment := jsonEntry("kind: Deployment", "replace, path: /spec/replicas, value: 9")
 	for name, c := range map[string]struct{ patches, want string }{
-		"two values":             {scale(2) + scale(3), "spec.replicas"},
-		"three values, one note": {scale(2) + scale(3) + scale(4), "spec.replicas"},
-		"the value it had":       {scale(1) + scale(3), "spec.replicas"},
-		"set and remove":         {scale(2) + ops("remove, path: /spec/replicas"), "spec.replicas"},
-		"unkeyed list":           {container("name: web, args: [p]") + container("name: web, args: [q]"), "containers[name=web].args"},
-		"whole map twice":        {ops("add, path: /spec/selector, value: {p: a}") + ops("add, path: /spec/selector, value: {q: a}"), "spec.selector.p"},
-		"shifted index":          {ops("remove, path: ~/0/args/0") + ops("remove, path: ~/0/args/1"), "containers[name=web].args"},
-		"moved container":        {container("name: proxy, tty: true") + ops("add, path: ~/0/args/-, value: p"), "containers[name=proxy].args"},
-		"deleted, then edited":   {container("name: proxy, $patch: delete") + container("name: proxy, tty: true"), "containers"},
-		"append, then set":       {ops("add, path: ~/0/args/-, value: q") + container("name: web, args: [p]"), "containers[name=web].args"},
-		"named, then all":        {scale(2) + everyDeployment, "spec.replicas"},
-		"one annotation twice":   {ops("add, path: /metadata/annotations/a, value: p") + ops("add, path: /metadata/annotations/a, value: q"), "metadata.annotations.a"},
+		"two values":           {scale(2) + scale(3), "spec.replicas"},
+		"three values":         {scale(2) + scale(3) + scale(4), "spec.replicas spec.replicas"},
+		"two fields at once":   {merge("replicas: 2, paused: true") + merge("replicas: 3, paused: false"), "spec.paused spec.replicas"},
+		"the value it had":     {scale(1) + scale(3), "spec.replicas"},
+		"set and remove":       {scale(2) + ops("remove, path: /spec/replicas"), "spec.replicas"},
+		"unkeyed list":         {container("name: web, args: [p]") + container("name: web, args: [q]"), "containers[name=web].args"},
+		"whole map twice":      {ops("add, path: /spec/selector, value: {p: a}") + ops("add, path: /spec/selector, value: {q: a}"), "spec.selector.p"},
+		"shifted index":        {ops("remove, path: ~/0/args/0") + ops("remove, path: ~/0/args/1"), "containers[name=web].args"},
+		"moved container":      {container("name: proxy, tty: true") + ops("add, path: ~/0/args/-, value: p"), "containers[name=proxy].args containers[name=web].args"},
+		"deleted, then edited": {container("name: proxy, $patch: delete") + container("name: proxy, tty: true"), "containers"},
+		"append, then set":     {ops("add, path: ~/0/args/-, value: q") + container("name: web, args: [p]"), "containers[name=web].args"},
+		"named, then all":      {scale(2) + everyDeployment, "spec.replicas"},
+		"one annotation twice": {ops("add, path: /metadata/annotations/a, value: p") + ops("add, path: /metadata/annotations/a, value: q"), "metadata.annotations.a"},
 		"append beside a clash": {
 			ops("add, path: ~/0/args, value: [p]", "add, path: /spec/replicas, value: 2") + ops("add, path: ~/0/args/-, value: q", "add, path: /spec/replicas, value: 3"),
 			"spec.replicas",
@@ -88,6 +90,24 @@ func TestConflictNote(t *testing.T) {
 		"patch-conflict app/late.yaml:1 app/kustomization.yaml:6 app/kustomization.yaml:4: the patch at app/kustomization.yaml:6 and app/late.yaml "+
 			"disagree about spec.replicas: app/late.yaml runs later and wins with 3, where the other order gives 2")
 	expect(t, []string{out.Notes[0].Object.String()}, "Deployment.apps/shop/p-web")
+}
+
+func TestConflictNamesTheTrueWinner(t *testing.T) {
+	everyDeployment := func(replicas string) string {
+		return jsonEntry("kind: Deployment", "replace, path: /spec/replicas, value: "+replicas)
+	}
+	for _, c := range []struct{ patches, replicas, want string }{
+		{scale(2) + scale(3) + scale(2), "2", "yaml:5 runs later and wins with 2, where the other order gives 3"},
+		{scale(2) + scale(3) + scale(3), "3", "yaml:5 runs later and wins with 3, where the other order gives 2"},
+		{everyDeployment("2") + everyDeployment("3") + scale(4), "4", "yaml:5 runs after both and wins"},
+		{scale(2) + scale(3) + "replicas: [{name: web, count: 7}]", "7", "gives 3 in place of 2, though a later step of the build changes that again"},
+	} {
+		out := renderApp(treeOf("resources: [f.yaml]\npatches:\n"+c.patches, deployment("web", "a")))
+		replicas := fmt.Sprint(manifest.Get(out.Docs[0].Body, "spec", "replicas"))
+		if len(out.Notes) != 1 || !strings.HasSuffix(out.Notes[0].Reason, c.want) || replicas != c.replicas {
+			t.Errorf("%s: got %s replicas and %q", c.patches, replicas, listing(out))
+		}
+	}
 }
 
 func TestConflictShowsNoValueOfASecret(t *testing.T) {

@@ -31,6 +31,8 @@ type turn struct {
 	*rival
 	before  *resource.Resource
 	changes []*change
+	// states holds the bodies before and after, once they are needed.
+	states [2]map[string]any
 }
 
 // contest records what sibling patches, or sibling components, do to each object. A nil one records nothing.
@@ -104,19 +106,25 @@ func sameNode(a, b *yaml.Node) bool {
 	return a != nil && b != nil && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, sameNode)
 }
 
-// closeContest stops recording, and notes at most one conflict for each object.
+// closeContest stops recording, and notes the conflicts.
 func (b *build) closeContest(c *contest, objects *set) {
 	if c == nil {
 		return
 	}
 	b.contests = slices.DeleteFunc(b.contests, func(open *contest) bool { return open == c })
 	for _, o := range objects.list {
-		turns := c.turns[o]
-		if len(turns) < 2 || slices.ContainsFunc(b.conflicts, func(known conflict) bool { return known.object == o && known.folder == c.folder }) {
+		if len(c.turns[o]) < 2 {
 			continue
 		}
-		if note, found := b.firstConflict(turns); found {
-			b.conflicts = append(b.conflicts, conflict{o, c.folder, note})
+		found := b.findConflicts(c.turns[o])
+		// A kustomization's patches run after its components, so of two disputes over a field only theirs decides.
+		b.conflicts = slices.DeleteFunc(b.conflicts, func(known conflict) bool {
+			return known.object == o && known.folder == c.folder && known.amongComponents &&
+				slices.ContainsFunc(found, func(other conflict) bool { return slices.Equal(other.path, known.path) })
+		})
+		for _, one := range found {
+			one.object, one.folder, one.amongComponents = o, c.folder, c.present != nil
+			b.conflicts = append(b.conflicts, one)
 		}
 	}
 }

@@ -11,38 +11,72 @@ import (
 
 // difference is a field that two orders of patches leave with different values.
 type difference struct {
-	path             string
+	path             fieldPath
 	written, swapped any
 }
 
-// differenceOf finds the first field in which two values differ. The order of a list's items does not count.
-func differenceOf(written, swapped any, path string) (difference, bool) {
-	if canonical(written) == canonical(swapped) {
-		return difference{}, false
+// fieldPath leads to a value by map keys, and by the names of list items.
+type fieldPath []pathStep
+
+type pathStep struct {
+	key    string
+	inList bool
+}
+
+func (p fieldPath) String() string {
+	var text strings.Builder
+	for _, step := range p {
+		if step.inList {
+			text.WriteString("[name=" + step.key + "]")
+		} else {
+			text.WriteString("." + step.key)
+		}
 	}
+	return strings.TrimPrefix(text.String(), ".")
+}
+
+// in returns the value at the path, or nil.
+func (p fieldPath) in(value any) any {
+	for _, step := range p {
+		if step.inList {
+			value = byName(manifest.List(value))[step.key]
+		} else {
+			value = manifest.Get(value, step.key)
+		}
+	}
+	return value
+}
+
+// differences lists the fields in which two values differ. The order of a list's items does not count.
+func differences(written, swapped any, path fieldPath) (found []difference) {
+	if canonical(written) == canonical(swapped) {
+		return nil
+	}
+	path = slices.Clip(path)
 	switch written := written.(type) {
 	case map[string]any:
-		if swapped, alike := swapped.(map[string]any); alike {
-			keys := slices.AppendSeq(slices.Collect(maps.Keys(written)), maps.Keys(swapped))
-			slices.Sort(keys)
-			for _, key := range keys {
-				if found, differ := differenceOf(written[key], swapped[key], strings.TrimPrefix(path+"."+key, ".")); differ {
-					return found, true
-				}
+		swapped, alike := swapped.(map[string]any)
+		keys := slices.AppendSeq(slices.Collect(maps.Keys(written)), maps.Keys(swapped))
+		slices.Sort(keys)
+		// Two maps that replace each other are one dispute, however many keys only one of them has.
+		replaced := false
+		for _, key := range slices.Compact(keys) {
+			if oneSided := (written[key] == nil) != (swapped[key] == nil); alike && (!oneSided || !replaced) {
+				found, replaced = append(found, differences(written[key], swapped[key], append(path, pathStep{key: key}))...), replaced || oneSided
 			}
 		}
 	case []any:
-		others, _ := swapped.([]any)
-		mine, theirs := byName(written), byName(others)
+		mine, theirs := byName(written), byName(manifest.List(swapped))
 		for _, name := range slices.Sorted(maps.Keys(mine)) {
 			if other, shared := theirs[name]; shared {
-				if found, differ := differenceOf(mine[name], other, path+"[name="+name+"]"); differ {
-					return found, true
-				}
+				found = append(found, differences(mine[name], other, append(path, pathStep{name, true}))...)
 			}
 		}
 	}
-	return difference{path, written, swapped}, true
+	if len(found) == 0 {
+		return []difference{{path, written, swapped}}
+	}
+	return found
 }
 
 // byName returns a list's items by name, or nil unless each has one of its own.

@@ -124,20 +124,19 @@ func (b *build) finish(objects *set, root inventory.Location) {
 	})
 	b.attempt(root, func() error { return b.settleTwins(objects) })
 
-	ids := map[*object]inventory.ID{}
+	built := map[*object]map[string]any{}
 	for _, o := range objects.list {
 		b.attempt(o.at, func() error {
 			doc, err := o.doc()
 			if err == nil {
-				b.out.Docs, ids[o] = append(b.out.Docs, doc), manifest.ID(doc.Body)
+				b.out.Docs, built[o] = append(b.out.Docs, doc), doc.Body
 			}
 			return err
 		})
 	}
 	for _, found := range b.conflicts {
-		if id, kept := ids[found.object]; kept {
-			found.note.Object = id
-			b.out.Notes = append(b.out.Notes, found.note)
+		if body, kept := built[found.object]; kept {
+			b.out.Notes = append(b.out.Notes, found.note(body))
 		}
 	}
 }

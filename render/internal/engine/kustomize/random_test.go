@@ -130,8 +130,8 @@ func TestPatchesThatDoNotOverlapCommute(t *testing.T) {
 			continue
 		}
 		apart++
-		if found, clash := compareOrders(turns[0], turns[1]); clash {
-			t.Fatalf("%q are taken to be apart, but differ in %s", texts, found.path)
+		if found := compareOrders(turns[0], turns[1]); len(found) > 0 {
+			t.Fatalf("%q are taken to be apart, but differ in %s", texts, found[0].path)
 		}
 	}
 	if apart < 100 {
