@@ -68,6 +68,22 @@ func TestCollisionTakesThePlaceOfTheFixedNameWarning(t *testing.T) {
 	want(t, s.report(t), "new warning stamp-collision ClusterTemplate.carto.run/stamp")
 	s.pr = files{"search/app.yaml": cartoWorkload("search", "shop")}
 	want(t, s.report(t), "new error stamp-collision ConfigMap/shop/env")
+	s.main, s.pr = s.main.with(s.pr), files{"search/app.yaml": deleted}
+	want(t, s.report(t), "existing warning stamp-collision ClusterTemplate.carto.run/stamp", "fixed error stamp-collision ConfigMap/shop/env")
+}
+
+func TestPatchConflictIsNewOnlyWithAnotherDispute(t *testing.T) {
+	const conflict = " warning patch-conflict ConfigMap/shop/a"
+	patch := func(data string) string { return configMap("a") + "data: {" + data + "}\n" }
+	overlay := "resources: [../../base]\n"
+	main := files{
+		"base/kustomization.yaml": "resources: [a.yaml]\npatches: [{path: one.yaml}, {path: two.yaml}]\n", "base/a.yaml": configMap("a"),
+		"base/one.yaml": patch("colour: red, size: big"), "base/two.yaml": patch("colour: blue"), "overlays/east/kustomization.yaml": overlay,
+	}
+	want(t, scenario{main: main, pr: files{"overlays/west/kustomization.yaml": overlay}}.report(t), "existing"+conflict)
+	got := scenario{main: main, pr: files{"base/two.yaml": patch("colour: blue, size: small")}}.report(t)
+	want(t, got, "new"+conflict)
+	wantText(t, got.Findings[0].Message, "data.colour", "data.size")
 }
 
 func TestStampCollisionHidesAPrivateWorkload(t *testing.T) {

@@ -133,6 +133,9 @@ func (r *run) causes(ctx context.Context, f *rules.Finding, sites []site) []site
 	if slices.ContainsFunc(sites, func(s site) bool { return s.Edited }) {
 		return nil
 	}
+	if cause, found := r.indirectCause(ctx, f); found {
+		return []site{cause}
+	}
 	hasChanged := slices.ContainsFunc(sites, func(s site) bool { return s.Changed })
 	// Lines that shape a name are better causes than files that were merely read.
 	for i, suspects := range []func(rules.Claim) []inventory.Location{r.shapers, r.filesRead} {
@@ -179,7 +182,7 @@ func (r *run) filesRead(claim rules.Claim) []inventory.Location {
 			files = append(files, inventory.Location{Repo: o.Repo, Path: path, Line: 1})
 		}
 	}
-	return append(files, inventory.Location{Repo: r.Repo.Name, Path: config.FileName, Line: 1})
+	return append(append(files, r.readForController(claim)...), inventory.Location{Repo: r.Repo.Name, Path: config.FileName, Line: 1})
 }
 
 // touched reports whether the change adds an owner, or alters what it is rendered from.

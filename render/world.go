@@ -57,6 +57,12 @@ func (w *World) Focus() []*inventory.Owner { return w.world.Focus() }
 // Claims returns every claim on a subject, as [inventory.Owner.Claims] spells it, on whatever cluster.
 func (w *World) Claims(subject string) []inventory.Claim { return w.world.Claims(subject) }
 
+// Conditional reports whether a claim is a stamp or a copy that only some of several possible clusters get.
+func (w *World) Conditional(claim inventory.Claim) bool { return w.world.Conditional(claim) }
+
+// Exclusive reports whether two claims cannot meet, because one is conditional on a cluster that lacks the other.
+func (w *World) Exclusive(a, b inventory.Claim) bool { return w.world.Exclusive(a, b) }
+
 // Cluster returns a cluster under the name that this world's aliases give it.
 func (w *World) Cluster(cluster inventory.Cluster) inventory.Cluster { return w.world.Cluster(cluster) }
 

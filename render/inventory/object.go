@@ -39,6 +39,8 @@ const (
 	Refused
 	// Placeholder marks an id that something outside Git completes. It is compared within its owner.
 	Placeholder
+	// Tentative marks a stamp or a copy that is made only if owners which may not share a cluster do.
+	Tentative
 )
 
 // Has reports whether any of the given traits is set.
@@ -51,6 +53,10 @@ type Target struct {
 	Name string `json:"name"`
 	// Variant keeps apart routes that cannot meet: the ingress class and the path type.
 	Variant string `json:"variant,omitempty"`
+	// Placeholder is set if something outside Git completes the name. It is then compared within its owner.
+	Placeholder bool `json:"placeholder,omitempty"`
+	// TakesOver names the HorizontalPodAutoscaler that a ScaledObject adopts.
+	TakesOver string `json:"takesOver,omitempty"`
 }
 
 // TargetKind says what sort of thing a Target is.

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/dibs/dibs/render/inventory"
@@ -23,6 +22,9 @@ const minCopies = 3
 
 // resemble compares two owners. Those that Flux or Argo CD declare are alternatives too if their entry points are.
 func (p *Pass) resemble(a, b *inventory.Owner) resemblance {
+	if a == b {
+		return unrelated
+	}
 	if a.ID > b.ID {
 		a, b = b, a
 	}
@@ -74,32 +76,19 @@ func (p *Pass) roots(o *inventory.Owner) []*inventory.Owner {
 }
 
 func (p *Pass) resembleByPath(a, b *inventory.Owner) resemblance {
-	prefix, restA, restB := splitCommon(layoutPath(a), layoutPath(b))
 	shared := p.sharedIDs(a, b)
 	half := shared > 0 && 2*shared >= min(len(p.idsOf(a)), len(p.idsOf(b)))
 	switch {
-	case forOtherEnvironments(restA, restB, half):
+	case a.AlternativeTo(b, func() bool { return half }):
 		return alternatives
 	case a.Repo != b.Repo:
 		return unrelated
-	case a.Dormant || b.Dormant, len(prefix) > 0 && partAtEnvironments(restA, restB):
-		return alternatives
-	case len(prefix) > 0 && slices.Contains([]string{"overlays", "clusters"}, prefix[len(prefix)-1]):
-		return alternatives
-	case (half || slices.Contains(prefix, "overlays")) && slices.ContainsFunc(a.Includes, func(dir string) bool { return slices.Contains(b.Includes, dir) }):
+	case a.Dormant || b.Dormant:
 		return alternatives
 	case half && shared >= minCopies:
 		return copies
 	}
 	return unrelated
-}
-
-// layoutPath counts the name of an inline Tanka environment as a folder below its file's.
-func layoutPath(o *inventory.Owner) string {
-	if _, name, inline := strings.Cut(o.ID, "#"); inline && o.Tool == inventory.Tanka {
-		return o.Path + "/" + name
-	}
-	return o.Path
 }
 
 func splitCommon(a, b string) (prefix, restA, restB []string) {
@@ -108,51 +97,6 @@ func splitCommon(a, b string) (prefix, restA, restB []string) {
 		prefix, restA, restB = append(prefix, restA[0]), restA[1:], restB[1:]
 	}
 	return prefix, restA, restB
-}
-
-// forOtherEnvironments reports whether two paths name different environments of what is otherwise one thing.
-func forOtherEnvironments(a, b []string, half bool) bool {
-	environmentsA, othersA := splitEnvironments(a)
-	environmentsB, othersB := splitEnvironments(b)
-	return len(environmentsA) > 0 && len(environmentsB) > 0 && (half || slices.Equal(othersA, othersB)) &&
-		!slices.ContainsFunc(environmentsA, func(word string) bool { return slices.Contains(environmentsB, word) })
-}
-
-// partAtEnvironments reports whether one path is just an environment, and the other lies in a second one beside it.
-func partAtEnvironments(a, b []string) bool {
-	if min(len(a), len(b)) != 1 {
-		return false
-	}
-	first, second := environmentOf(strings.ToLower(a[0])), environmentOf(strings.ToLower(b[0]))
-	return first != "" && second != "" && first != second
-}
-
-func splitEnvironments(segments []string) (environments, others []string) {
-	for _, segment := range segments {
-		segment = strings.ToLower(segment)
-		for _, word := range strings.FieldsFunc(segment, func(r rune) bool { return strings.ContainsRune("-_.", r) }) {
-			if environment := environmentOf(word); environment != "" && (word != "test" || segment == word) {
-				environments = append(environments, environment)
-			} else {
-				others = append(others, word)
-			}
-		}
-	}
-	return environments, others
-}
-
-func environmentOf(word string) string {
-	switch word {
-	case "dev", "development":
-		return "dev"
-	case "stg", "stage", "staging":
-		return "staging"
-	case "prd", "prod", "production":
-		return "prod"
-	case "qa", "uat", "preprod", "test":
-		return word
-	}
-	return ""
 }
 
 // idsOf maps an owner's ids to the files that they come from.

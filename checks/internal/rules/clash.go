@@ -51,6 +51,11 @@ func (p *Pass) eachClash(pick func(inventory.Claim) bool, found func(Finding)) {
 // scopeOf returns the owner outside which a claim means nothing, or "".
 func (p *Pass) scopeOf(claim inventory.Claim) string {
 	switch object := claim.Object; {
+	case claim.Target != nil && claim.Target.Placeholder && claim.Owner.Guessed:
+		// Nothing says that the files of a guessed owner are filled in with the same values.
+		return claim.Owner.Repo + " " + claim.Owner.ID + " " + object.At.Path
+	case claim.Target != nil && claim.Target.Placeholder:
+		return claim.Owner.Repo + " " + claim.Owner.ID
 	case object == nil, claim.Target != nil && (claim.Target.Kind == inventory.NodePortTarget || claim.Target.Kind == inventory.RouteTarget):
 	case object.Traits.Has(inventory.RuntimeName | inventory.Placeholder):
 		return claim.Owner.Repo + " " + claim.Owner.ID
@@ -104,6 +109,8 @@ func (p *Pass) parties(claims []inventory.Claim) []*party {
 	type key struct {
 		place Place
 		owner *inventory.Owner
+		// alone is set for a stamp or a copy that its owner's cluster may not get.
+		alone *inventory.Object
 	}
 	var parties []*party
 	known := map[key]*party{}
@@ -111,6 +118,9 @@ func (p *Pass) parties(claims []inventory.Claim) []*party {
 		k := key{place: Place{claim.Owner.Repo, ClusterOf(claim)}}
 		if k.place.Name+k.place.Declared == "" || claim.Owner.ByLabels {
 			k.owner = p.applier(claim.Owner)
+		}
+		if p.World.Conditional(claim) || isTentative(claim) {
+			k.alone = claim.Object
 		}
 		if known[k] == nil {
 			known[k] = &party{place: k.place, owner: k.owner}
@@ -123,6 +133,14 @@ func (p *Pass) parties(claims []inventory.Claim) []*party {
 
 func (p *Pass) relate(a, b *party) Relation {
 	relation := Relate(a.place, b.place)
+	switch first, second := a.claims[0], b.claims[0]; {
+	case relation == Different || p.World.Exclusive(first, second):
+		return Different
+	case isTentative(first) || isTentative(second):
+		return Unsure
+	case a.place == b.place && a.owner == b.owner:
+		return Same
+	}
 	if relation == Same && a.owner != nil && b.owner != nil && a.owner.Repo == b.owner.Repo {
 		// Two overlays of Applications are two Argo CD installations, each with its own "in-cluster" and its own list of clusters.
 		shared, apart := p.compareRoots(a.owner, b.owner)
@@ -173,6 +191,10 @@ func (p *Pass) suspects(subject string, doubtful [][2]*party, perCluster map[inv
 		}
 	}
 	return suspects
+}
+
+func isTentative(claim inventory.Claim) bool {
+	return claim.Object != nil && claim.Object.Traits.Has(inventory.Tentative)
 }
 
 // isObject reports whether a claim is on the object's own id.

@@ -31,11 +31,15 @@ func findDuplicateTargets(p *Pass) {
 		return claim.Object != nil && claim.Object.ID.GroupKind() == "Secret" && !isCopy(claim)
 	}
 	p.eachClash(pick, func(f Finding) {
+		all := f.Claims
+		f.Claims = slices.DeleteFunc(slices.Clone(all), func(claim Claim) bool {
+			return slices.ContainsFunc(all, func(other Claim) bool { return takesOver(other, claim) })
+		})
 		declared := f.count(isDeclaredSecret)
 		switch drivers := countDrivers(&f); {
 		case drivers > 1:
 			p.report(f)
-		case drivers == 1 && declared > 0 && f.count(isSeed) == declared:
+		case drivers == 1 && declared > 0 && f.count(isSeed) == declared && f.count(isCertificate) == 0:
 			f.soften(formSeededSecret, report.Notice)
 			p.report(f)
 		case drivers == 1 && declared > 0:
@@ -47,7 +51,14 @@ func findDuplicateTargets(p *Pass) {
 
 func isDeclaredSecret(claim Claim) bool { return claim.Target.Kind == "" }
 
-// isSeed reports whether a claim is a Secret that is applied once, by hand, to get the controllers going.
+// takesOver reports whether a ScaledObject adopts an autoscaler, so that the two are one.
+func takesOver(scaledObject, autoscaler Claim) bool {
+	return autoscaler.Object.Kind == "HorizontalPodAutoscaler" && scaledObject.Target.TakesOver == autoscaler.Object.Name
+}
+
+func isCertificate(claim Claim) bool { return claim.Object.Kind == "Certificate" }
+
+// isSeed reports whether a claim is a Secret that is applied once, by hand, until an ExternalSecret can adopt it.
 func isSeed(claim Claim) bool {
 	return isDeclaredSecret(claim) && claim.Guessed && slices.Contains(strings.Split(claim.Source.Owner.Path, "/"), "bootstrap")
 }

@@ -63,6 +63,8 @@ type Claim struct {
 	Hook bool `json:"hook,omitempty"`
 	// CreateOnly is set for a stamp that fails if its name is taken.
 	CreateOnly bool `json:"createOnly,omitempty"`
+	// Tentative is set for a stamp or a copy whose blueprint or hierarchy may be another cluster's.
+	Tentative bool `json:"tentative,omitempty"`
 	// Target is set when the object drives the subject, and is not the subject itself.
 	Target inventory.Target `json:"target,omitzero"`
 	// Reason and Remedy are those of a note.
@@ -92,9 +94,9 @@ func NewClaim(source inventory.Claim) Claim {
 	if object := source.Object; object != nil {
 		claim.At, claim.Object, claim.Chain = object.At, object.ID, object.Chain
 		claim.Hook = object.Traits.Has(inventory.Hook)
-		if isPredicted(o) {
+		if IsPredicted(o) {
 			claim.Causes = slices.Concat([]inventory.Location{o.At}, object.Also)
-			claim.CreateOnly = object.Traits.Has(inventory.CreateOnly)
+			claim.CreateOnly, claim.Tentative = object.Traits.Has(inventory.CreateOnly), isTentative(source)
 		}
 	}
 	if source.Target != nil {
@@ -111,7 +113,20 @@ func ClusterOf(claim inventory.Claim) inventory.Cluster {
 	return claim.Owner.Cluster
 }
 
-func isPredicted(o *inventory.Owner) bool {
+// Clues returns words that an edited line has if it brought a stamp or a copy about, the most telling first.
+func (c Claim) Clues() []string {
+	switch {
+	case c.Source.Object == nil:
+	case c.Tool == inventory.HNC:
+		return []string{"Propagate", "propagate.hnc.x-k8s.io", "subnamespace-of", "parent", c.Object.Name}
+	case c.Tool == inventory.Cartographer:
+		return []string{c.Object.Name}
+	}
+	return nil
+}
+
+// IsPredicted reports whether an owner stands for what Cartographer or HNC will make.
+func IsPredicted(o *inventory.Owner) bool {
 	return o.Tool == inventory.Cartographer || o.Tool == inventory.HNC
 }
 

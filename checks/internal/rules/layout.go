@@ -45,7 +45,8 @@ func (p *Pass) layoutOf(name string) *layout {
 // as environments may share a cluster.
 func splitOverlay(dir string) (application, overlay string) {
 	application, rest, found := strings.Cut("/"+dir, "/overlays/")
-	if overlay = path.Base(rest); !found || environmentOf(strings.ToLower(overlay)) != "" {
+	overlay = path.Base(rest)
+	if environments, others := inventory.PathWords(overlay); !found || len(environments) == 1 && len(others) == 0 {
 		return "", ""
 	}
 	return application, overlay

@@ -105,7 +105,7 @@ func (d *Diff) reportMove(pair ownerPair, shifts []Shift) {
 	shifts = slices.DeleteFunc(shifts, func(shift Shift) bool {
 		return shift.From.Object.Traits.Has(inventory.Kept | inventory.Hook | inventory.Yields | inventory.ChartCRD)
 	})
-	if !deletes || pair.now.Guessed || isPredicted(pair.old) || pair.now.Tool == inventory.HNC || len(shifts) == 0 || d.neverMeet(pair.old, pair.now) ||
+	if !deletes || pair.now.Guessed || IsPredicted(pair.old) || pair.now.Tool == inventory.HNC || len(shifts) == 0 || d.neverMeet(pair.old, pair.now) ||
 		len(pair.old.Keys) > 0 && slices.Equal(pair.old.Keys, pair.now.Keys) {
 		return
 	}

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -24,6 +23,8 @@ type Pass struct {
 	resemblances map[[2]*inventory.Owner]resemblance
 	// copies holds the first id that two owners which look like copies share.
 	copies map[[2]*inventory.Owner]string
+	// eclipsed holds the warnings about templates that a collision takes the place of.
+	eclipsed []*Finding
 }
 
 type contest struct {
@@ -108,8 +109,8 @@ func (p *Pass) Owner(repo, id string) *inventory.Owner {
 
 // applier returns the owner that applies a Workload or an HNC source, and any other owner as it is.
 func (p *Pass) applier(o *inventory.Owner) *inventory.Owner {
-	if isPredicted(o) {
-		return cmp.Or(p.Owner(o.Repo, o.Holder), o)
+	if holder := o.Holder; IsPredicted(o) && p.Owner(o.Repo, holder) != nil {
+		return p.applier(p.Owner(o.Repo, holder))
 	}
 	return o
 }

@@ -64,6 +64,7 @@ func (p *Pass) relatePending(ours, theirs Reserved) Relation {
 	// One file in two pull requests is a stack of changes, or a conflict that Git reports.
 	case sameOwner && a.At.Path == b.At.Path,
 		a.Target.Variant != b.Target.Variant,
+		takesOver(a, b), takesOver(b, a),
 		a.Target.Kind != "" && a.Object == b.Object,
 		ours.Digest != "" && ours.Digest == theirs.Digest:
 		return Different

@@ -35,8 +35,9 @@ func findStampCollisions(p *Pass) {
 		p.report(f)
 	})
 	p.eachNote(inventory.FixedName, func(f Finding, note inventory.Note) {
-		if !colliding[note.Object.String()] {
-			f.soften(formFixedName, report.Warning)
+		if f.soften(formFixedName, report.Warning); colliding[note.Object.String()] {
+			p.eclipsed = append(p.eclipsed, &f)
+		} else {
 			p.report(f)
 		}
 	})

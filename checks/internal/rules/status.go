@@ -18,6 +18,13 @@ func (d *Diff) Compare(before, after []*Finding) []*Finding {
 	match(before, after, matched, exactly, d.onOneCluster)
 	match(before, after, matched, exactly, sameClaimants)
 	match(before, after, matched, func(f *Finding) [3]string { return [3]string{f.Rule} }, d.underAnotherName)
+	for _, f := range after {
+		if f.Form == formFixedName && !matched[f] && slices.ContainsFunc(d.Before.eclipsed, func(old *Finding) bool {
+			return old.Subject == f.Subject && old.Scope == f.Scope && (d.onOneCluster(old, f) || sameClaimants(old, f))
+		}) {
+			f.Status = report.Existing
+		}
+	}
 	for _, old := range before {
 		if old.Form == formFixedName && slices.ContainsFunc(after, func(f *Finding) bool { return f.supersedes(old) }) {
 			continue
@@ -89,6 +96,22 @@ func worse(old, now *Finding) bool {
 		repos[claim.Repo] = true
 	}
 	spreads := now.Rule == hncOverwrite.Name && slices.ContainsFunc(now.Objects, func(namespace string) bool { return !slices.Contains(old.Objects, namespace) })
-	return spreads || len(now.Claims) > len(old.Claims) || Rank(now.Severity) > Rank(old.Severity) ||
+	return spreads || now.size() > old.size() || Rank(now.Severity) > Rank(old.Severity) ||
 		slices.ContainsFunc(now.Claims, func(claim Claim) bool { return !repos[claim.Repo] })
+}
+
+// size counts a finding's claims. A fault in a base is one, however many overlays include it.
+func (f *Finding) size() (n int) {
+	type fault struct {
+		at     inventory.Location
+		reason string
+	}
+	seen := map[fault]bool{}
+	for _, claim := range f.Claims {
+		if key := (fault{claim.At, claim.Reason}); claim.Reason == "" || !seen[key] {
+			seen[key] = true
+			n++
+		}
+	}
+	return n
 }

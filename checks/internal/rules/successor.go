@@ -93,5 +93,5 @@ func (d *Diff) movedEnvironment(old *inventory.Owner) *inventory.Owner {
 // sameTarget reports whether two environments may be one: not on two clusters, and not two of one inline file.
 func (p *Pass) sameTarget(old, now *inventory.Owner) bool {
 	return Relate(Place{old.Repo, p.World.Cluster(old.Cluster)}, Place{now.Repo, now.Cluster}) != Different &&
-		strings.TrimPrefix(layoutPath(old), old.Path) == strings.TrimPrefix(layoutPath(now), now.Path)
+		strings.TrimPrefix(old.LayoutPath(), old.Path) == strings.TrimPrefix(now.LayoutPath(), now.Path)
 }

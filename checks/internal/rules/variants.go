@@ -16,7 +16,7 @@ func areVariants(folder *inventory.Owner, a, b string) bool {
 		return false
 	}
 	words := func(file string) (environments, others []string) {
-		return splitEnvironments([]string{strings.TrimSuffix(path.Base(file), path.Ext(file))})
+		return inventory.PathWords(strings.TrimSuffix(path.Base(file), path.Ext(file)))
 	}
 	environmentsA, othersA := words(a)
 	environmentsB, othersB := words(b)

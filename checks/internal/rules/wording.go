@@ -198,6 +198,10 @@ func (r Reader) whyOneCluster(f *Finding) string {
 		all = "Both"
 	}
 	switch cluster := r.Cluster(f); {
+	case f.Unsure && f.count(func(claim Claim) bool { return claim.Tentative && claim.Tool == inventory.HNC }) > 0:
+		return "dibs cannot tell whether they go to one cluster with that hierarchy and its modes"
+	case f.Unsure && f.count(func(claim Claim) bool { return claim.Tentative }) > 0:
+		return "dibs cannot tell whether they go to one cluster with that blueprint"
 	case f.Unsure:
 		return "dibs cannot tell whether they go to one cluster"
 	case oneOwner(f.Claims):

@@ -31,6 +31,8 @@ type Predicted struct {
 	Owner inventory.Owner
 	// Holder applies the object that the owner stands for: a Workload, an HNC source or an anchor.
 	Holder *inventory.Owner
+	// Lacks is set if a blueprint or a template that the owner needs is not on the cluster.
+	Lacks bool
 	// Bodies holds the fields of stamped objects, for the next controller to read. They are never stored.
 	Bodies map[inventory.ID]map[string]any
 }

@@ -38,7 +38,7 @@ func TestTargets(t *testing.T) {
 		{hpa, "", "scaleTargetRef: {apiVersion: extensions/v1beta1, kind: Deployment, name: w}", "[{scale Deployment.apps/w }]"},
 		{hpa, "", "", "[]"},
 		{keda, "", "scaleTargetRef: {name: w}", "[{scale Deployment.apps/w }]"},
-		{keda, `annotations: {scaledobject.keda.sh/transfer-hpa-ownership: "true"}`, "scaleTargetRef: {name: w}", "[]"},
+		{keda, `annotations: {scaledobject.keda.sh/transfer-hpa-ownership: "true"}`, "scaleTargetRef: {name: w}", "[{scale Deployment.apps/w }]"},
 		{"v1 Service", "", "type: NodePort, ports: [{nodePort: 30053}, {nodePort: 30053, protocol: UDP}, {nodePort: 0}, {}]", "[{nodePort 30053 }]"},
 		{"v1 Service", "", "type: LoadBalancer, healthCheckNodePort: 30001", "[{nodePort 30001 }]"},
 		{"serving.knative.dev/v1 Service", "", "type: NodePort, ports: [{nodePort: 30053}]", "[]"},
@@ -46,10 +46,14 @@ func TestTargets(t *testing.T) {
 		{ingress, "annotations: {kubernetes.io/ingress.class: old}", rules, "[{route a.io/p old Exact}]"},
 		{ingress, `annotations: {nginx.ingress.kubernetes.io/canary: "true"}`, rules, "[]"},
 		{ingress, "", "rules: [{http: {paths: [{}]}}, {host: bare.io}]", "[{route */  ImplementationSpecific}]"},
-		{ingress, "", `rules: [{host: "${HOST}", http: {paths: [{}]}}]`, "[]"},
+		{ingress, "", `rules: [{host: "ENC[AES256_GCM,data:x]", http: {paths: [{}]}}]`, "[]"},
 	} {
 		got, _, _ := Summarize(object(t, c[0], c[1], "spec: {"+c[2]+"}"))
-		if fmt.Sprint(got.Targets) != c[3] {
+		var found []string
+		for _, target := range got.Targets {
+			found = append(found, fmt.Sprintf("{%s %s %s}", target.Kind, target.Name, target.Variant))
+		}
+		if fmt.Sprint(found) != c[3] {
 			t.Errorf("%v: got %v", c, got.Targets)
 		}
 	}

@@ -2,6 +2,8 @@ package manifest
 
 import (
 	"cmp"
+	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,13 +11,16 @@ import (
 	"github.com/dibs/dibs/render/inventory"
 )
 
-// targets lists what an object drives, each thing once. A name that is filled in later may be anything, so it is left out.
+// targets lists what an object drives, each thing once. An encrypted name may be anything, so it is left out.
 func targets(id inventory.ID, body map[string]any) []inventory.Target {
 	found := slices.DeleteFunc(writtenTargets(id, body), func(target inventory.Target) bool {
-		return target.Name == "" || isUnfilled(target.Name) || isUnfilled(target.Variant)
+		return target.Name == "" || isCiphertext(target.Name+target.Variant)
 	})
 	if len(found) == 0 {
 		return nil
+	}
+	for i, target := range found {
+		found[i].Placeholder = placeholder.MatchString(target.Name) || placeholder.MatchString(target.Variant)
 	}
 	slices.SortFunc(found, func(a, b inventory.Target) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Variant, b.Variant))
@@ -23,10 +28,8 @@ func targets(id inventory.ID, body map[string]any) []inventory.Target {
 	return slices.Compact(found)
 }
 
-func isUnfilled(text string) bool {
-	return isCiphertext(text) || strings.Contains(text, "${") || strings.Contains(text, "$(") ||
-		strings.Contains(text, "{{") || strings.HasPrefix(text, "$")
-}
+// placeholder matches a variable, but not the "$" of a path that is a regular expression.
+var placeholder = regexp.MustCompile(`\$\{|\$\([A-Za-z_][\w.-]*\)|\$[A-Za-z_]|\{\{`)
 
 func writtenTargets(id inventory.ID, body map[string]any) []inventory.Target {
 	spec, annotations := Map(body, "spec"), Map(body, "metadata", "annotations")
@@ -45,9 +48,11 @@ func writtenTargets(id inventory.ID, body map[string]any) []inventory.Target {
 	case "HorizontalPodAutoscaler.autoscaling":
 		return scaled(Map(spec, "scaleTargetRef"))
 	case "ScaledObject.keda.sh":
-		if !isTrue(annotations["scaledobject.keda.sh/transfer-hpa-ownership"]) {
-			return scaled(Map(spec, "scaleTargetRef"))
+		found := scaled(Map(spec, "scaleTargetRef"))
+		if len(found) > 0 && isTrue(annotations["scaledobject.keda.sh/transfer-hpa-ownership"]) {
+			found[0].TakesOver = String(spec, "advanced", "horizontalPodAutoscalerConfig", "name")
 		}
+		return found
 	case "Service":
 		return nodePorts(spec)
 	case "Ingress.networking.k8s.io", "Ingress.extensions":
@@ -81,6 +86,10 @@ func nodePorts(spec map[string]any) []inventory.Target {
 	}
 	var found []inventory.Target
 	add := func(value any) {
+		// What went through JSON, as a stamped object does, has only floats.
+		if number, ok := value.(float64); ok && number == math.Trunc(number) && number <= math.MaxInt32 {
+			value = int64(number)
+		}
 		if port, _ := value.(int64); port > 0 {
 			found = append(found, inventory.Target{Kind: inventory.NodePortTarget, Name: strconv.FormatInt(port, 10)})
 		}

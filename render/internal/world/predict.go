@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/dibs/dibs/render/internal/expand"
 	"github.com/dibs/dibs/render/internal/expand/cartographer"
@@ -16,41 +17,183 @@ import (
 
 const cartographerGroup, hncGroup = "carto.run", "hnc.x-k8s.io"
 
+// maxMixed bounds the pairs of a known cluster and a lineup that are expanded together.
+const maxMixed = 500
+
+// prediction is the work of expanding a world's controllers.
+type prediction struct {
+	world   *World
+	runner  *runner
+	names   map[string]string
+	members map[string]*Member
+	// mu guards what layout, lineups and stages remember, as a finished world still asks them.
+	mu     sync.Mutex
+	layout *layout
+	// definers holds the owners of blueprints, templates and HNC's settings, for each place where a controller has work.
+	definers map[string][]*inventory.Owner
+	// unknown holds a stage for each lineup, and nearForest an owner for each place that has objects in their parent namespaces.
+	unknown    []*stage
+	nearForest map[string]*inventory.Owner
+
+	forecasts map[forecastKey]*forecast
+	order     []*forecast
+	namesakes map[[2]string]int
+	remarked  map[forecastKey]bool
+}
+
 // predict adds what Cartographer and HNC will make, on each cluster that has any of their objects.
 func (w *World) predict(ctx context.Context) error {
-	w.predicted = map[string][]inventory.Claim{}
-	names := w.namesByURL()
-	places := map[string]bool{}
-	for _, m := range w.members {
-		for _, input := range slices.Concat(m.view.inputs[cartographerGroup], m.view.inputs[hncGroup]) {
-			places[place(input.Owner, names)] = true
+	w.predicted, w.appliers, w.stages = map[string][]inventory.Claim{}, map[*inventory.Owner]*inventory.Owner{}, map[*inventory.Object][]*stage{}
+	p := &prediction{
+		world: w, names: w.namesByURL(), members: map[string]*Member{}, nearForest: map[string]*inventory.Owner{},
+		forecasts: map[forecastKey]*forecast{}, namesakes: map[[2]string]int{}, remarked: map[forecastKey]bool{},
+	}
+	if p.findDefiners(); len(p.definers) == 0 {
+		return nil
+	}
+	p.runner = w.session.newRunner(Repo{Tree: vfs.Memory(map[string]string{})}, Org{})
+	p.layout = newLayout(p.members)
+	unplaced := p.unplaced()
+	lineups, left := p.layout.lineups(p.definers[""], unplaced)
+	for _, o := range left {
+		p.remarkOnLimit(o, fmt.Sprintf("more than %d alternatives have no cluster", maxLineups))
+	}
+	for _, l := range lineups {
+		p.unknown = append(p.unknown, &stage{prediction: p, lineup: l})
+	}
+	var firm []*stage
+	for _, place := range slices.Sorted(maps.Keys(p.definers)) {
+		if place == "" {
+			firm = append(firm, p.unknown...)
+		} else {
+			firm = append(firm, &stage{prediction: p, place: place})
 		}
-		for _, input := range m.view.inputs[""] {
-			if hnc.IsSubnamespace(input) {
-				places[place(input.Owner, names)] = true
+	}
+	if err := p.expandAll(ctx, firm); err != nil {
+		return err
+	}
+	if len(unplaced) > 0 {
+		if err := p.expandAll(ctx, p.mixedStages()); err != nil {
+			return err
+		}
+	}
+	for _, f := range p.order {
+		p.settle(f)
+	}
+	return nil
+}
+
+func (p *prediction) findDefiners() {
+	p.definers = map[string][]*inventory.Owner{}
+	listed := map[*inventory.Owner]bool{}
+	for _, m := range p.world.membersByName() {
+		p.members[m.Name] = m
+		for _, input := range slices.Concat(m.view.inputs[cartographerGroup], m.view.inputs[hncGroup], m.view.inputs[""]) {
+			if input.ID.Group == "" && !hnc.IsSubnamespace(input) || listed[input.Owner] {
+				continue
+			}
+			place := p.placeOf(input.Owner)
+			definers := p.definers[place]
+			if input.ID.Group != cartographerGroup || cartographer.Defines(input.ID) {
+				definers, listed[input.Owner] = append(definers, input.Owner), true
+			}
+			p.definers[place] = definers
+		}
+	}
+}
+
+// unplaced returns the owners of unknown cluster that have objects.
+func (p *prediction) unplaced() (owners []*inventory.Owner) {
+	for _, m := range p.world.membersByName() {
+		for _, o := range m.view.owners {
+			if len(o.Objects) > 0 && p.placeOf(o) == "" {
+				owners = append(owners, o)
 			}
 		}
 	}
-	if len(places) == 0 {
-		return nil
+	return owners
+}
+
+// mixedStages pairs each known cluster with the owners of unknown cluster, which may be on it.
+func (p *prediction) mixedStages() (stages []*stage) {
+	places := maps.Clone(p.nearForest)
+	for _, f := range p.order {
+		if f.lacks && len(p.definers[""]) > 0 {
+			places[p.placeOf(f.applier)] = f.applier
+		}
 	}
-	runner := w.session.newRunner(Repo{Tree: vfs.Memory(map[string]string{})}, Org{})
-	for _, name := range slices.Sorted(maps.Keys(places)) {
-		on := &cluster{runner: runner, world: w, holds: func(o *inventory.Owner) bool { return place(o, names) == name }}
-		stamps, err := cartographer.Predict(ctx, on)
+	for place, definers := range p.definers {
+		if len(definers) > 0 {
+			places[place] = definers[0]
+		}
+	}
+	delete(places, "")
+	for _, place := range slices.Sorted(maps.Keys(places)) {
+		if len(stages)+len(p.unknown) > maxMixed {
+			p.remarkOnLimit(places[place], fmt.Sprintf("owners without a cluster could be on more than %d known ones", maxMixed/len(p.unknown)))
+			break
+		}
+		for _, on := range p.unknown {
+			stages = append(stages, &stage{prediction: p, place: place, lineup: on.lineup, admitted: map[*inventory.Owner]bool{}})
+		}
+	}
+	return stages
+}
+
+func (p *prediction) expandAll(ctx context.Context, stages []*stage) error {
+	for _, on := range stages {
+		c := &cluster{stage: on}
+		// A mixed stage only helps out owners that found no blueprint or template on their own.
+		if !on.mixed() || slices.ContainsFunc(p.order, func(f *forecast) bool { return f.lacks && on.holds(f.applier) }) {
+			stamps, err := cartographer.Predict(ctx, c)
+			if err != nil {
+				return err
+			}
+			// HNC comes second, as it propagates stamped objects too.
+			c.addStamps(stamps, p.adopt(on, stamps))
+		}
+		copies, err := hnc.Predict(ctx, c)
 		if err != nil {
 			return err
 		}
-		w.adopt(stamps)
-		// HNC comes second, as it propagates stamped objects too.
-		on.addStamps(stamps)
-		copies, err := hnc.Predict(ctx, on)
-		if err != nil {
-			return err
-		}
-		w.adopt(copies)
+		p.adopt(on, copies)
 	}
 	return nil
+}
+
+// adopt takes in what a controller makes on a stage, and returns the owners that stand for its predicted ones.
+func (p *prediction) adopt(on *stage, made expand.Prediction) (owners []*inventory.Owner) {
+	for i := range made.Owners {
+		predicted := &made.Owners[i]
+		f := p.forecastOf(predicted)
+		switch owners = append(owners, f.owner); {
+		case !on.mixed():
+			f.addFirm(on, predicted)
+		case f.owner.Tool == inventory.HNC:
+			f.addObjects(on, predicted.Owner.Objects)
+		case f.lacks && !predicted.Lacks:
+			f.addObjects(on, predicted.Owner.Objects)
+			f.noteBorrowing()
+		}
+	}
+	for i := 0; !on.mixed() && i < len(made.Notes); i++ {
+		p.remark(made.Notes[i].Owner, made.Notes[i].Note)
+	}
+	return owners
+}
+
+func (p *prediction) remark(o *inventory.Owner, note inventory.Note) {
+	if key := (forecastKey{o, noteKey(note)}); !p.remarked[key] {
+		p.remarked[key] = true
+		p.members[o.Repo].Remarks = append(p.members[o.Repo].Remarks, inventory.Remark{Owner: o, Note: note})
+	}
+}
+
+func (p *prediction) remarkOnLimit(o *inventory.Owner, cause string) {
+	p.remark(o, inventory.Note{
+		Kind: inventory.Unrendered, Reason: cause + ", so not all that Cartographer and HNC may make of it was checked",
+		Remedy: "Name the clusters in .dibs.yaml.", At: []inventory.Location{o.At},
+	})
 }
 
 // namesByURL returns the name of each URL that has exactly one.
@@ -69,122 +212,14 @@ func (w *World) namesByURL() map[string]string {
 	return names
 }
 
-// place is equal for owners that expand together. Owners of unknown cluster do.
-func place(o *inventory.Owner, namesByURL map[string]string) string {
+// placeOf is equal for owners that expand together. It is empty for those of unknown cluster.
+func (p *prediction) placeOf(o *inventory.Owner) string {
 	c := o.Cluster
-	switch name := cmp.Or(c.Name, namesByURL[c.Declared]); {
+	switch name := cmp.Or(c.Name, p.names[c.Declared]); {
 	case name != "":
 		return name
 	case c.Kind == inventory.EntryFolder, c.Kind == inventory.KubeConfig:
 		return o.Repo + "\x00" + c.Via + "\x00" + c.Declared
 	}
 	return c.Declared
-}
-
-// adopt files a prediction under the repositories that it belongs to.
-func (w *World) adopt(prediction expand.Prediction) {
-	members := map[string]*Member{}
-	taken := map[[2]string]bool{}
-	for _, m := range w.members {
-		members[m.Name] = m
-		for _, o := range m.Predicted {
-			taken[[2]string{o.Repo, o.ID}] = true
-		}
-	}
-	for i := range prediction.Owners {
-		o, holder := &prediction.Owners[i].Owner, prediction.Owners[i].Holder
-		o.Repo, o.Path, o.Holder, o.Includes, o.Revision = holder.Repo, holder.Path, holder.ID, holder.Includes, holder.Revision
-		o.Cluster, o.KeyCluster, o.Roots = holder.Cluster, holder.Cluster, holder.Roots
-		for plain, count := o.ID, 2; taken[[2]string{o.Repo, o.ID}]; count++ {
-			o.ID = fmt.Sprintf("%s#%d", plain, count)
-		}
-		taken[[2]string{o.Repo, o.ID}] = true
-		for i, note := range o.Notes {
-			if len(note.At) == 0 {
-				o.Notes[i].At = []inventory.Location{o.At}
-			}
-		}
-		for subject, claim := range o.Claims() {
-			w.predicted[subject] = append(w.predicted[subject], claim)
-		}
-		members[o.Repo].Predicted = append(members[o.Repo].Predicted, o)
-	}
-	for _, noted := range prediction.Notes {
-		m := members[noted.Owner.Repo]
-		m.Remarks = append(m.Remarks, inventory.Remark{Owner: noted.Owner, Note: noted.Note})
-	}
-}
-
-// cluster implements expand.Cluster.
-type cluster struct {
-	*runner
-	world *World
-	holds func(*inventory.Owner) bool
-	// stamped holds Cartographer's objects by namespace, and stampedGroups those with a body by API group.
-	stamped, stampedGroups map[string][]expand.Input
-}
-
-func (c *cluster) addStamps(stamps expand.Prediction) {
-	c.stamped, c.stampedGroups = map[string][]expand.Input{}, map[string][]expand.Input{}
-	for i := range stamps.Owners {
-		predicted := &stamps.Owners[i]
-		for _, object := range predicted.Owner.Objects {
-			if object.Traits.Has(inventory.RuntimeName) {
-				continue
-			}
-			id := object.ID
-			input := expand.Input{Object: object, Owner: &predicted.Owner, Body: hnc.Keep(predicted.Bodies[id])}
-			if c.stamped[id.Namespace] = append(c.stamped[id.Namespace], input); input.Body != nil {
-				c.stampedGroups[id.Group] = append(c.stampedGroups[id.Group], input)
-			}
-		}
-		// The world keeps the owner, and must not keep the values with it.
-		predicted.Bodies = nil
-	}
-}
-
-func (c *cluster) InGroup(group string) []expand.Input {
-	var inputs []expand.Input
-	for _, m := range c.members() {
-		for _, input := range m.view.inputs[group] {
-			if c.holds(input.Owner) {
-				inputs = append(inputs, input)
-			}
-		}
-	}
-	return append(inputs, c.stampedGroups[group]...)
-}
-
-// members returns the repositories by name, so that results do not depend on which one is being checked.
-func (c *cluster) members() []*Member {
-	return slices.SortedFunc(slices.Values(c.world.members), func(a, b *Member) int { return cmp.Compare(a.Name, b.Name) })
-}
-
-func (c *cluster) InNamespace(namespace string) []expand.Input {
-	return c.gather(c.stamped[namespace], func(v *view) []inventory.Claim { return v.byNamespace()[namespace] })
-}
-
-func (c *cluster) Get(id inventory.ID) []expand.Input {
-	subject := id.String()
-	stamped := slices.DeleteFunc(slices.Clone(c.stamped[id.Namespace]), func(input expand.Input) bool { return input.ID != id })
-	return c.gather(stamped, func(v *view) []inventory.Claim { return v.claims[subject] })
-}
-
-func (c *cluster) gather(stamped []expand.Input, pick func(*view) []inventory.Claim) []expand.Input {
-	var inputs []expand.Input
-	for _, m := range c.world.members {
-		for _, claim := range pick(m.view) {
-			if claim.Object != nil && claim.Target == nil && c.holds(claim.Owner) {
-				inputs = append(inputs, m.view.input(claim))
-			}
-		}
-	}
-	slices.SortStableFunc(inputs, func(a, b expand.Input) int { return cmp.Compare(a.Owner.Repo, b.Owner.Repo) })
-	return append(inputs, stamped...)
-}
-
-func (c *cluster) Scoped(id inventory.ID) inventory.ID { return c.world.around.scopes.apply(id, 0) }
-
-func (c *cluster) Plural(group, kind string) string {
-	return c.world.around.scopes[groupKind{group, kind}].Plural
 }

@@ -17,7 +17,10 @@ type World struct {
 	members []*Member
 	// predicted holds the claims of Cartographer and HNC.
 	predicted map[string][]inventory.Claim
-	focus     []*inventory.Owner
+	// appliers holds the ordinary owner behind each predicted one, and stages where each conditional object is made.
+	appliers map[*inventory.Owner]*inventory.Owner
+	stages   map[*inventory.Object][]*stage
+	focus    []*inventory.Owner
 }
 
 // Member is a repository in a world.

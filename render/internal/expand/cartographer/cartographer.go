@@ -99,7 +99,7 @@ func (p *predictor) stampAll(ctx context.Context, owners []*owner) ([]*owner, er
 			s.interpolate(p.paths)
 		}
 		if stamped, ok := p.record(s); ok && isOwner(stamped.ID) && p.firstSight(stamped) {
-			next = append(next, newOwner(stamped, s.owner.root, s.owner.depth+1))
+			next = append(next, s.owner.child(stamped))
 		}
 	}
 	return next, nil

@@ -60,6 +60,11 @@ func newTemplate(in expand.Input) *template {
 	return t
 }
 
+// Defines reports whether an object is a blueprint or a template, which serves all owners of its cluster.
+func Defines(id inventory.ID) bool {
+	return id.Group == group && (id.Kind == supplyChainKind || id.Kind == deliveryKind || isTemplate(id))
+}
+
 func isTemplate(id inventory.ID) bool {
 	return strings.HasPrefix(id.Kind, "Cluster") && strings.HasSuffix(id.Kind, "Template")
 }

@@ -54,6 +54,16 @@ func newOwner(in expand.Input, r *root, depth int) *owner {
 	return o
 }
 
+// child returns an owner that this one stamps. Cartographer replaces whatever references its template gives it.
+func (o *owner) child(stamped expand.Input) *owner {
+	c := newOwner(stamped, o.root, o.depth+1)
+	manifest.Map(c.object, "metadata")["ownerReferences"] = []any{map[string]any{
+		"apiVersion": o.object["apiVersion"], "kind": o.ID.Kind, "name": o.ID.Name, "uid": manifest.Get(o.object, "metadata", "uid"),
+		"controller": true, "blockOwnerDeletion": true,
+	}}
+	return c
+}
+
 // prepareSpec makes a spec look as it does once it has been through Cartographer's types.
 func (o *owner) prepareSpec(spec map[string]any) {
 	if o.ID.Kind == "Workload" && spec["build"] == nil {

@@ -9,7 +9,12 @@ import (
 	"github.com/dibs/dibs/render/inventory"
 )
 
-const addRepository = "If it is in another repository, register that one or pass it with --with."
+// lacks records that a blueprint or a template is not on the owner's cluster, as far as dibs can see.
+func (o *owner) lacks(reason string, at inventory.Location) {
+	o.root.Lacks = true
+	o.note(inventory.Unrendered, reason,
+		"If it is in another repository, register that one or pass it with --with, and give both one cluster name in .dibs.yaml.", at)
+}
 
 // plan returns the stamps that an owner asks for.
 func (p *predictor) plan(o *owner) []*stamp {
@@ -39,6 +44,7 @@ func (p *predictor) plan(o *owner) []*stamp {
 			title:    fmt.Sprintf("resource %q of %s", r.name, o.called()),
 			guessed:  isGuess(p.templates[clusterID(t.ID.Kind, t.ID.Name)], o.Owner) || isGuess(p.blueprints[clusterID(b.ID.Kind, b.ID.Name)], o.Owner),
 			scope:    resourceScope(o, r, t, merged, produced),
+			labels:   stampLabels(o, r, t),
 			chain:    o.chain("resource "+r.name, t.ID.String()),
 			also:     append([]inventory.Location{r.at(), chosenAt}, nameInputs(o, t, merged)...),
 		})
@@ -76,7 +82,7 @@ func (p *predictor) chooseBlueprint(o *owner) *blueprint {
 		o.note(inventory.Unrendered, "a selector of a "+kind+" cannot be decided for "+o.called()+unchecked,
 			"Let selectorMatchFields name fields that are written in Git, one value each.", o.At)
 	case len(winners) == 0:
-		o.note(inventory.Unrendered, "no "+kind+" that dibs can see selects "+o.called()+unchecked, addRepository, o.At)
+		o.lacks("no "+kind+" that dibs can see on its cluster selects "+o.called()+unchecked, o.At)
 	case len(winners) == 1:
 		return candidates[winners[0]]
 	default:
@@ -96,10 +102,8 @@ func (p *predictor) hasTemplates(o *owner, b *blueprint) bool {
 	for _, r := range b.resources {
 		for _, id := range r.templateIDs() {
 			if len(p.templates[id]) == 0 {
-				o.note(inventory.Unrendered,
-					fmt.Sprintf("%s %s needs %s %s, which is in no repository that dibs can see, so what %s stamps was not checked",
-						b.ID.Kind, b.ID.Name, id.Kind, id.Name, o.called()),
-					addRepository, r.at("templateRef"))
+				o.lacks(fmt.Sprintf("%s %s needs %s %s, which is in no repository that dibs can see on its cluster, so what %s stamps was not checked",
+					b.ID.Kind, b.ID.Name, id.Kind, id.Name, o.called()), r.at("templateRef"))
 				return false
 			}
 		}
@@ -149,7 +153,7 @@ func (p *predictor) chooseOption(o *owner, options []any) (int, error) {
 }
 
 func (p *predictor) planRun(o *owner) []*stamp {
-	s := &stamp{owner: o, title: o.called(), scope: runScope(o)}
+	s := &stamp{owner: o, title: o.called(), scope: runScope(o), labels: map[string]any{group + "/runnable-name": o.ID.Name}}
 	name := manifest.String(o.Body, "spec", "runTemplateRef", "name")
 	at := o.FieldAt("spec", "runTemplateRef", "name")
 	switch {
@@ -165,11 +169,10 @@ func (p *predictor) planRun(o *owner) []*stamp {
 	default:
 		s.template = nearest(p.templates[clusterID(runTemplateKind, name)], o.Owner)
 		if s.template == nil {
-			o.note(inventory.Unrendered,
-				fmt.Sprintf("%s %s is in no repository that dibs can see, so the runs of %s were not checked", runTemplateKind, name, o.called()),
-				addRepository, at)
+			o.lacks(fmt.Sprintf("%s %s is in no repository that dibs can see on its cluster, so the runs of %s were not checked", runTemplateKind, name, o.called()), at)
 			return nil
 		}
+		s.labels[group+"/run-template-name"] = name
 		s.guessed = isGuess(p.templates[clusterID(runTemplateKind, name)], o.Owner)
 		s.chain, s.also = o.chain(s.template.ID.String()), []inventory.Location{at}
 	}

@@ -3,6 +3,7 @@ package cartographer
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,8 +21,10 @@ type stamp struct {
 	// guessed is set if the template or the blueprint has a namesake, which the cluster may have instead.
 	guessed bool
 	scope   scope
-	chain   []string
-	also    []inventory.Location
+	// labels are those that Cartographer adds to the object.
+	labels map[string]any
+	chain  []string
+	also   []inventory.Location
 	// body is the stamped object. It stays nil if there is none.
 	body map[string]any
 }
@@ -146,11 +149,22 @@ func (p *predictor) record(s *stamp) (expand.Input, bool) {
 			s.fail(false, "the name "+shorten(object.ID.Name, 200)+" is known only at run time, so it was not compared with other owners' objects", runtimeRemedy, object.At)
 		}
 	}
+	s.addLabels(metadata)
 	stamped := expand.Input{Object: object, Owner: o.Owner, Body: s.body}
 	if isOwner(object.ID) {
 		stamped.Lines = t.stampedLines()
 	}
 	return stamped, true
+}
+
+// addLabels lays Cartographer's labels over the template's, unless those are unknown as a whole.
+func (s *stamp) addLabels(metadata map[string]any) {
+	if !isMarker(metadata["labels"]) {
+		labels := map[string]any{}
+		maps.Copy(labels, manifest.Map(metadata, "labels"))
+		maps.Copy(labels, s.labels)
+		metadata["labels"] = labels
+	}
 }
 
 // checkIdentity reports whether the stamped object has a kind, its owner's namespace and a way to get a name.

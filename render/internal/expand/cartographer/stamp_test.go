@@ -159,6 +159,23 @@ func TestNestedOwners(t *testing.T) {
 	}.run(t)
 }
 
+func TestStampedOwnersCarryCartographersMetadata(t *testing.T) {
+	stamping := func(kind, spec string) string {
+		return workload("cart", "") + chain(step("first", "owner", "")) + object("ClusterTemplate", "name: owner",
+			"template: {apiVersion: carto.run/v1alpha1, kind: "+kind+", metadata: {name: inner, labels: {carto.run/resource-name: mine}}, spec: {"+spec+"}}")
+	}
+	run := func(name string) string {
+		return stamping("Runnable", "runTemplateRef: {name: run}") +
+			object(runTemplateKind, "name: run", "template: {apiVersion: v1, kind: ConfigMap, metadata: {name: '"+name+"'}}")
+	}
+	stampCases{
+		"a delivery selects by them": {stamping("Deliverable", "") + configMap("leaf", "delivered", "") +
+			object(deliveryKind, "name: d", "selector: {carto.run/supply-chain-name: web}, resources: ["+step("a", "leaf", "")+"]"), "inner delivered", ""},
+		"they replace the template's": {run(`$(runnable.metadata.labels.carto\.run/resource-name)$`), "inner first", ""},
+		"the owner reference":         {run("$(runnable.metadata.ownerReferences[0].name)$"), "inner cart", ""},
+	}.run(t)
+}
+
 func TestFanOutIsBounded(t *testing.T) {
 	var resources []string
 	for i := range 50 {

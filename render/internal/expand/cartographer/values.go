@@ -85,6 +85,14 @@ func agreed(a, b any, path, of string) any {
 	if reflect.DeepEqual(a, b) {
 		return a
 	}
+	aItems, _ := a.([]any)
+	if bItems, _ := b.([]any); len(aItems) > 0 && len(aItems) == len(bItems) {
+		common := make([]any, len(aItems))
+		for i := range common {
+			common[i] = agreed(aItems[i], bItems[i], path+"."+strconv.Itoa(i), of)
+		}
+		return common
+	}
 	aFields, _ := a.(map[string]any)
 	bFields, _ := b.(map[string]any)
 	if aFields == nil || bFields == nil {

@@ -20,7 +20,7 @@ func Predict(ctx context.Context, cluster expand.Cluster) (expand.Prediction, er
 	if len(settings) == 0 && len(annotated) == 0 {
 		return expand.Prediction{}, nil
 	}
-	p := &predictor{cluster: cluster, namespaces: map[string]*namespace{}, modes: map[groupKind]mode{}}
+	p := &predictor{cluster: cluster, namespaces: map[string]*namespace{}, modes: map[groupKind][]mode{}}
 	for _, in := range annotated {
 		p.namespace(in.ID.Name)
 	}
@@ -49,9 +49,9 @@ func IsSubnamespace(in expand.Input) bool {
 type predictor struct {
 	cluster    expand.Cluster
 	namespaces map[string]*namespace
-	// config is the HNCConfiguration, and modes what it has been found to say of each kind.
-	config  *expand.Input
-	modes   map[groupKind]mode
+	// configs holds each definition of the HNCConfiguration, and modes what each says of a kind.
+	configs []expand.Input
+	modes   map[groupKind][]mode
 	sources []*source
 	// tests counts the pairs of a source and a descendant that have been looked at.
 	tests  int
@@ -62,8 +62,8 @@ type predictor struct {
 func (p *predictor) read(in expand.Input) {
 	switch in.ID.Kind {
 	case "HNCConfiguration":
-		if p.named(in, "config") && p.config == nil {
-			p.config = &in
+		if p.named(in, "config") {
+			p.configs = append(p.configs, in)
 		}
 	case "HierarchyConfiguration":
 		if p.named(in, "hierarchy") && p.placed(in) {

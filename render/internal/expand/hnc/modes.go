@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dibs/dibs/render/internal/expand"
 	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -18,30 +19,47 @@ type mode struct {
 	optIn bool
 	// at is the line that sets the mode. Roles and RoleBindings need none.
 	at []inventory.Location
+	// traits are those of the copies.
+	traits inventory.Traits
 }
 
-func (p *predictor) mode(id inventory.ID) mode {
-	kind := groupKind{id.Group, id.Kind}
-	m, known := p.modes[kind]
-	if !known {
-		m = p.findMode(kind)
-		p.modes[kind] = m
-	}
-	return m
-}
-
-func (p *predictor) findMode(kind groupKind) mode {
+// mode returns what HNC does with an object. Of several configurations, the one that is applied with it counts.
+func (p *predictor) mode(in expand.Input) mode {
+	kind := groupKind{in.ID.Group, in.ID.Kind}
 	if kind.group == "rbac.authorization.k8s.io" && (kind.kind == "Role" || kind.kind == "RoleBinding") {
 		return mode{copies: true}
 	}
-	if p.config == nil {
+	if len(p.configs) == 0 {
 		return mode{}
 	}
-	for i, entry := range manifest.List(p.config.Body, "spec", "resources") {
+	for _, config := range p.configs[len(p.modes[kind]):] {
+		p.modes[kind] = append(p.modes[kind], p.findMode(config, kind))
+	}
+	modes := p.modes[kind]
+	if own := slices.IndexFunc(p.configs, func(config expand.Input) bool { return config.Owner == in.Owner }); own >= 0 {
+		return modes[own]
+	}
+	differs := func(m mode) bool { return m.copies != modes[0].copies || m.optIn != modes[0].optIn }
+	if p.configs[0].Owner.Cluster.String() != "" || !slices.ContainsFunc(modes, differs) {
+		return modes[0]
+	}
+	// Nothing says which configuration is for the object's cluster, so the widest is tried.
+	widest := modes[0]
+	for _, m := range modes {
+		if m.copies && (!widest.copies || widest.optIn && !m.optIn) {
+			widest = m
+		}
+	}
+	widest.traits = inventory.Tentative
+	return widest
+}
+
+func (p *predictor) findMode(config expand.Input, kind groupKind) mode {
+	for i, entry := range manifest.List(config.Body, "spec", "resources") {
 		if !p.names(entry, kind) {
 			continue
 		}
-		at := []inventory.Location{p.config.FieldAt("spec", "resources", strconv.Itoa(i), "mode")}
+		at := []inventory.Location{config.FieldAt("spec", "resources", strconv.Itoa(i), "mode")}
 		switch manifest.String(entry, "mode") {
 		case "", "Propagate":
 			return mode{copies: true, at: at}

@@ -81,7 +81,7 @@ func (p *predictor) withinLimits(n *namespace, sources int) bool {
 
 // source returns nil if HNC copies the object nowhere.
 func (p *predictor) source(in expand.Input, home *namespace) *source {
-	m := p.mode(in.ID)
+	m := p.mode(in)
 	if !m.copies || isCopy(in) || neverCopied(in) {
 		return nil
 	}
@@ -124,5 +124,5 @@ func (s *source) copyTo(id inventory.ID, target *namespace) inventory.Object {
 	slices.Reverse(chain)
 	slices.Reverse(links)
 	also := slices.Concat(s.mode.at, links, s.selector.at, s.selector.labelLines(target), s.Also)
-	return inventory.Object{ID: id, At: s.At, Also: also, Chain: chain}
+	return inventory.Object{ID: id, At: s.At, Also: also, Chain: chain, Traits: s.mode.traits}
 }

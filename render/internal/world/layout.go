@@ -1,0 +1,134 @@
+package world
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// layout tells which owners of unknown cluster are plainly alternatives.
+type layout struct {
+	members map[string]*Member
+	// rivals pairs each definer with its alternatives, both ways.
+	rivals map[*inventory.Owner][]*inventory.Owner
+
+	words, environments map[*inventory.Owner][]string
+	ids                 map[*inventory.Owner]map[inventory.ID]bool
+	owners              map[string]map[string]*inventory.Owner
+}
+
+func newLayout(members map[string]*Member) *layout {
+	return &layout{
+		members: members, rivals: map[*inventory.Owner][]*inventory.Owner{},
+		words: map[*inventory.Owner][]string{}, environments: map[*inventory.Owner][]string{},
+		ids: map[*inventory.Owner]map[inventory.ID]bool{}, owners: map[string]map[string]*inventory.Owner{},
+	}
+}
+
+// namesRather reports whether an owner's path has all the words that tell one definer from another, and none of the other's.
+func (l *layout) namesRather(o, one, other *inventory.Owner) bool {
+	own, ones, others := l.wordsOf(o), l.wordsOf(one), l.wordsOf(other)
+	named := false
+	for _, word := range ones {
+		if !slices.Contains(others, word) {
+			if named = slices.Contains(own, word); !named {
+				return false
+			}
+		}
+	}
+	return named && !slices.ContainsFunc(others, func(word string) bool { return slices.Contains(own, word) && !slices.Contains(ones, word) })
+}
+
+// affinity counts the words that two owners' paths share.
+func (l *layout) affinity(a, b *inventory.Owner) (count int) {
+	for _, word := range l.wordsOf(a) {
+		if slices.Contains(l.wordsOf(b), word) {
+			count++
+		}
+	}
+	return count
+}
+
+func (l *layout) wordsOf(o *inventory.Owner) []string {
+	if l.words[o] == nil {
+		environments, others := inventory.PathWords(strings.Split(o.LayoutPath(), "/")...)
+		l.words[o], l.environments[o] = append([]string{}, slices.Concat(environments, others)...), environments
+	}
+	return l.words[o]
+}
+
+func (l *layout) namesEnvironment(o *inventory.Owner) bool {
+	return len(l.wordsOf(o)) > 0 && len(l.environments[o]) > 0
+}
+
+// alternatives compares two owners. Those that Flux or Argo CD declare are alternatives too if their entry points are.
+func (l *layout) alternatives(a, b *inventory.Owner) bool {
+	if a == b || a.Repo != b.Repo && len(a.Roots)+len(b.Roots) == 0 && (!l.namesEnvironment(a) || !l.namesEnvironment(b)) {
+		return false
+	}
+	rootsApart := len(a.Roots)+len(b.Roots) > 0
+	for _, first := range l.roots(a) {
+		for _, second := range l.roots(b) {
+			if first == second {
+				return false
+			}
+			rootsApart = rootsApart && l.byPath(first, second)
+		}
+	}
+	return rootsApart || l.byPath(a, b)
+}
+
+func (l *layout) roots(o *inventory.Owner) (roots []*inventory.Owner) {
+	if len(o.Roots) > 0 && l.owners[o.Repo] == nil {
+		l.owners[o.Repo] = map[string]*inventory.Owner{}
+		for _, candidate := range l.members[o.Repo].view.owners {
+			l.owners[o.Repo][candidate.ID] = candidate
+		}
+	}
+	for _, id := range o.Roots {
+		if root := l.owners[o.Repo][id]; root != nil {
+			roots = append(roots, root)
+		}
+	}
+	if len(roots) == 0 {
+		return []*inventory.Owner{o}
+	}
+	return roots
+}
+
+func (l *layout) byPath(a, b *inventory.Owner) bool {
+	return a.AlternativeTo(b, func() bool {
+		small, large := l.idsOf(a), l.idsOf(b)
+		if len(small) > len(large) {
+			small, large = large, small
+		}
+		shared := 0
+		for id := range small {
+			if large[id] {
+				shared++
+			}
+		}
+		return shared > 0 && 2*shared >= len(small)
+	})
+}
+
+func (l *layout) idsOf(o *inventory.Owner) map[inventory.ID]bool {
+	if l.ids[o] == nil {
+		l.ids[o] = make(map[inventory.ID]bool, len(o.Objects))
+		for i := range o.Objects {
+			l.ids[o][o.Objects[i].ID] = true
+		}
+	}
+	return l.ids[o]
+}
+
+// inOtherEnvironment reports whether a cluster's name and an owner's path each name environments, and none in common.
+func inOtherEnvironment(cluster string, o *inventory.Owner) bool {
+	named, _ := inventory.PathWords(strings.FieldsFunc(cluster[strings.IndexByte(cluster, 0)+1:], func(r rune) bool { return r == '/' || r == 0 })...)
+	if len(named) == 0 {
+		return false
+	}
+	own, _ := inventory.PathWords(strings.Split(o.LayoutPath(), "/")...)
+	return len(own) > 0 && !slices.ContainsFunc(own, func(word string) bool { return slices.Contains(named, word) })
+}

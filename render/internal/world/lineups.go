@@ -1,0 +1,103 @@
+package world
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// maxLineups bounds how often the owners of unknown cluster are expanded.
+const maxLineups = 100
+
+// lineup is owners of unknown cluster that can all be on one: no definer in it, which is an owner of blueprints,
+// templates or HNC's settings, has a plain alternative beside it. The zero lineup admits every owner.
+type lineup struct {
+	layout *layout
+	// picked holds the definers in the lineup that have an alternative.
+	picked   []*inventory.Owner
+	admitted map[*inventory.Owner]bool
+}
+
+// lineups returns lineups until each owner is in one, and the owners that the limit leaves out.
+func (l *layout) lineups(definers, owners []*inventory.Owner) (all []*lineup, left []*inventory.Owner) {
+	contested := l.findRivals(definers, owners)
+	if len(contested) == 0 {
+		return []*lineup{{}}, nil
+	}
+	placed := map[*inventory.Owner]bool{}
+	for _, o := range slices.Concat(contested, owners) {
+		switch {
+		case slices.ContainsFunc(all, func(known *lineup) bool { return known.admits(o) }):
+		case len(all) == maxLineups:
+			left = append(left, o)
+		default:
+			all = append(all, l.lineupAround(o, contested, placed))
+		}
+	}
+	return all, left
+}
+
+// findRivals returns the definers that have an alternative.
+func (l *layout) findRivals(definers, owners []*inventory.Owner) (contested []*inventory.Owner) {
+	compared := map[*inventory.Owner]bool{}
+	for _, definer := range definers {
+		compared[definer] = true
+		for _, o := range owners {
+			if !compared[o] && l.alternatives(definer, o) {
+				l.rivals[definer], l.rivals[o] = append(l.rivals[definer], o), append(l.rivals[o], definer)
+			}
+		}
+		if l.rivals[definer] != nil {
+			contested = append(contested, definer)
+		}
+	}
+	return contested
+}
+
+// lineupAround adds to one owner the definers that go best with it, and of equals those that are in no lineup yet.
+func (l *layout) lineupAround(first *inventory.Owner, contested []*inventory.Owner, placed map[*inventory.Owner]bool) *lineup {
+	rank := map[*inventory.Owner]int{}
+	for _, o := range contested {
+		if rank[o] = 2 * l.affinity(first, o); !placed[o] {
+			rank[o]++
+		}
+	}
+	candidates := slices.Clone(contested)
+	slices.SortStableFunc(candidates, func(a, b *inventory.Owner) int { return cmp.Compare(rank[b], rank[a]) })
+	found := &lineup{layout: l, admitted: map[*inventory.Owner]bool{}}
+	admit := func(o *inventory.Owner) {
+		found.admitted[o] = true
+		for _, rival := range l.rivals[o] {
+			found.admitted[rival] = false
+		}
+	}
+	admit(first)
+	for _, o := range candidates {
+		if admitted, decided := found.admitted[o]; admitted || !decided && !l.goesWithRival(first, o) {
+			found.picked, placed[o] = append(found.picked, o), true
+			admit(o)
+		} else {
+			found.admitted[o] = false
+		}
+	}
+	return found
+}
+
+// admits reports whether an owner can be on the lineup's cluster.
+func (u *lineup) admits(o *inventory.Owner) bool {
+	if u.layout == nil {
+		return true
+	}
+	admitted, known := u.admitted[o]
+	if !known {
+		admitted = !slices.ContainsFunc(u.picked, func(picked *inventory.Owner) bool { return u.layout.goesWithRival(o, picked) })
+		u.admitted[o] = admitted
+	}
+	return admitted
+}
+
+// goesWithRival reports whether an owner belongs with an alternative of a definer, as apps/prod does with platform/prod.
+func (l *layout) goesWithRival(o, definer *inventory.Owner) bool {
+	return slices.ContainsFunc(l.rivals[definer], func(rival *inventory.Owner) bool { return l.namesRather(o, rival, definer) })
+}
