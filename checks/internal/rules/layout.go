@@ -2,6 +2,7 @@ package rules
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/dibs/dibs/render/inventory"
@@ -16,18 +17,25 @@ type layout struct {
 	roots map[string]*inventory.Owner
 	// overlays maps the name of an overlay to the folders of the applications that have one.
 	overlays map[string]map[string]bool
+	// places maps each folder name in the path of a Flux entry folder to the folders that it lies in.
+	places map[string][]string
 }
 
 func (p *Pass) layoutOf(name string) *layout {
 	if p.layouts[name] != nil {
 		return p.layouts[name]
 	}
-	l := &layout{map[string]*inventory.Owner{}, map[string]map[string]bool{}}
+	l := &layout{map[string]*inventory.Owner{}, map[string]map[string]bool{}, map[string][]string{}}
 	for _, repo := range p.World.Repos() {
 		for i := 0; repo.Name == name && i < len(repo.Owners); i++ {
 			o := repo.Owners[i]
 			if o.Tool == inventory.Kustomize && o.Guessed {
 				l.roots[o.Path] = o
+			}
+			for dir := o.Cluster.Declared; o.Cluster.Kind == inventory.EntryFolder && strings.Contains(dir, "/"); dir = path.Dir(dir) {
+				if name := path.Base(dir); !slices.Contains(l.places[name], path.Dir(dir)) {
+					l.places[name] = append(l.places[name], path.Dir(dir))
+				}
 			}
 			if application, overlay := splitOverlay(o.Path); overlay != "" {
 				if l.overlays[overlay] == nil {
@@ -55,7 +63,7 @@ func splitOverlay(dir string) (application, overlay string) {
 // resembleByLayout judges two owners of one repository, whose own paths tell nothing, by what lies around them.
 func (p *Pass) resembleByLayout(a, b *inventory.Owner) resemblance {
 	l := p.layoutOf(a.Repo)
-	if l.forOtherPlaces(a, b) {
+	if l.forOtherPlaces(a, b) || l.partAsClustersDo(a, b) {
 		return alternatives
 	}
 	if first, second := l.enclosing(a, b), l.enclosing(b, a); (first != a || second != b) && p.resembleByPath(first, second) == alternatives {
@@ -78,6 +86,14 @@ func (l *layout) forOtherPlaces(a, b *inventory.Owner) bool {
 		}
 	}
 	return first != second && both >= minApplications
+}
+
+// partAsClustersDo reports whether the owners' paths part ways at two names that also tell Flux entry folders apart,
+// as apps/web/blue and apps/web/green do beside clusters/blue and clusters/green.
+func (l *layout) partAsClustersDo(a, b *inventory.Owner) bool {
+	_, restA, restB := splitCommon(a.Path, b.Path)
+	return len(restA) > 0 && len(restB) > 0 &&
+		slices.ContainsFunc(l.places[restA[0]], func(parent string) bool { return slices.Contains(l.places[restB[0]], parent) })
 }
 
 // enclosing returns the outermost root whose folder holds a guessed owner but not its rival, else the owner itself.

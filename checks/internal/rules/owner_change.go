@@ -70,7 +70,11 @@ func (d *Diff) reportRekey(old, now *inventory.Owner) {
 	before, after := NewClaim(inventory.Claim{Owner: old}), NewClaim(inventory.Claim{Owner: now})
 	before.Key = old.Keys[max(lost, 0)]
 	if len(old.Objects) > 0 && !slices.ContainsFunc(old.Objects, func(object inventory.Object) bool { return !object.Traits.Has(inventory.Kept) }) {
-		before.Cascades = false
+		if old.Tool == inventory.Flux && old.Rendered() {
+			return // Nothing is deleted, and nothing would ever have been pruned.
+		}
+		// Argo CD's Prune=false does not hold when the Application itself is deleted.
+		before.Cascades = before.Cascades && old.Tool == inventory.ArgoCD
 	}
 	// The old line may be gone, and the new one is where the change was made.
 	before.At = after.At
