@@ -72,6 +72,8 @@ type Cluster struct {
 	// Declared is what the tool itself says, and Kind what sort of thing that is.
 	Declared string      `json:"declared,omitempty"`
 	Kind     ClusterKind `json:"kind,omitempty"`
+	// Server is the URL that a cluster Secret in Git gives for a DestinationName.
+	Server string `json:"server,omitempty"`
 	// Via is the cluster that holds a KubeConfig Secret.
 	Via string `json:"via,omitempty"`
 	// Hub is set for Argo CD's in-cluster destination, which is one cluster within a repository.

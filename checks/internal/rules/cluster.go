@@ -39,6 +39,10 @@ func Relate(a, b Place) Relation {
 		return sameIf(a.Name == b.Name)
 	case a.IsURL() && b.IsURL():
 		return sameIf(a.Declared == b.Declared)
+	case a.IsURL() && b.Server != "":
+		return sameIf(a.Declared == b.Server)
+	case a.Server != "" && b.IsURL():
+		return sameIf(a.Server == b.Declared)
 	case a.isNamedByTool() && b.isNamedByTool() && a.Declared == b.Declared:
 		return Same
 	case a.Repo != b.Repo:

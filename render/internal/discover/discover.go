@@ -16,7 +16,8 @@ import (
 // Job discovers a whole tree. Its Data is a Result.
 type Job struct {
 	Ignore []string `json:"ignore,omitempty"`
-	// ClusterPaths holds the globs of all clusters. A folder name that one spells out hides nothing that it matches.
+	// ClusterPaths holds the globs of all clusters, and of what unexpanded generators deploy.
+	// A folder name that one spells out hides nothing that it matches.
 	ClusterPaths []string `json:"clusterPaths,omitempty"`
 }
 
@@ -32,6 +33,18 @@ type Result struct {
 	Skipped        []inventory.Skip   `json:"skipped,omitempty"`
 	// Dormant lists the folders that a kustomization has switched off, by commenting them out.
 	Dormant []string `json:"dormant,omitempty"`
+	// SetAside maps each folder that is no owner only for a name in its path to that name.
+	SetAside map[string]string `json:"setAside,omitempty"`
+}
+
+// Lifts reports whether another search, with the glob among Job.ClusterPaths, could find more.
+func (r Result) Lifts(glob string) bool {
+	for dir, name := range r.SetAside {
+		if slices.Contains(spelledOut(glob), name) && config.MatchPath(glob, dir) {
+			return true
+		}
+	}
+	return false
 }
 
 // Root is a kustomization that no other includes. File is its path.
@@ -68,6 +81,7 @@ type discovery struct {
 // Run discovers the tree. Its notes tell of submodules, symlinks and misnamed files, and have File set.
 func Run(fs *vfs.FS, job Job) engine.Output {
 	d := &discovery{fs: fs, job: job, units: map[string]*unit{}, usedBy: map[string]string{}, spare: map[string]bool{}}
+	d.result.SetAside = map[string]string{}
 	d.walk(&folder{dir: "."})
 	d.readUnits()
 	for _, f := range d.folders {
@@ -109,6 +123,9 @@ func (d *discovery) classify(f *folder) {
 	}
 	if reason := d.addOwner(f, files); reason != "" && !isEnvironment {
 		d.skip(f.dir, reason)
+		if reason == f.aside || reason == f.base {
+			d.result.SetAside[f.dir] = f.hiddenBy
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package discover
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"path"
@@ -78,10 +79,11 @@ func (d *discovery) judgePath(f *folder) {
 	isBase := func(name string) bool { return strings.EqualFold(name, "base") || strings.EqualFold(name, "bases") }
 	bases := slices.DeleteFunc(strings.Split(f.dir, "/"), func(name string) bool { return !isBase(name) })
 	if name := d.firstNotLifted(f, f.asideNames); name != "" {
-		f.aside = asideReason(name)
+		f.aside, f.hiddenBy = asideReason(name), name
 	}
 	if name := d.firstNotLifted(f, bases); name != "" {
 		f.base = fmt.Sprintf("a folder named %q is taken as a part for others to include", name)
+		f.hiddenBy = cmp.Or(f.hiddenBy, name)
 	}
 }
 

@@ -27,6 +27,8 @@ type folder struct {
 	chart *folder
 	// aside and base are why the path holds no guessed owner. What a base includes is included; what is aside has no say.
 	aside, base string
+	// hiddenBy is the name that aside, or else base, comes of.
+	hiddenBy string
 	// asideNames holds the names in dir that set it aside, unless a cluster's glob spells them out.
 	asideNames []string
 	// unit is the chart or the kustomization in the folder, if that was read.

@@ -39,6 +39,8 @@ type Helm struct {
 	Values []Values `json:"values,omitempty"`
 	// ReplaceDefaults drops the chart's own values.yaml.
 	ReplaceDefaults bool `json:"replaceDefaults,omitempty"`
+	// Lacks, if set, tells of values that dibs does not have, and that excuse a failure which values could cure.
+	Lacks *Lack `json:"lacks,omitempty"`
 	// Guessed means that whoever installs the chart brings values that dibs does not know.
 	Guessed     bool     `json:"guessed,omitempty"`
 	SkipCRDs    bool     `json:"skipCRDs,omitempty"`
@@ -46,6 +48,12 @@ type Helm struct {
 	KeepTests   bool     `json:"keepTests,omitempty"`
 	KubeVersion string   `json:"kubeVersion,omitempty"`
 	APIVersions []string `json:"apiVersions,omitempty"`
+}
+
+// Lack is why a chart's values may be incomplete, and what to do about it.
+type Lack struct {
+	Reason string `json:"reason"`
+	Remedy string `json:"remedy"`
 }
 
 // Values is one layer of a chart's values. One of File, Text, Map, Set and SetString is set.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
 
@@ -21,6 +22,14 @@ type Site interface {
 	// Data returns the decoded data of a ConfigMap or Secret on the same cluster, or nil if Git has none.
 	// The values of a Secret are kept out of caches and messages by the caller, wherever they end up.
 	Data(ctx context.Context, id inventory.ID) (map[string]string, error)
+	// IsOwn reports whether a remote is the tree being indexed.
+	IsOwn(remote vfs.Remote) bool
+	// Skip tells of files that the object leaves out on purpose, so that they are no guessed owner's.
+	Skip(files []inventory.Location)
+	// Expect tells of folders that the object deploys in ways that Git does not show, so that they are guessed owners.
+	Expect(glob string)
+	// Assume tells of an object that was not found, and that is taken not to exist.
+	Assume(missing inventory.ID)
 	// Config returns the repository's configuration.
 	Config() *config.Config
 	// Vars returns the configured variables for an owner that renders path and declares cluster.

@@ -35,11 +35,10 @@ func (b *builder) build(ctx context.Context, ignore []string) (*Index, error) {
 	}
 	b.ix.Config = b.config
 
-	seeds, err := b.seeds(ctx)
-	if err != nil {
-		return nil, err
+	nodes, err := b.owners(ctx)
+	if err == nil {
+		err = b.addServers(ctx, nodes)
 	}
-	nodes, err := b.grow(ctx, seeds)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +83,7 @@ func each[T any](ctx context.Context, l *Loader, items []T, do func(context.Cont
 
 // add puts a finished owner into the index.
 func (b *builder) add(n *node) {
-	entry := &owner{Owner: n.Owner, Tanka: n.tanka}
+	entry := &owner{Owner: n.Owner, Tanka: n.tanka, Assumed: n.assumed}
 	for _, kept := range n.bodies {
 		id := n.Objects[kept.Object].ID
 		switch {
@@ -120,7 +119,7 @@ func (b *builder) addReads(entry *owner, n *node) {
 	}
 	slices.Sort(entry.Reads)
 	entry.Reads = slices.Compact(entry.Reads)
-	for file := range n.covers() {
+	for _, file := range slices.Concat(n.applies(), n.skips()) {
 		if file.Repo != "" {
 			if b.ix.Covers == nil {
 				b.ix.Covers = map[string][]string{}

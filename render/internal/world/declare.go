@@ -111,6 +111,7 @@ func (p *pass) declare(ctx context.Context, level []*node, depth int64) ([]*node
 	var next []*node
 	for _, s := range sites {
 		s.holder.Notes = append(s.holder.Notes, p.placeNotes(s.secrets.scrubNotes(s.notes), s.input.At)...)
+		s.holder.add(s.told)
 		for _, deployment := range s.deployments {
 			n := p.newNode(s, deployment)
 			if same := p.sameAs(n); same != nil {

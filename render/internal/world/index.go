@@ -59,6 +59,8 @@ type owner struct {
 	Bodies []body `json:"bodies,omitempty"`
 	// Tanka is the job of a Tanka environment, so that a fix can be tried.
 	Tanka *engine.Tanka `json:"tanka,omitempty"`
+	// Assumed holds the look-ups that its Flux and Argo CD objects went without.
+	Assumed []assumption `json:"assumed,omitempty"`
 }
 
 // source is remote content that was asked for, and what it came to.

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
+	"path"
 	"slices"
 
 	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/expand"
 	"github.com/dibs/dibs/render/inventory"
 )
 
@@ -30,6 +31,18 @@ type node struct {
 	keyFollows bool
 	// yields is set when the declaring object gives way to another copy. The owner then claims nothing.
 	yields bool
+	told
+}
+
+// told is what a deployer says of an object besides the owners that it declares: see expand.Site.
+type told struct {
+	excludes []inventory.Location
+	expects  []string
+	assumed  []assumption
+}
+
+func (t *told) add(more told) {
+	t.excludes, t.expects, t.assumed = append(t.excludes, more.excludes...), append(t.expects, more.expects...), append(t.assumed, more.assumed...)
 }
 
 // fill renders the nodes, and gives each its objects and notes.
@@ -43,6 +56,9 @@ func (b *builder) fill(ctx context.Context, nodes []*node) error {
 			n.Revision, n.Includes, n.bodies = n.rendered.revision, n.rendered.Includes, n.rendered.Bodies
 			n.Notes = slices.Concat(n.Notes, b.shownNotes(n.rendered, n.secrets))
 			n.Objects = slices.Clone(n.rendered.Objects)
+		}
+		if n.yields {
+			n.Notes = withoutErrors(n.Notes)
 		}
 		for i := range n.Objects {
 			object := &n.Objects[i]
@@ -58,6 +74,13 @@ func (b *builder) fill(ctx context.Context, nodes []*node) error {
 		b.dropIgnored(n)
 		return nil
 	})
+}
+
+// withoutErrors returns the notes of an owner that is not applied from here, and whose faults so break nothing.
+func withoutErrors(notes []inventory.Note) []inventory.Note {
+	out := engine.Output{Notes: slices.Clone(notes)}
+	expand.Excuse(&out, "its definition is not applied from here, and it does not render", "Correct or remove that definition")
+	return out.Notes
 }
 
 func (n *node) inNamespace(id inventory.ID) inventory.ID {
@@ -138,18 +161,24 @@ func without(o *inventory.Owner, bodies []body, gone func(inventory.Location) bo
 	return objects, kept, notes
 }
 
-// covers yields the files that a declared owner renders or skips on purpose. Repo is empty for the own repository.
-func (n *node) covers() iter.Seq[inventory.Location] {
-	return func(yield func(inventory.Location) bool) {
-		if n.Guessed || n.rendered == nil {
-			return
-		}
-		for _, file := range slices.Concat(n.rendered.Files, n.rendered.Skipped) {
-			if !yield(inventory.Location{Repo: file.Repo, Path: file.Path}) {
-				return
-			}
-		}
+// applies returns the files that a declared owner renders. Repo is empty for the own repository.
+func (n *node) applies() []inventory.Location {
+	if n.Guessed || n.rendered == nil {
+		return nil
 	}
+	return n.rendered.Files
+}
+
+// skips returns the files that the owner, or a generator among its objects, leaves out on purpose.
+// An entry point that lies apart from the owner's folder is not among them: whatever applies it, the owner comes of it.
+func (n *node) skips() []inventory.Location {
+	root, files := n.root(), n.excludes
+	if !n.Guessed && n.rendered != nil {
+		files = slices.Concat(files, n.rendered.Skipped)
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(at inventory.Location) bool {
+		return at.Repo == "" && path.Dir(at.Path) == root.Path && (n == root || n.Path != root.Path)
+	})
 }
 
 // identify gives each node an ID of its own, and then names holders and roots by theirs.

@@ -11,11 +11,19 @@ import (
 // coverage maps a file of the repository to a declared owner that renders it or skips it on purpose.
 type coverage map[string]*node
 
-func coverageOf(nodes []*node) coverage {
+// coverageOf prefers an owner that renders a file. A skip does not count where a generator is expected to deploy.
+func coverageOf(nodes []*node, expected []string) coverage {
 	covered := coverage{}
 	for _, n := range nodes {
-		for file := range n.covers() {
+		for _, file := range n.applies() {
 			if file.Repo == "" && covered[file.Path] == nil {
+				covered[file.Path] = n
+			}
+		}
+	}
+	for _, n := range nodes {
+		for _, file := range n.skips() {
+			if file.Repo == "" && covered[file.Path] == nil && !matchesAny(expected, file.Path) {
 				covered[file.Path] = n
 			}
 		}
@@ -43,17 +51,21 @@ func (b *builder) grow(ctx context.Context, seeds []*node) ([]*node, error) {
 		}
 	}
 	// A seed may have been set aside for an owner that later changed, so the last word is the final coverage's.
-	covered := coverageOf(nodes)
+	covered := coverageOf(nodes, expectedOf(nodes))
 	kept := slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return n.holder == nil })
 	for i, seed := range seeds {
 		j := slices.IndexFunc(nodes[:len(active)], func(n *node) bool { return n.ID == seed.ID && n.At == seed.At })
 		if j >= 0 {
-			seed.Cluster, seed.Notes = nodes[j].Cluster, nodes[j].Notes
+			seed.Cluster, seed.Notes, seed.told = nodes[j].Cluster, nodes[j].Notes, nodes[j].told
 		}
 		if by := seeds[i].uncover(covered.has(b.repo.Name)); by == nil {
 			kept = append(kept, seed)
 		} else {
-			b.skipCovered(seed.Path, covered[by.Path])
+			if coverer := covered[by.Path]; slices.Contains(coverer.applies(), inventory.Location{Path: by.Path}) {
+				b.skipCovered(seed.Path, coverer)
+			} else {
+				b.ix.Skipped = append(b.ix.Skipped, inventory.Skip{Path: seed.Path, Reason: coverer.ID + " leaves it out on purpose"})
+			}
 			if j >= 0 {
 				nodes[j].handOver(cmp.Or(b.applierOf(nodes[j]), covered[by.Path]))
 			}
@@ -65,7 +77,7 @@ func (b *builder) grow(ctx context.Context, seeds []*node) ([]*node, error) {
 // applierOf returns the owner that a seed leads to and that applies the seed in turn, as when Argo CD manages itself.
 func (b *builder) applierOf(seed *node) *node {
 	for _, n := range seed.reach() {
-		if seed.deployersLieIn(coverageOf([]*node{n}).has(b.repo.Name)) {
+		if seed.deployersLieIn(coverageOf([]*node{n}, nil).has(b.repo.Name)) {
 			return n
 		}
 	}
@@ -131,10 +143,11 @@ func uncovered(o *inventory.Owner, bodies []body, covered func(inventory.Locatio
 // Of seeds that cover each other, as an app of apps and its bootstrap folder may, the first stands.
 func (b *builder) withoutSuperseded(seeds, nodes []*node) (remaining []*node, changed bool) {
 	covers := make([]func(inventory.Location) bool, len(seeds))
+	expected := expectedOf(nodes)
 	var deployers []int
 	for i := range seeds {
-		if reached := nodes[i].reach(); len(reached) > 0 {
-			covers[i], deployers = coverageOf(reached).has(b.repo.Name), append(deployers, i)
+		if reached := nodes[i].reach(); len(reached)+len(nodes[i].excludes) > 0 {
+			covers[i], deployers = coverageOf(append(reached, nodes[i]), expected).has(b.repo.Name), append(deployers, i)
 		}
 	}
 	supersedes := func(i, j int) bool { return i != j && seeds[j].deployersLieIn(covers[i]) }

@@ -19,11 +19,7 @@ import (
 const chartFile = "Chart.yaml"
 
 // seeds renders the owners that no object declares: deploys entries, Tanka environments and guessed owners.
-func (b *builder) seeds(ctx context.Context) ([]*node, error) {
-	found, err := b.discover(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (b *builder) seeds(ctx context.Context, found discover.Result) ([]*node, error) {
 	declared, err := b.environments(ctx, found.Tanka)
 	if err != nil {
 		return nil, err
@@ -58,8 +54,9 @@ func (n *node) isEmptyFolder() bool {
 	return n.Guessed && n.Tool == inventory.Plain && len(n.Objects)+len(n.Notes) == 0
 }
 
-func (b *builder) discover(ctx context.Context) (found discover.Result, err error) {
-	job := discover.Job{Ignore: b.config.Ignore}
+// discover finds the guessed owners. The folder names that a lifted glob spells out hide nothing that it matches.
+func (b *builder) discover(ctx context.Context, lifted []string) (found discover.Result, err error) {
+	job := discover.Job{Ignore: b.config.Ignore, ClusterPaths: slices.Clone(lifted)}
 	for _, name := range slices.Sorted(maps.Keys(b.config.Clusters)) {
 		job.ClusterPaths = append(job.ClusterPaths, b.config.Clusters[name].Paths...)
 	}
@@ -75,7 +72,7 @@ func (b *builder) discover(ctx context.Context) (found discover.Result, err erro
 // guesses returns the guessed owners that are not already known to be part of a declared one.
 func (b *builder) guesses(found discover.Result, declared []*node) []*node {
 	var nodes []*node
-	covered := coverageOf(declared)
+	covered := coverageOf(declared, nil)
 	// An environment that does not render has not read its own files, and they are its own all the same.
 	blind := slices.DeleteFunc(slices.Clone(declared), func(n *node) bool { return n.Tool != inventory.Tanka || n.Rendered() || n.Path == "." })
 	spare := map[string]bool{}

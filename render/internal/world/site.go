@@ -14,6 +14,7 @@ import (
 	"github.com/dibs/dibs/render/internal/expand"
 	"github.com/dibs/dibs/render/internal/expand/flux"
 	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
 
@@ -80,6 +81,7 @@ type site struct {
 
 	deployments []expand.Deployment
 	notes       []inventory.Note
+	told        told
 }
 
 // nearness says how sure it is that another owner's objects are on the site's cluster. Below 0, they are not.
@@ -170,8 +172,12 @@ func (s *site) outdated(complete *catalog) bool {
 	return false
 }
 
-// yields reports whether the site's object gives way on purpose, and there is a copy to give way to.
+// yields reports whether the site's object gives way on purpose. Argo CD then never applies it, while Flux may
+// unless there is a copy to give way to.
 func (s *site) yields() bool {
+	if s.holder.Tool == inventory.ArgoCD || s.holder.yields && s.holder.holder.Tool == inventory.ArgoCD {
+		return s.input.Traits.Has(inventory.Yields)
+	}
 	return s.input.Traits.Has(inventory.Yields) && slices.ContainsFunc(slices.Concat(s.current.named(s.input.ID), s.earlier.named(s.input.ID)), func(other listed) bool {
 		return other.input.ID == s.input.ID && !other.input.Traits.Has(inventory.Yields) && s.nearness(other.holder) >= 0
 	})
@@ -204,6 +210,9 @@ func (s *site) List(group, kind string) []expand.Input {
 }
 
 func (s *site) Clusters() []expand.Input {
+	if !slices.ContainsFunc(slices.Collect(maps.Values(s.config.Clusters)), func(c config.Cluster) bool { return len(c.Labels) > 0 }) {
+		s.Assume(withNamespace(clusterSecrets, s.input.ID.Namespace))
+	}
 	return slices.DeleteFunc(s.List(clusterSecrets.Group, clusterSecrets.Kind), func(in expand.Input) bool { return s.isOthers(in.ID) })
 }
 
@@ -230,12 +239,8 @@ func (s *site) Data(ctx context.Context, id inventory.ID) (data map[string]strin
 	if id.Name == "" || len(found) == 0 {
 		return nil, nil
 	}
-	from := found[0].holder
-	done, err := s.render(ctx, from.job, found[0].input.ID, from.secrets)
-	if err == nil && done.Data != nil {
-		err = json.Unmarshal(done.Data, &data)
-	}
-	switch s.inherit(from.secrets); {
+	data, err = s.dataOf(ctx, found[0])
+	switch s.inherit(found[0].holder.secrets); {
 	case s.input.ID.Group == argoGroup && registersCluster(found[0].input):
 		// These say where Applications go, as a destination does. The credentials stay behind.
 		data = map[string]string{"name": data["name"], "server": data["server"], "project": data["project"]}
@@ -244,6 +249,24 @@ func (s *site) Data(ctx context.Context, id inventory.ID) (data map[string]strin
 	}
 	return data, err
 }
+
+// dataOf renders the owner of a ConfigMap or Secret again, for that object's data.
+func (b *builder) dataOf(ctx context.Context, object listed) (data map[string]string, err error) {
+	done, err := b.render(ctx, object.holder.job, object.input.ID, object.holder.secrets)
+	if err == nil && done.Data != nil {
+		err = json.Unmarshal(done.Data, &data)
+	}
+	return data, err
+}
+
+func (s *site) IsOwn(remote vfs.Remote) bool {
+	source, registered := s.org.source(s.repo, remote)
+	return registered && remote.URL != "" && source.Name == s.repo.Name
+}
+
+func (s *site) Skip(files []inventory.Location) { s.told.excludes = append(s.told.excludes, files...) }
+
+func (s *site) Expect(glob string) { s.told.expects = append(s.told.expects, glob) }
 
 func (s *site) Run(ctx context.Context, job engine.Job, data any) ([]inventory.Note, error) {
 	return s.runForData(ctx, job, s.secrets, data)

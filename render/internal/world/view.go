@@ -43,6 +43,8 @@ type view struct {
 
 	owners  []*inventory.Owner
 	skipped []inventory.Skip
+	// assuming holds the owners with assumptions.
+	assuming []*owner
 	// unrendered counts the owners that could not be rendered in full.
 	unrendered int
 	claims     map[string][]inventory.Claim
@@ -110,6 +112,9 @@ func (v *view) fill(ix *Index, around surroundings) {
 		}
 		for subject, claim := range o.Claims() {
 			v.claims[subject] = append(v.claims[subject], claim)
+		}
+		if entry.Assumed != nil {
+			v.assuming = append(v.assuming, entry)
 		}
 		if v.owners = append(v.owners, o); !o.Rendered() {
 			v.unrendered++

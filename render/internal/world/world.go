@@ -135,6 +135,7 @@ func (w *World) focusOn(member func(i int) bool) {
 	for i, m := range w.members {
 		if member(i) {
 			w.focus = append(w.focus, m.view.owners...)
+			w.remarkOnAssumptions(m)
 		}
 		w.focus = append(w.focus, m.Predicted...)
 	}

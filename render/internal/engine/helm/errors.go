@@ -42,6 +42,8 @@ func (r *release) note(err error) inventory.Note {
 		note.Kind, note.Remedy = inventory.Unrendered, r.loader.gaps[0].Remedy
 	case failed.cluster:
 		note.Kind, note.Remedy = inventory.Unrendered, "The template asks the cluster, which dibs does not; let it render without an answer"
+	case failed.values && r.job.Lacks != nil:
+		note.Kind, note.Reason, note.Remedy = inventory.Unrendered, r.job.Lacks.Reason+", and without them the chart fails: "+note.Reason, r.job.Lacks.Remedy
 	case failed.values && r.job.Guessed:
 		note.Kind, note.Remedy = inventory.Unrendered, "Name the chart and its values under deploys in .dibs.yaml"
 	}

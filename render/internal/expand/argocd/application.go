@@ -32,6 +32,8 @@ type application struct {
 	Sources   []map[string]any `json:"sources"`
 	// GuessedValues is set if the sources may lack values that only the installer of a chart knows.
 	GuessedValues bool `json:"guessedValues,omitempty"`
+	// Lacks tells of cluster metadata that the Application was generated without.
+	Lacks string `json:"lacks,omitempty"`
 }
 
 // JobName implements engine.Job.
@@ -60,6 +62,7 @@ func (a application) complete() error {
 
 func (a application) run(own *vfs.FS, engines engine.Set) engine.Output {
 	var out engine.Output
+	var starts []int
 	for _, fields := range a.Sources {
 		if manifest.String(fields, "path")+manifest.String(fields, "chart") == "" && (len(a.Sources) > 1 || fields["ref"] != nil) {
 			continue
@@ -68,18 +71,22 @@ func (a application) run(own *vfs.FS, engines engine.Set) engine.Output {
 		if err != nil {
 			rendered = engine.Failed(err)
 		}
-		a.override(out.Docs, rendered.Docs)
+		starts = append(starts, len(out.Docs))
 		out.Add(rendered)
+	}
+	for i := 1; i < len(starts); i++ {
+		a.override(out.Docs[starts[i-1]:starts[i]], out.Docs[starts[i]:])
+	}
+	if a.Lacks != "" {
+		expand.Excuse(&out, "it fails without "+a.Lacks+" of its cluster", metadataRemedy)
 	}
 	expand.DropUnknown(&out, "Keep the revision and other run-time values out of the name")
 	return out
 }
 
-// override marks the earlier objects that a later source replaces, which is Argo CD's way to patch a chart.
+// override marks the objects of one source that a later source replaces, which is Argo CD's way to patch a chart.
+// Two copies in the one source are a mistake all the same.
 func (a application) override(earlier, later []manifest.Doc) {
-	if len(earlier) == 0 {
-		return
-	}
 	id := func(doc manifest.Doc) inventory.ID {
 		id := manifest.ID(doc.Body)
 		if id.Namespace == inventory.UnknownNamespace || manifest.ClusterScoped(id.Group, id.Kind) {
@@ -91,8 +98,14 @@ func (a application) override(earlier, later []manifest.Doc) {
 	for _, doc := range later {
 		replaced[id(doc)] = true
 	}
+	copies := map[inventory.ID]int{}
+	for _, doc := range earlier {
+		if !doc.Traits.Has(inventory.Yields) {
+			copies[id(doc)]++
+		}
+	}
 	for i, doc := range earlier {
-		if replaced[id(doc)] {
+		if replaced[id(doc)] && copies[id(doc)] == 1 {
 			earlier[i].Traits |= inventory.Yields
 		}
 	}

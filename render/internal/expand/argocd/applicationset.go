@@ -25,10 +25,18 @@ func declareSet(ctx context.Context, site expand.Site, in expand.Input) ([]expan
 			return nil, nil, err
 		}
 	}
-	var apps []map[string]any
-	notes, err := site.Run(ctx, job, &apps)
+	job.Outline = readsOnly(expand.Maps(job.Spec, "generators"), site.IsOwn)
+	var result generated
+	notes, err := site.Run(ctx, job, &result)
 	if err != nil {
 		return nil, nil, err
+	}
+	apps := result.Apps
+	site.Skip(result.Skipped)
+	for _, target := range result.Unexpanded {
+		if site.IsOwn(target.Remote) {
+			site.Expect(target.Glob)
+		}
 	}
 	for i, note := range notes {
 		notes[i] = about(in, note)
@@ -58,11 +66,22 @@ func cascades(policy, app map[string]any, hasFinalizer bool) bool {
 	return hasFinalizer || len(manifest.List(app, "metadata", "finalizers")) == 0 && !expand.True(policy, "preserveResourcesOnDeletion")
 }
 
-// generation expands an ApplicationSet. Its Data is the list of Applications.
+// generation expands an ApplicationSet. Its Data is a generated.
 type generation struct {
 	Spec     map[string]any `json:"spec"`
 	Clusters []cluster      `json:"clusters,omitempty"`
+	// Outline asks what the generators that cannot be expanded would deploy. It is not worth a download.
+	Outline bool `json:"outline,omitempty"`
 }
+
+type generated struct {
+	Apps       []map[string]any     `json:"apps,omitempty"`
+	Skipped    []inventory.Location `json:"skipped,omitempty"`
+	Unexpanded []target             `json:"unexpanded,omitempty"`
+}
+
+// lacksField holds, in a generated Application, what its template reads and Git does not say of its cluster.
+const lacksField = "dibsLacks"
 
 // JobName implements engine.Job.
 func (generation) JobName() string { return "argocd-generate" }
@@ -72,21 +91,27 @@ func (job generation) run(own *vfs.FS) engine.Output {
 	if err != nil {
 		return engine.Failed(err)
 	}
-	apps := []map[string]any{}
+	var result generated
 	var failures []error
 	for _, spec := range expand.Maps(job.Spec, "generators") {
 		g := &generator{own: own, templater: templater, clusters: job.Clusters}
-		generated, err := job.applications(g, spec)
+		apps, err := job.applications(g, spec)
 		if err == nil {
-			err = g.bound(len(apps) + len(generated))
+			err = g.bound(len(result.Apps) + len(apps))
 		}
 		if err != nil {
 			failures = append(failures, g.excuse(err))
+			if job.Outline && engine.Failure(g.excuse(err)).Kind == inventory.Unrendered {
+				result.Unexpanded = append(result.Unexpanded, job.outline(own, templater, spec)...)
+			}
 			continue
 		}
-		apps = append(apps, generated...)
+		if err := markLacking(apps, g.configured, job.metadataRead(spec)); err != nil {
+			failures = append(failures, err)
+		}
+		result.Apps, result.Skipped = append(result.Apps, apps...), append(result.Skipped, g.skipped...)
 	}
-	return engine.Output{Data: apps, Notes: summarize(failures)}
+	return engine.Output{Data: result, Notes: summarize(failures)}
 }
 
 // summarize gives one note for each broken generator, and one for all that could not be expanded.
@@ -120,7 +145,7 @@ func (job generation) applications(g *generator, spec map[string]any) ([]map[str
 	if len(sets) == 0 && g.foundNoCluster {
 		return nil, expand.Unavailable(clustersRemedy, "its cluster generator selects none of the clusters that Git describes")
 	}
-	template := expand.Overlay(manifest.Map(job.Spec, "template"), withoutZeros(manifest.Map(spec, kindOf(spec), "template")))
+	template := job.template(spec)
 	apps := make([]map[string]any, len(sets))
 	for i, set := range sets {
 		if apps[i], err = job.application(g.templater, template, set); err != nil {
@@ -128,6 +153,11 @@ func (job generation) applications(g *generator, spec map[string]any) ([]map[str
 		}
 	}
 	return apps, nil
+}
+
+// template returns the set's template, with a top-level generator's own on top.
+func (job generation) template(spec map[string]any) map[string]any {
+	return expand.Overlay(manifest.Map(job.Spec, "template"), withoutZeros(manifest.Map(spec, kindOf(spec), "template")))
 }
 
 // withoutZeros drops the empty fields that a generator's template must spell out, and that override nothing.
@@ -146,19 +176,11 @@ func withoutZeros(fields map[string]any) map[string]any {
 
 func (job generation) application(t *templater, template, set params) (map[string]any, error) {
 	app, err := t.fields(template, set)
+	if err == nil {
+		app, err = job.patched(t, app, set)
+	}
 	if err != nil {
 		return nil, err
-	}
-	if patch := manifest.String(job.Spec, "templatePatch"); patch != "" {
-		text, err := t.text(patch, set)
-		if err != nil {
-			return nil, err
-		}
-		var fields map[string]any
-		if yaml.Unmarshal([]byte(text), &fields) != nil { // the parser's message may quote a value
-			return nil, errors.New("templatePatch gives no YAML map")
-		}
-		app = expand.Overlay(app, fields)
 	}
 	name := manifest.String(app, "metadata", "name")
 	switch {
@@ -171,9 +193,21 @@ func (job generation) application(t *templater, template, set params) (map[strin
 	return map[string]any{"metadata": expand.Pick(manifest.Map(app, "metadata"), "name", "finalizers"), "spec": app["spec"]}, nil
 }
 
+func (job generation) patched(t *templater, app map[string]any, set params) (map[string]any, error) {
+	text, err := t.text(manifest.String(job.Spec, "templatePatch"), set)
+	if err != nil {
+		return nil, err
+	}
+	var fields map[string]any
+	if yaml.Unmarshal([]byte(text), &fields) != nil { // the parser's message may quote a value
+		return nil, errors.New("templatePatch gives no YAML map")
+	}
+	return expand.Overlay(app, fields), nil
+}
+
 // excuse softens an error that may come from what Git does not say about a cluster.
 func (g *generator) excuse(err error) error {
-	if engine.Failure(err).Kind == inventory.Unrendered || !g.usedConfigured {
+	if engine.Failure(err).Kind == inventory.Unrendered || g.configured == nil {
 		return err
 	}
 	return fmt.Errorf("%w: %v", expand.Unavailable("Commit the cluster's Secret, or add the labels that the template reads in .dibs.yaml",

@@ -78,7 +78,9 @@ func about(in expand.Input, note inventory.Note) inventory.Note {
 }
 
 // unresolved reports whether text still holds a placeholder.
-func unresolved(text string) bool { return expand.Unknown(text) || strings.Contains(text, "{{") }
+func unresolved(text string) bool {
+	return expand.Unknown(text) || strings.Contains(text, "{{") || strings.Contains(text, "<nil>")
+}
 
 // deployment returns the owner of one Application, written or generated.
 func deployment(in expand.Input, name string, app map[string]any, at inventory.Location) expand.Deployment {
@@ -86,6 +88,7 @@ func deployment(in expand.Input, name string, app map[string]any, at inventory.L
 	job := application{
 		Name: name, Instance: name, Project: manifest.String(spec, "project"),
 		Namespace: manifest.String(spec, "destination", "namespace"), Sources: sources(spec), GuessedValues: in.GuessedValues,
+		Lacks: manifest.String(app, lacksField),
 	}
 	if namespace != homeNamespace && namespace != inventory.UnknownNamespace {
 		job.Instance = namespace + "_" + name

@@ -104,10 +104,12 @@ func (g *generator) selectClusters(options map[string]any, outer params) ([]para
 		if c.Name == "" {
 			return nil, expand.Unavailable(clustersRemedy, "its cluster generator selects a Secret whose name and server are encrypted or not in Git")
 		}
-		g.usedConfigured = g.usedConfigured || c.Configured
+		if c.Configured && !slices.ContainsFunc(g.configured, func(known cluster) bool { return known.Name == c.Name }) {
+			g.configured = append(g.configured, c)
+		}
 		set, err := g.withValues(g.shape(params{
 			"name": c.Name, "nameNormalized": normalize(c.Name), "server": c.Server, "project": c.Project,
-			"metadata": params{"labels": expand.Overlay(c.Labels, nil), "annotations": expand.Overlay(c.Annotations, nil)},
+			"metadata": c.metadata(),
 		}), options, outer)
 		if err != nil {
 			return nil, err

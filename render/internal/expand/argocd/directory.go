@@ -27,13 +27,13 @@ func (s *source) directory() (engine.Output, error) {
 	err := s.tree.Walk(s.dir, func(name string, kind vfs.Kind) error {
 		relative := strings.TrimPrefix(name, s.dir+"/")
 		switch {
-		case kind == vfs.Dir && !recurse:
+		case kind == vfs.Dir && !recurse && !s.passesOver(name):
 			return fs.SkipDir
 		case kind == vfs.Submodule && recurse && !excluded(relative+"/"):
 			out.Add(engine.Failed(expand.Unavailable("Check that repository as a peer, or vendor the files",
 				"%s is a Git submodule, whose files dibs does not read", name)))
 		case !slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, path.Ext(name)) || s.tree.Stat(name) != vfs.File:
-		case !excluded(relative) && included(relative):
+		case !excluded(relative) && included(relative) && (recurse || path.Dir(name) == s.dir):
 			out.Add(s.file(name))
 		case s.tree.Editable() && kind == vfs.File:
 			out.Skipped = append(out.Skipped, s.tree.At(name, 1))
@@ -41,6 +41,12 @@ func (s *source) directory() (engine.Output, error) {
 		return nil
 	})
 	return out, err
+}
+
+// passesOver reports whether leaving a subfolder out says that it is not deployed. It says nothing of a kustomization
+// or a chart, which this tool never builds, nor of the folders at a repository's root.
+func (s *source) passesOver(dir string) bool {
+	return s.dir != "." && s.tree.Editable() && expand.KustomizationIn(s.tree, dir) == "" && s.tree.Stat(path.Join(dir, "Chart.yaml")) != vfs.File
 }
 
 // matcher compiles a glob in which * crosses folders. As in Argo CD, a broken one matches nothing.

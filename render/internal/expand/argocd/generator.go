@@ -15,6 +15,7 @@ import (
 	"github.com/dibs/dibs/render/internal/expand"
 	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/internal/vfs"
+	"github.com/dibs/dibs/render/inventory"
 )
 
 // params are the values for one Application: nested for Go templates, else flat with dotted names.
@@ -25,8 +26,11 @@ type generator struct {
 	own       *vfs.FS
 	templater *templater
 	clusters  []cluster
-	// foundNoCluster and usedConfigured tell what cluster generators met.
-	foundNoCluster, usedConfigured bool
+	// foundNoCluster and configured tell what cluster generators met.
+	foundNoCluster bool
+	configured     []cluster
+	// skipped holds the files in the folders that git generators leave out on purpose.
+	skipped []inventory.Location
 }
 
 // kindOf returns the field that says what sort of generator this is.
@@ -74,23 +78,27 @@ func (g *generator) generate(spec map[string]any, outer params) (sets []params, 
 		}
 		options = expand.Overlay(expand.Pick(options, "values"), early)
 	}
-	switch kind {
-	case "list":
-		sets, err = g.list(options)
-	case "git":
-		sets, err = g.git(options, outer)
-	case "clusters":
-		sets, err = g.selectClusters(options, outer)
-	case "matrix":
-		sets, err = g.matrix(expand.Maps(options, "generators"), outer)
-	case "merge":
-		sets, err = g.merge(expand.Maps(options, "generators"), expand.Scalars(options, "mergeKeys"), outer)
-	}
-	if err != nil || spec["selector"] == nil {
-		return sets, err
-	}
 	selector, err := g.templater.fields(manifest.Map(spec, "selector"), outer)
-	return slices.DeleteFunc(sets, func(set params) bool { return !selects(selector, flatten(set)) }), err
+	if err != nil {
+		return nil, err
+	}
+	unwanted := func(set params) bool { return len(selector) > 0 && !selects(selector, flatten(set)) }
+	switch {
+	case kind == "list":
+		sets, err = g.list(options)
+	case kind == "git":
+		return g.git(options, outer, unwanted)
+	case kind == "matrix":
+		sets, err = g.matrix(expand.Maps(options, "generators"), outer)
+	case kind == "merge":
+		sets, err = g.merge(expand.Maps(options, "generators"), expand.Scalars(options, "mergeKeys"), outer)
+	case g.templater.lenient:
+		set, err := g.withValues(params{}, options, outer)
+		return []params{set}, err
+	case kind == "clusters":
+		sets, err = g.selectClusters(options, outer)
+	}
+	return slices.DeleteFunc(sets, func(set params) bool { return !g.templater.lenient && unwanted(set) }), err
 }
 
 func (g *generator) bound(count int) error {
@@ -189,6 +197,12 @@ func (g *generator) merge(children []map[string]any, keys []string, outer params
 			base = sets
 			continue
 		}
+		if g.templater.lenient && len(base) > 0 { // a stand-in may be any of those that are overridden
+			for _, set := range sets {
+				base = append(base, expand.Overlay(base[0], set))
+			}
+			continue
+		}
 		for j, set := range base {
 			base[j] = expand.Overlay(set, byKey[mergeKey(set, keys)])
 		}
@@ -216,6 +230,10 @@ func flatten(nested params) params {
 		case map[string]any:
 			for _, key := range slices.Sorted(maps.Keys(value)) {
 				add(prefix+key+".", value[key])
+			}
+		case map[string]string:
+			for key, text := range value {
+				flat[prefix+key] = text
 			}
 		case []any:
 			for i, item := range value {

@@ -17,11 +17,15 @@ import (
 	"github.com/dibs/dibs/render/inventory"
 )
 
-func (g *generator) git(options map[string]any, outer params) ([]params, error) {
+func generatorRemote(options map[string]any) vfs.Remote {
+	return remote(map[string]any{"repoURL": options["repoURL"], "targetRevision": options["revision"]})
+}
+
+func (g *generator) git(options map[string]any, outer params, unwanted func(params) bool) ([]params, error) {
 	if expand.AnyText(expand.Pick(options, "repoURL", "revision", "directories", "files"), unresolved) {
 		return nil, expand.Unavailable(deploysRemedy, "its git generator needs a value that is not in Git")
 	}
-	tree, err := g.own.Remote(remote(map[string]any{"repoURL": options["repoURL"], "targetRevision": options["revision"]}), inventory.Location{})
+	tree, err := g.own.Remote(generatorRemote(options), inventory.Location{})
 	if err != nil {
 		return nil, err
 	}
@@ -30,12 +34,14 @@ func (g *generator) git(options map[string]any, outer params) ([]params, error) 
 	if byFile {
 		find, entries = matchFiles, expand.Maps(options, "files")
 	}
-	names, err := selectPaths(tree, entries, find)
+	names, excluded, err := selectPaths(tree, entries, find)
 	if err != nil {
 		return nil, err
 	}
 	var sets []params
+	var used []string
 	for _, name := range names {
+		before := len(sets)
 		contents := []params{{}}
 		if byFile {
 			if contents, err = readParams(tree, name); err != nil {
@@ -49,26 +55,62 @@ func (g *generator) git(options map[string]any, outer params) ([]params, error) 
 			if set, err = g.withValues(set, options, outer); err != nil {
 				return nil, err
 			}
-			sets = append(sets, set)
+			if !unwanted(set) {
+				sets = append(sets, set)
+			}
+		}
+		if len(sets) > before {
+			used = append(used, name)
+		} else {
+			excluded = append(excluded, name)
 		}
 	}
-	return sets, nil
+	return sets, g.skip(tree, excluded, used, byFile)
 }
 
-// selectPaths returns the sorted paths that an entry finds and none excludes.
-func selectPaths(tree *vfs.FS, entries []map[string]any, find func(*vfs.FS, string) ([]string, error)) ([]string, error) {
-	excluded := map[string]bool{}
+// skip records the files of each folder that is excluded, or whose parameter file is, unless something in it is used.
+func (g *generator) skip(tree *vfs.FS, excluded, used []string, byFile bool) error {
+	for _, dir := range excluded {
+		if byFile {
+			dir = path.Dir(dir)
+		}
+		if !tree.Editable() || dir == "." || slices.ContainsFunc(used, func(name string) bool { return expand.Holds(dir, name) }) {
+			continue
+		}
+		files, err := expand.FilesBelow(tree, dir)
+		if err != nil {
+			return err
+		}
+		for _, file := range files {
+			// The location of a symlink is that of its target, which may be in use.
+			if at := tree.At(file, 1); at.Path == file {
+				g.skipped = append(g.skipped, at)
+			}
+		}
+	}
+	return nil
+}
+
+// selectPaths returns the sorted paths that an entry finds, as those that stay and those that another excludes.
+func selectPaths(tree *vfs.FS, entries []map[string]any, find func(*vfs.FS, string) ([]string, error)) (kept, excluded []string, _ error) {
+	found := map[bool]map[string]bool{false: {}, true: {}}
 	for _, entry := range entries {
 		names, err := find(tree, manifest.String(entry, "path"))
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, name := range names {
-			excluded[name] = excluded[name] || expand.True(entry, "exclude")
+			found[expand.True(entry, "exclude")][name] = true
 		}
 	}
-	maps.DeleteFunc(excluded, func(_ string, out bool) bool { return out })
-	return slices.Sorted(maps.Keys(excluded)), nil
+	for _, name := range slices.Sorted(maps.Keys(found[false])) {
+		if found[true][name] {
+			excluded = append(excluded, name)
+		} else {
+			kept = append(kept, name)
+		}
+	}
+	return kept, excluded, nil
 }
 
 // fixedFolder returns the folder above a pattern's first wildcard.

@@ -31,7 +31,8 @@ func (s *source) helm() (engine.Output, error) {
 	if err != nil {
 		return engine.Output{}, err
 	}
-	out := s.engines.Helm(s.tree, engine.Helm{
+	const remedy = "Commit the values that the chart needs"
+	out := expand.RenderChart(s.tree, s.engines, engine.Helm{
 		Dir:         s.dir,
 		Release:     cmp.Or(manifest.String(options, "releaseName"), s.app.Name),
 		Namespace:   cmp.Or(manifest.String(options, "namespace"), s.app.Namespace),
@@ -40,9 +41,9 @@ func (s *source) helm() (engine.Output, error) {
 		SkipCRDs:    expand.True(options, "skipCrds"),
 		KubeVersion: expand.Scalar(options, "kubeVersion"),
 		APIVersions: expand.Scalars(options, "apiVersions"),
-	})
-	if expand.AnyText(options, expand.Unknown) {
-		expand.Excuse(&out, "some values are not in Git, and without them the chart fails", "Commit the values that the chart needs")
+	}, remedy)
+	if expand.AnyText(expand.Pick(options, "releaseName", "namespace", "kubeVersion", "apiVersions"), unresolved) {
+		expand.Excuse(&out, "some options are not in Git, and without them the chart fails", remedy)
 	}
 	return out, nil
 }

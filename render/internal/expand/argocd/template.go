@@ -17,6 +17,8 @@ import (
 // templater fills in the templates of one ApplicationSet.
 type templater struct {
 	goTemplate bool
+	// lenient is set for an outline: a template that fails stays as it is written, and live generators get a stand-in.
+	lenient bool
 	// base holds the functions and options of every Go template.
 	base   *template.Template
 	parsed map[string]*template.Template
@@ -88,6 +90,9 @@ func (t *templater) text(text string, set params) (string, error) {
 	}
 	var filled strings.Builder
 	err := t.parsed[text].Execute(&filled, set)
+	if err != nil && t.lenient {
+		return text, nil
+	}
 	return filled.String(), err
 }
 

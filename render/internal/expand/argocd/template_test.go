@@ -76,7 +76,7 @@ func TestMatrixGivesEachPairOnce(t *testing.T) {
 	own := vfs.New(t.Context(), vfs.Memory(map[string]string{}), vfs.Options{})
 	rapid.Check(t, func(t *rapid.T) {
 		rows, columns := rapid.IntRange(0, 6).Draw(t, "rows"), rapid.IntRange(0, 6).Draw(t, "columns")
-		apps, names := matrixOf(rows, columns).run(own).Data.([]map[string]any), map[string]bool{}
+		apps, names := matrixOf(rows, columns).run(own).Data.(generated).Apps, map[string]bool{}
 		for _, app := range apps {
 			names[fmt.Sprint(app["metadata"])] = true
 		}

@@ -63,6 +63,8 @@ func (d Deployer) Describe(t testing.TB, files map[string]string) string {
 		for _, note := range notes {
 			fmt.Fprintf(&text, "%s: %s\n", note.Kind, note.Reason)
 		}
+		text.WriteString(strings.Join(s.told, ""))
+		s.told = nil
 		for _, deployment := range deployments {
 			var out engine.Output
 			if deployment.Job != nil {
@@ -120,6 +122,8 @@ type site struct {
 	config      *config.Config
 	inputs      []expand.Input
 	data        map[inventory.ID]map[string]string
+	// told holds a line for each file that was skipped, and each folder that is expected.
+	told []string
 }
 
 func newSite(t testing.TB, d Deployer, files map[string]string) *site {
@@ -171,7 +175,7 @@ func (s *site) recode(from, into any) {
 func (s *site) resolve(_ context.Context, remote vfs.Remote) (vfs.Mount, error) {
 	spec, _ := json.Marshal(remote)
 	switch {
-	case remote.URL == OwnURL && remote.Range == "" && (remote.Ref == "" || remote.Ref == "main"):
+	case s.IsOwn(remote):
 		return vfs.Mount{Tree: s.own, Registered: true}, nil
 	case string(spec) == s.remoteSpec:
 		return vfs.Mount{Tree: s.remote}, nil
@@ -209,6 +213,20 @@ func (s *site) Clusters() []expand.Input { return s.List("", "Secret") }
 func (s *site) Data(_ context.Context, id inventory.ID) (map[string]string, error) {
 	return s.data[id], nil
 }
+
+func (s *site) IsOwn(remote vfs.Remote) bool {
+	return remote.URL == OwnURL && remote.Range == "" && (remote.Ref == "" || remote.Ref == "main")
+}
+
+func (s *site) Skip(files []inventory.Location) {
+	for _, at := range files {
+		s.told = append(s.told, "skips "+at.Path+"\n")
+	}
+}
+
+func (s *site) Expect(glob string) { s.told = append(s.told, "expects "+glob+"\n") }
+
+func (s *site) Assume(inventory.ID) {}
 
 func (s *site) Config() *config.Config { return s.config }
 

@@ -26,6 +26,7 @@ const (
 	// bootstrapName is what "flux bootstrap" and the Flux Operator call the first source and Kustomization.
 	bootstrapName = "flux-system"
 	varsRemedy    = "Give the value under clusters.NAME.vars in .dibs.yaml"
+	valuesRemedy  = "Commit the values that shape its objects in plain text, with a stand-in for each secret one that the chart requires"
 )
 
 // Keep returns the fields that Declare reads, or nil for an object that is not Flux's.

@@ -47,7 +47,7 @@ func (d declarer) helmRelease(ctx context.Context) (expand.Deployment, error) {
 		SkipCRDs:  skipsCRDs(d.spec),
 		SkipHooks: expand.True(d.spec, "install", "disableHooks") && expand.True(d.spec, "upgrade", "disableHooks"),
 	}
-	if job.Helm.Values, err = d.values(ctx); err != nil {
+	if err := d.addValues(ctx, &job); err != nil {
 		return deployment, err
 	}
 	for _, renderer := range expand.Maps(d.spec, "postRenderers") {
@@ -120,21 +120,27 @@ func (d declarer) helmChart(spec map[string]any, namespace string) (release, err
 	return job, err
 }
 
-// values returns the release's values, weakest first.
-func (d declarer) values(ctx context.Context) ([]engine.Values, error) {
+// addValues gives the job the release's values, weakest first.
+func (d declarer) addValues(ctx context.Context, job *release) error {
 	var layers, sets []engine.Values
+	var absent, hidden []string
 	for _, ref := range expand.Maps(d.spec, "valuesFrom") {
 		id, data, err := d.data(ctx, ref)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		key, target := cmp.Or(manifest.String(ref, "valuesKey"), "values.yaml"), manifest.String(ref, "targetPath")
 		text, found := data[key]
-		found = found && !strings.HasPrefix(text, "ENC[")
-		switch {
-		case !found && expand.True(ref, "optional"):
-		case !found:
-			return nil, expand.Unavailable("Commit the values that are not secret in plain text, and mark the reference to the rest optional",
+		switch encrypted, optional := strings.HasPrefix(text, "ENC["), expand.True(ref, "optional"); {
+		case !found && optional:
+			absent = append(absent, id.String())
+			d.site.Assume(id)
+		case encrypted && optional && target != "":
+			sets = append(sets, engine.Values{Set: target + "=${ENCRYPTED}"})
+		case encrypted && optional:
+			hidden = append(hidden, id.String())
+		case !found || encrypted:
+			return expand.Unavailable("Commit the values that are not secret in plain text, and mark the reference to the rest optional",
 				"the values in %s, key %s, are encrypted or not in this repository", id, key)
 		case target != "":
 			sets = append(sets, targetValue(target, text, expand.True(ref, "literal")))
@@ -145,7 +151,14 @@ func (d declarer) values(ctx context.Context) ([]engine.Values, error) {
 	if inline := manifest.Map(d.spec, "values"); len(inline) > 0 {
 		layers = append(layers, engine.Values{Map: inline})
 	}
-	return append(layers, sets...), nil
+	job.Helm.Values = append(layers, sets...)
+	if hidden != nil {
+		job.Hidden = "the values in " + strings.Join(hidden, " and ") + " are encrypted"
+		job.Helm.Lacks = &engine.Lack{Reason: job.Hidden, Remedy: valuesRemedy}
+	} else if absent != nil {
+		job.Helm.Lacks = &engine.Lack{Reason: "the optional values in " + strings.Join(absent, " and ") + " are not in this repository", Remedy: valuesRemedy}
+	}
+	return nil
 }
 
 // targetValue sets one value as --set does, or as --set-string if it is quoted.

@@ -101,13 +101,17 @@ func patches(spec map[string]any) []map[string]any {
 func (d declarer) variables(ctx context.Context, owner inventory.Owner) (*variables, error) {
 	postBuild := manifest.Map(d.spec, "postBuild")
 	vars, incomplete := &variables{Values: map[string]string{}}, false
+	configured := d.site.Vars(owner.Path, cmp.Or(owner.Cluster, owner.KeyCluster))
 	for _, ref := range expand.Maps(postBuild, "substituteFrom") {
-		_, data, err := d.data(ctx, ref)
+		id, data, err := d.data(ctx, ref)
 		if err != nil {
 			return nil, err
 		}
 		if data == nil {
 			incomplete, vars.Open = true, vars.Open || !expand.True(ref, "optional")
+		}
+		if data == nil && len(configured) == 0 && expand.True(ref, "optional") {
+			d.site.Assume(id)
 		}
 		for name, value := range data {
 			vars.set(name, value)
@@ -116,7 +120,7 @@ func (d declarer) variables(ctx context.Context, owner inventory.Owner) (*variab
 	for name, value := range manifest.Map(postBuild, "substitute") {
 		vars.Values[name] = expand.Scalar(value)
 	}
-	for name, value := range d.site.Vars(owner.Path, cmp.Or(owner.Cluster, owner.KeyCluster)) {
+	for name, value := range configured {
 		if old, set := vars.Values[name]; !set && incomplete || expand.Unknown(old) {
 			vars.Values[name] = value
 		}

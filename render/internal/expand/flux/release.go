@@ -21,6 +21,8 @@ type release struct {
 	OptionalFiles bool               `json:"optionalFiles,omitempty"`
 	Helm          engine.Helm        `json:"helm"`
 	PostRenderers [][]map[string]any `json:"postRenderers,omitempty"`
+	// Hidden tells of optional values that are there, but encrypted.
+	Hidden string `json:"hidden,omitempty"`
 }
 
 // JobName implements engine.Job.
@@ -35,14 +37,14 @@ func (r release) run(own *vfs.FS, engines engine.Set) engine.Output {
 	if err != nil {
 		return engine.Failed(err)
 	}
-	out := engines.Helm(tree.FS, job)
+	out := expand.RenderChart(tree.FS, engines, job, varsRemedy)
 	for _, patches := range r.PostRenderers {
 		out = postRender(tree.FS, engines, out, patches)
 	}
-	if slices.ContainsFunc(job.Values, holdsUnknown) {
-		expand.Excuse(&out, "some values are not in Git, and without them the chart fails", varsRemedy)
-	}
 	expand.DropUnknown(&out, varsRemedy)
+	if r.Hidden != "" && !slices.ContainsFunc(out.Notes, func(note inventory.Note) bool { return strings.HasPrefix(note.Reason, r.Hidden) }) {
+		out.Notes = append(out.Notes, engine.Failure(expand.Unavailable(valuesRemedy, "%s, so it is rendered without them", r.Hidden)))
+	}
 	return out
 }
 
@@ -67,10 +69,6 @@ func (r release) helm(tree artifact) (engine.Helm, error) {
 	}
 	job.Values, job.ReplaceDefaults = slices.Concat(files, job.Values), len(files) > 0
 	return job, nil
-}
-
-func holdsUnknown(values engine.Values) bool {
-	return expand.Unknown(values.Text+values.Set+values.SetString) || expand.AnyText(values.Map, expand.Unknown)
 }
 
 // postRender patches what the templates gave. The files in crds/ do not pass through a post-renderer.

@@ -48,7 +48,7 @@ func sourceID(ref map[string]any, namespace string) inventory.ID {
 }
 
 func notInGit(id inventory.ID) error {
-	return expand.Unavailable("Commit its definition to a folder that this cluster applies",
+	return expand.Unavailable("Commit its definition to a folder that this cluster applies. If another repository defines it, deploy this folder from there",
 		"the source %s %s/%s is not defined in this repository", id.Kind, id.Namespace, id.Name)
 }
 
@@ -78,6 +78,7 @@ func (d declarer) source(id inventory.ID, depth int) (source, error) {
 			"dibs cannot read the %s %s/%s", id.Kind, id.Namespace, id.Name)
 	}
 	if _, found := d.site.Find(id); !found && id.Kind == "GitRepository" && id.Name == bootstrapName {
+		d.site.Assume(id)
 		return source{Assumed: true}, nil
 	}
 	spec, err := d.sourceSpec(id)

@@ -40,6 +40,11 @@ func (v *variables) substitute(out *engine.Output, l limits.Limits) {
 			out.Notes = append(out.Notes, engine.Failure(fmt.Errorf("substitution in %s fails: %w", manifest.ID(doc.Body), err), doc.At))
 			continue
 		}
+		for j, note := range out.Notes {
+			if note.Object == manifest.ID(doc.Body) && !expand.Unknown(manifest.ID(body).String()) {
+				out.Notes[j].Object = manifest.ID(body)
+			}
+		}
 		out.Docs[i].Body = body
 	}
 }
