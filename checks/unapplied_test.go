@@ -115,8 +115,13 @@ func TestFoldersOfAnUnexpandedSet(t *testing.T) {
 		"folders from Git": {repo("examples/a", perCluster(
 			"matrix: {generators: [pullRequest: {}, git: {"+ownRepo+", directories: [path: 'examples/*']}]}", "{{path}}", "")), found},
 		"below an Application that does not recurse": {repo("web/east", manifests(argoApp("web", "web", "in-cluster"), perCluster("clusters: {}", "web/{{name}}", ""))), found},
-		"a name that the path does not spell":        {repo("shop/examples", perCluster("clusters: {}", "shop/{{name}}", "")), unseen},
-		"the same path in another repository":        {repo("shop/base", strings.ReplaceAll(perCluster("clusters: {}", "shop/base", ""), "acme/app", "acme/other")), unseen},
+		"a subfolder, with recurse":                  {repo("shop/base/more", argoSet("clusters: {}", "a", "path: shop/base, directory: {recurse: true}", "name: a", "")), found},
+		"a subfolder, without":                       {repo("shop/base/more", perCluster("clusters: {}", "shop/base", "")), unseen},
+		"a base beside a cluster's own copy": {scenario{main: files{
+			"argocd/set.yaml": perCluster("clusters: {}", "shop/base", ""), "shop/base/cm.yaml": configMap("web"), "shop/east/cm.yaml": configMap("web"),
+		}}, []string{"new notice duplicate-object ConfigMap/shop/web", setBlind}},
+		"a name that the path does not spell": {repo("shop/examples", perCluster("clusters: {}", "shop/{{name}}", "")), unseen},
+		"the same path in another repository": {repo("shop/base", strings.ReplaceAll(perCluster("clusters: {}", "shop/base", ""), "acme/app", "acme/other")), unseen},
 	}.check(t)
 }
 

@@ -85,7 +85,7 @@ func (p *Pass) resembleByPath(a, b *inventory.Owner) resemblance {
 		return unrelated
 	case a.Dormant || b.Dormant:
 		return alternatives
-	case half && shared >= minCopies:
+	case half && (shared >= minCopies || isGuessedBase(a) || isGuessedBase(b)):
 		return copies
 	}
 	return unrelated
@@ -127,6 +127,9 @@ func (p *Pass) sharedIDs(a, b *inventory.Owner) (count int) {
 	}
 	return count
 }
+
+// isGuessedBase tells of a base that a generator deploys as it is, mostly to the clusters that have no overlay.
+func isGuessedBase(o *inventory.Owner) bool { return o.Guessed && strings.HasSuffix(o.Path, "/base") }
 
 func isGuessedChart(o *inventory.Owner) bool { return o.Guessed && o.Tool == inventory.Helm }
 

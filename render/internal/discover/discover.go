@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/vfs"
@@ -16,9 +18,10 @@ import (
 // Job discovers a whole tree. Its Data is a Result.
 type Job struct {
 	Ignore []string `json:"ignore,omitempty"`
-	// ClusterPaths holds the globs of all clusters, and of what unexpanded generators deploy.
-	// A folder name that one spells out hides nothing that it matches.
+	// ClusterPaths holds the globs of all clusters. A folder name that one spells out hides nothing that it matches.
 	ClusterPaths []string `json:"clusterPaths,omitempty"`
+	// Deployed holds the globs of what unexpanded generators deploy. They do the same, but not for folders further down.
+	Deployed []string `json:"deployed,omitempty"`
 }
 
 // JobName implements engine.Job.
@@ -37,10 +40,10 @@ type Result struct {
 	SetAside map[string]string `json:"setAside,omitempty"`
 }
 
-// Lifts reports whether another search, with the glob among Job.ClusterPaths, could find more.
+// Lifts reports whether another search, with the glob among Job.Deployed, could find more.
 func (r Result) Lifts(glob string) bool {
 	for dir, name := range r.SetAside {
-		if slices.Contains(spelledOut(glob), name) && config.MatchPath(glob, dir) {
+		if slices.Contains(spelledOut(glob), name) && doublestar.MatchUnvalidated(glob, dir) {
 			return true
 		}
 	}

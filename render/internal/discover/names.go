@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/internal/vfs"
@@ -87,17 +89,24 @@ func (d *discovery) judgePath(f *folder) {
 	}
 }
 
-// firstNotLifted returns the first of names that no cluster's glob for the folder spells out, or "".
+// firstNotLifted returns the first of names that no glob for the folder spells out, or "".
 func (d *discovery) firstNotLifted(f *folder, names []string) string {
 	names = slices.Clone(names)
-	for _, glob := range d.job.ClusterPaths {
-		if len(names) == 0 || !config.MatchPath(glob, f.dir) {
-			continue
-		}
+	lift := func(glob string) {
 		for _, spelled := range spelledOut(glob) {
 			if i := slices.Index(names, spelled); i >= 0 {
 				names = slices.Delete(names, i, i+1)
 			}
+		}
+	}
+	for _, glob := range d.job.ClusterPaths {
+		if len(names) > 0 && config.MatchPath(glob, f.dir) {
+			lift(glob)
+		}
+	}
+	for _, glob := range d.job.Deployed {
+		if len(names) > 0 && doublestar.MatchUnvalidated(glob, f.dir) {
+			lift(glob)
 		}
 	}
 	if len(names) == 0 {

@@ -56,7 +56,7 @@ func (n *node) isEmptyFolder() bool {
 
 // discover finds the guessed owners. The folder names that a lifted glob spells out hide nothing that it matches.
 func (b *builder) discover(ctx context.Context, lifted []string) (found discover.Result, err error) {
-	job := discover.Job{Ignore: b.config.Ignore, ClusterPaths: slices.Clone(lifted)}
+	job := discover.Job{Ignore: b.config.Ignore, Deployed: lifted}
 	for _, name := range slices.Sorted(maps.Keys(b.config.Clusters)) {
 		job.ClusterPaths = append(job.ClusterPaths, b.config.Clusters[name].Paths...)
 	}

@@ -46,6 +46,9 @@ func (job generation) outline(own *vfs.FS, strict *templater, spec map[string]an
 			if unresolved(found.Remote.Ref) {
 				found.Remote.Ref = ""
 			}
+			if found.Glob != "" && expand.True(source, "directory", "recurse") {
+				found.Glob += "/**"
+			}
 			if found.Glob != "" && !seen[found] {
 				seen[found], targets = true, append(targets, found)
 			}
