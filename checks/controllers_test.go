@@ -158,6 +158,10 @@ func TestOverwriteListsItsNamespacesAndAFixThatWorks(t *testing.T) {
 	const annotation = `propagate.hnc.x-k8s.io/treeSelect: "!blue, !red"`
 	wantText(t, got.Findings[0].Message, "2 namespaces: `blue`, `red`", "top/role.yaml:3")
 	wantText(t, got.Findings[0].Help, annotation)
+	selective := tree.with(files{"top/role.yaml": hncRole("top", "annotations: {propagate.hnc.x-k8s.io/treeSelect: red}")})
+	help := scenario{main: selective}.report(t).Findings[0].Help
+	wantText(t, help, "narrow")
+	wantNoText(t, help, "!red")
 
 	for status, pr := range map[string]files{
 		"fixed":    {"top/role.yaml": hncRole("top", "annotations: {"+annotation+"}")},

@@ -40,6 +40,15 @@ func TestControllersOfUnknownCluster(t *testing.T) {
 			"platform/overlays/dev/all.yaml": chain("web", oneName, "a"), "platform/overlays/prod/all.yaml": chain("web", ownName, "a"),
 			"shop/production/all.yaml": cart + search,
 		}}, nil},
+		"folders named for environments, in two repositories": {scenario{
+			main:  files{"web-prod/all.yaml": chain("careful", ownName, "a") + cart + search},
+			peers: map[string]files{"lab": {"web-dev/all.yaml": chain("quick", oneName, "a")}},
+		}, nil},
+		"variants of one base": {scenario{main: files{
+			"base/kustomization.yaml": "resources: [all.yaml]", "base/all.yaml": tree,
+			"east/kustomization.yaml": "resources: [../base, all.yaml]", "east/all.yaml": hncModes("Propagate"),
+			"west/kustomization.yaml": "resources: [../base, all.yaml]", "west/all.yaml": hncModes("Ignore") + hncSecret("red"), "teams/all.yaml": hncSecret("top"),
+		}}, nil},
 		"a shared folder is checked with each overlay": {scenario{main: files{
 			"overlays/dev/all.yaml": chain("quick", ownName, "a"), "overlays/prod/all.yaml": chain("careful", oneName, "a"), "shop/all.yaml": cart + search,
 		}}, []string{"new error" + stamped}},

@@ -41,6 +41,8 @@ const (
 	Placeholder
 	// Tentative marks a stamp or a copy that is made only if owners which may not share a cluster do.
 	Tentative
+	// Selective marks a copy whose source has a selector, so that it reaches only some descendants.
+	Selective
 )
 
 // Has reports whether any of the given traits is set.

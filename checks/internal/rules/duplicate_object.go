@@ -148,7 +148,7 @@ func describeDuplicateObject(f *Finding, r Reader) Text {
 	case formHook:
 		harm, fix = "A hook is created afresh on each run, so this does harm only when two runs overlap", "Put the release's name in the hook's name"
 	case formAnchors:
-		who = fmt.Sprintf("%s is created by the SubnamespaceAnchors at %s", subject, r.name(f.Claims, r.claimant))
+		who = fmt.Sprintf("%s is created by %s", subject, r.name(f.Claims, r.claimant))
 		harm, fix = "The first anchor to be applied gets the namespace, and the other team's manifests land in it", "Rename one of the anchors"
 	case formAnchored:
 		harm = "If the Namespace is applied first, the anchor stays in Conflict and the namespace gets no parent"
@@ -176,6 +176,8 @@ func fightOutcome(f *Finding) string {
 		return "The cluster holds one such object, so the render or the apply fails, or only the last copy stays"
 	case f.count(func(claim Claim) bool { return claim.Hook }) > 0:
 		return "Unless its delete policy says otherwise, the hook deletes that object before each run, whoever owns it"
+	case f.count(func(claim Claim) bool { return claim.CreateOnly }) > 0:
+		return "Cartographer only creates such an object, so it fails on the taken name, or the apply overwrites what it stamped"
 	case f.count(byTool(inventory.Cartographer)) > 0:
 		return "Cartographer overwrites the manifest's object with what it stamps, and each apply changes it back"
 	case flux == all:

@@ -23,10 +23,10 @@ var duplicateRoute = Rule{
 		})
 	},
 	Describe: func(f *Finding, r Reader) Text {
-		who := fmt.Sprintf("%s is routed by %s, with one class and path type", code(strings.TrimPrefix(r.Subject(f), "route:")), r.name(f.Claims, r.driver))
+		who := fmt.Sprintf("%s is routed by %s, with the same class and path type", code(strings.TrimPrefix(r.Subject(f), "route:")), r.name(f.Claims, r.driver))
 		return Text{
 			sentences(who, r.whyOneCluster(f), "Only one gets the traffic, mostly the older, or an admission webhook refuses the newer"),
-			sentences("Change the host, path or class of one, or mark it as a canary", howToName(f)),
+			sentences("Change the host, path or class of one, or mark it as an ingress-nginx canary", howToName(f)),
 		}
 	},
 }

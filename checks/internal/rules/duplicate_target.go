@@ -94,7 +94,10 @@ func describeDuplicateTarget(f *Finding, r Reader) Text {
 	switch {
 	case f.Form == formDeclaredSecret:
 		harm = "The controller overwrites the declared Secret, and each apply changes it back"
-		fix = "Remove the Secret's manifest or rename one. To share it on purpose, give an ExternalSecret `creationPolicy: Merge`"
+		fix = "Remove the Secret's manifest or rename one"
+		if f.count(isCertificate) == 0 {
+			fix += ". To share it on purpose, give the ExternalSecret `creationPolicy: Merge`"
+		}
 	case f.Form == formSeededSecret:
 		harm = "The controller takes the declared Secret over, which is harmless if the bootstrap folder is applied only once"
 		fix = "If that folder is applied again and again, remove the Secret's manifest or rename one"

@@ -65,6 +65,8 @@ type Claim struct {
 	CreateOnly bool `json:"createOnly,omitempty"`
 	// Tentative is set for a stamp or a copy whose blueprint or hierarchy may be another cluster's.
 	Tentative bool `json:"tentative,omitempty"`
+	// Selective is set for a copy whose source has a selector.
+	Selective bool `json:"selective,omitempty"`
 	// Target is set when the object drives the subject, and is not the subject itself.
 	Target inventory.Target `json:"target,omitzero"`
 	// Reason and Remedy are those of a note.
@@ -97,6 +99,7 @@ func NewClaim(source inventory.Claim) Claim {
 		if IsPredicted(o) {
 			claim.Causes = slices.Concat([]inventory.Location{o.At}, object.Also)
 			claim.CreateOnly, claim.Tentative = object.Traits.Has(inventory.CreateOnly), isTentative(source)
+			claim.Selective = object.Traits.Has(inventory.Selective)
 		}
 	}
 	if source.Target != nil {

@@ -82,15 +82,19 @@ func describeOverwrite(f *Finding, r Reader) Text {
 		from += " (" + place + ")"
 	}
 	fix := "Rename the source or what it overwrites. Where the copy is wanted, delete the namespace's own object"
-	if len(namespaces) == len(f.Objects) {
-		fix += fmt.Sprintf(". To keep this source out of there and all below, give it, as its only propagation annotation, %s",
+	if source.Selective {
+		// A new annotation in the place of the source's own would send it to more namespaces.
+		fix += ". To keep the source out, narrow its `select` or `treeSelect` annotation"
+	} else if len(namespaces) == len(f.Objects) {
+		fix += fmt.Sprintf(". To keep the source out of there and all below, make %s its only propagation annotation",
 			code(`propagate.hnc.x-k8s.io/treeSelect: "!`+strings.Join(namespaces, ", !")+`"`))
 	}
 	return Text{
 		sentences(
-			fmt.Sprintf("HNC copies %s over the %s of that name in %s", from, source.Object.Kind, nameNamespaces(namespaces, len(f.Objects))),
-			fmt.Sprintf("Either HNC's webhook fails the sync, or what %s there is replaced, and is deleted when the source goes", r.appliers(victims)),
-			r.whyOneCluster(f)),
+			fmt.Sprintf("HNC propagates %s down the hierarchy, over the %s of that name that %s in %s",
+				from, source.Object.Kind, r.appliers(victims), nameNamespaces(namespaces, len(f.Objects))),
+			r.whyOneCluster(f),
+			fmt.Sprintf("That %s is replaced by the copy, and deleted when the source goes. If HNC's webhook notices, the sync fails instead", source.Object.Kind)),
 		sentences(fix, howToName(f)),
 	}
 }

@@ -152,7 +152,7 @@ func (r Reader) betterName(claims []Claim) string {
 		if !slices.ContainsFunc(claims, func(claim Claim) bool { return !r.SeesAll(claim) }) {
 			proposal += ". That gives " + r.name(claims, func(claim Claim) string { return code(n.apply(claim.Object.Name, stamperOf(claim))) })
 		}
-		return proposal + ". A ytt template finds the same values under `data.values`"
+		return proposal + ". In a ytt template, take the same values from `data.values`"
 	}
 	return fmt.Sprintf("Rename a %s, or let the name in %s start with %s and end differently for each resource", kind, r.templates(claims), code(tags.name))
 }

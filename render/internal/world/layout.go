@@ -12,17 +12,19 @@ type layout struct {
 	members map[string]*Member
 	// rivals pairs each definer with its alternatives, both ways.
 	rivals map[*inventory.Owner][]*inventory.Owner
+	// rivalsByWord files a definer's alternatives under a word that its own path lacks.
+	rivalsByWord map[*inventory.Owner]map[string][]*inventory.Owner
 
-	words, environments map[*inventory.Owner][]string
-	ids                 map[*inventory.Owner]map[inventory.ID]bool
-	owners              map[string]map[string]*inventory.Owner
+	words  map[*inventory.Owner][]string
+	ids    map[*inventory.Owner]map[inventory.ID]bool
+	owners map[string]map[string]*inventory.Owner
 }
 
 func newLayout(members map[string]*Member) *layout {
 	return &layout{
-		members: members, rivals: map[*inventory.Owner][]*inventory.Owner{},
-		words: map[*inventory.Owner][]string{}, environments: map[*inventory.Owner][]string{},
-		ids: map[*inventory.Owner]map[inventory.ID]bool{}, owners: map[string]map[string]*inventory.Owner{},
+		members: members, rivals: map[*inventory.Owner][]*inventory.Owner{}, rivalsByWord: map[*inventory.Owner]map[string][]*inventory.Owner{},
+		words: map[*inventory.Owner][]string{},
+		ids:   map[*inventory.Owner]map[inventory.ID]bool{}, owners: map[string]map[string]*inventory.Owner{},
 	}
 }
 
@@ -53,18 +55,14 @@ func (l *layout) affinity(a, b *inventory.Owner) (count int) {
 func (l *layout) wordsOf(o *inventory.Owner) []string {
 	if l.words[o] == nil {
 		environments, others := inventory.PathWords(strings.Split(o.LayoutPath(), "/")...)
-		l.words[o], l.environments[o] = append([]string{}, slices.Concat(environments, others)...), environments
+		l.words[o] = append([]string{}, slices.Concat(environments, others)...)
 	}
 	return l.words[o]
 }
 
-func (l *layout) namesEnvironment(o *inventory.Owner) bool {
-	return len(l.wordsOf(o)) > 0 && len(l.environments[o]) > 0
-}
-
 // alternatives compares two owners. Those that Flux or Argo CD declare are alternatives too if their entry points are.
 func (l *layout) alternatives(a, b *inventory.Owner) bool {
-	if a == b || a.Repo != b.Repo && len(a.Roots)+len(b.Roots) == 0 && (!l.namesEnvironment(a) || !l.namesEnvironment(b)) {
+	if a == b {
 		return false
 	}
 	rootsApart := len(a.Roots)+len(b.Roots) > 0
@@ -77,6 +75,34 @@ func (l *layout) alternatives(a, b *inventory.Owner) bool {
 		}
 	}
 	return rootsApart || l.byPath(a, b)
+}
+
+// tie is something that two owners must have in common to be alternatives: a folder, the words of a path, or an id.
+type tie struct {
+	repo, text string
+	id         inventory.ID
+}
+
+// ties spares the comparison of every pair of owners.
+func (l *layout) ties(o *inventory.Owner) (ties []tie) {
+	for _, one := range slices.Compact(append(l.roots(o), o)) {
+		segments := strings.Split(one.LayoutPath(), "/")
+		for i := 1; i < len(segments); i++ {
+			if named, _ := inventory.PathWords(segments[i]); len(named) > 0 || segments[i-1] == "overlays" || segments[i-1] == "clusters" {
+				ties = append(ties, tie{repo: one.Repo, text: strings.Join(segments[:i], "/")})
+			}
+		}
+		for _, dir := range one.Includes {
+			ties = append(ties, tie{repo: one.Repo, text: dir})
+		}
+		if environments, others := inventory.PathWords(segments...); len(environments) > 0 {
+			ties = append(ties, tie{text: strings.Join(others, "/")})
+			for i := range one.Objects {
+				ties = append(ties, tie{id: one.Objects[i].ID})
+			}
+		}
+	}
+	return ties
 }
 
 func (l *layout) roots(o *inventory.Owner) (roots []*inventory.Owner) {

@@ -39,20 +39,30 @@ func (l *layout) lineups(definers, owners []*inventory.Owner) (all []*lineup, le
 }
 
 // findRivals returns the definers that have an alternative.
-func (l *layout) findRivals(definers, owners []*inventory.Owner) (contested []*inventory.Owner) {
-	compared := map[*inventory.Owner]bool{}
+func (l *layout) findRivals(definers, owners []*inventory.Owner) []*inventory.Owner {
+	tied := map[tie][]*inventory.Owner{}
 	for _, definer := range definers {
-		compared[definer] = true
-		for _, o := range owners {
-			if !compared[o] && l.alternatives(definer, o) {
-				l.rivals[definer], l.rivals[o] = append(l.rivals[definer], o), append(l.rivals[o], definer)
-			}
-		}
-		if l.rivals[definer] != nil {
-			contested = append(contested, definer)
+		for _, t := range l.ties(definer) {
+			tied[t] = append(tied[t], definer)
 		}
 	}
-	return contested
+	done := map[*inventory.Owner]bool{}
+	for i := 0; len(tied) > 0 && i < len(owners); i++ {
+		o := owners[i]
+		// A definer that came earlier has met this owner already, if this is one too.
+		compared := map[*inventory.Owner]bool{}
+		isDefiner := slices.Contains(definers, o)
+		for _, t := range l.ties(o) {
+			for _, definer := range tied[t] {
+				if !compared[definer] && (!isDefiner || !done[definer]) && l.alternatives(definer, o) {
+					l.rivals[definer], l.rivals[o] = append(l.rivals[definer], o), append(l.rivals[o], definer)
+				}
+				compared[definer] = true
+			}
+		}
+		done[o] = true
+	}
+	return slices.DeleteFunc(slices.Clone(definers), func(o *inventory.Owner) bool { return l.rivals[o] == nil })
 }
 
 // lineupAround adds to one owner the definers that go best with it, and of equals those that are in no lineup yet.
@@ -99,5 +109,20 @@ func (u *lineup) admits(o *inventory.Owner) bool {
 
 // goesWithRival reports whether an owner belongs with an alternative of a definer, as apps/prod does with platform/prod.
 func (l *layout) goesWithRival(o, definer *inventory.Owner) bool {
-	return slices.ContainsFunc(l.rivals[definer], func(rival *inventory.Owner) bool { return l.namesRather(o, rival, definer) })
+	if l.rivalsByWord[definer] == nil {
+		byWord := map[string][]*inventory.Owner{}
+		for _, rival := range l.rivals[definer] {
+			// The last word is the one that the fewest others share.
+			for _, word := range slices.Backward(l.wordsOf(rival)) {
+				if !slices.Contains(l.wordsOf(definer), word) {
+					byWord[word] = append(byWord[word], rival)
+					break
+				}
+			}
+		}
+		l.rivalsByWord[definer] = byWord
+	}
+	return slices.ContainsFunc(l.wordsOf(o), func(word string) bool {
+		return slices.ContainsFunc(l.rivalsByWord[definer][word], func(rival *inventory.Owner) bool { return l.namesRather(o, rival, definer) })
+	})
 }

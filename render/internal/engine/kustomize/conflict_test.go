@@ -35,6 +35,9 @@ func disputed(out engine.Output) string {
 		text := note.Reason
 		if _, rest, found := strings.Cut(text, " disagree about "); found {
 			text, _, _ = strings.Cut(rest, ": ")
+		} else if _, rest, found := strings.Cut(text, " moves the items of "); found {
+			text, _, _ = strings.Cut(rest, ",")
+			text += " shifted"
 		}
 		fields = append(fields, strings.TrimPrefix(text, "spec.template.spec."))
 	}
@@ -51,8 +54,8 @@ func TestPatchPairs(t *testing.T) {
 		"set and remove":       {scale(2) + ops("remove, path: /spec/replicas"), "spec.replicas"},
 		"unkeyed list":         {container("name: web, args: [p]") + container("name: web, args: [q]"), "containers[name=web].args"},
 		"whole map twice":      {ops("add, path: /spec/selector, value: {p: a}") + ops("add, path: /spec/selector, value: {q: a}"), "spec.selector.p"},
-		"shifted index":        {ops("remove, path: ~/0/args/0") + ops("remove, path: ~/0/args/1"), "containers[name=web].args"},
-		"moved container":      {container("name: proxy, tty: true") + ops("add, path: ~/0/args/-, value: p"), "containers[name=proxy].args containers[name=web].args"},
+		"shifted index":        {ops("remove, path: ~/0/args/0") + ops("remove, path: ~/0/args/1"), "containers[name=web].args shifted"},
+		"moved container":      {container("name: proxy, tty: true") + ops("add, path: ~/0/args/-, value: p"), "containers shifted"},
 		"deleted, then edited": {container("name: proxy, $patch: delete") + container("name: proxy, tty: true"), "containers"},
 		"append, then set":     {ops("add, path: ~/0/args/-, value: q") + container("name: web, args: [p]"), "containers[name=web].args"},
 		"named, then all":      {scale(2) + everyDeployment, "spec.replicas"},

@@ -136,7 +136,11 @@ func (b *build) finish(objects *set, root inventory.Location) {
 	}
 	for _, found := range b.conflicts {
 		if body, kept := built[found.object]; kept {
-			b.out.Notes = append(b.out.Notes, found.note(body))
+			// One shifted index upsets several fields.
+			note := found.note(body)
+			if last := len(b.out.Notes) - 1; last < 0 || b.out.Notes[last].Object != note.Object || b.out.Notes[last].Reason != note.Reason {
+				b.out.Notes = append(b.out.Notes, note)
+			}
 		}
 	}
 }

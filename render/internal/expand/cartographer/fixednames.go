@@ -41,7 +41,7 @@ func (p *predictor) noteFixedName(t *template, uses []*resource) {
 		p.noteTemplate(t, inventory.FixedName,
 			fmt.Sprintf("%s %s names its %s %q whichever %s it is stamped for, so two %ss in one namespace would share that object",
 				t.ID.Kind, t.ID.Name, kind, shorten(name, 100), owners, owners),
-			fmt.Sprintf("Let the name depend on the %s: %s", owners, proposal), at...)
+			fmt.Sprintf("Write %s so that it depends on the %s.", proposal, owners), at...)
 	}
 	ownerName := strings.ToLower(owners) + ".metadata.name"
 	if t.ytt != "" {

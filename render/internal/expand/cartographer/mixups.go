@@ -99,7 +99,7 @@ func (s stringSite) mixup() (reason, remedy string) {
 		if root == "params" && !s.meansOwnParam(match[2]) || !isBlueprintRoot(root) && !isRunRoot(root) {
 			continue
 		}
-		remedy = "Write " + written + "$."
+		remedy = "Write " + written + "$ in its place."
 		if !s.sees(root) {
 			remedy = s.levelRemedy(root)
 		}

@@ -204,7 +204,8 @@ metadata:
 	}
 	want := inventory.Owner{ID: "hnc:Secret/top/key", Tool: inventory.HNC, At: at(21), Objects: []inventory.Object{{
 		ID: inventory.ID{Kind: "Secret", Namespace: "leaf", Name: "key"}, At: at(21),
-		Also: []inventory.Location{at(7), at(16), at(24), at(14)}, Chain: []string{"Secret/top/key", "namespace leaf"},
+		Also: []inventory.Location{at(7), at(16), at(24), at(14)}, Traits: inventory.Selective,
+		Chain: []string{"Secret/top/key", "namespace leaf"},
 	}}}
 	if len(prediction.Owners) != 1 || !reflect.DeepEqual(prediction.Owners[0].Owner, want) {
 		t.Errorf("got %+v\nwant %+v", prediction.Owners, want)

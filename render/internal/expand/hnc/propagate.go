@@ -124,5 +124,9 @@ func (s *source) copyTo(id inventory.ID, target *namespace) inventory.Object {
 	slices.Reverse(chain)
 	slices.Reverse(links)
 	also := slices.Concat(s.mode.at, links, s.selector.at, s.selector.labelLines(target), s.Also)
-	return inventory.Object{ID: id, At: s.At, Also: also, Chain: chain, Traits: s.mode.traits}
+	object := inventory.Object{ID: id, At: s.At, Also: also, Chain: chain, Traits: s.mode.traits}
+	if len(s.selector.requirements) > 0 {
+		object.Traits |= inventory.Selective
+	}
+	return object
 }
