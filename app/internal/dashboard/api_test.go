@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/dibs/dibs/app/internal/dashboard"
+	"github.com/dibs/dibs/app/internal/dashboard/access"
 	"github.com/dibs/dibs/app/internal/dashboard/catalog"
 	"github.com/dibs/dibs/app/internal/fakegithub"
 	"github.com/dibs/dibs/app/internal/server/servertest"
@@ -176,6 +177,13 @@ func TestStatesSayWhatToDo(t *testing.T) {
 	broken.Push(fakegithub.Files{".dibs.yaml": "cluster: prod\n"})
 	v.want(t, s.Want(broken, "success").DetailsURL, http.StatusOK, "The check passed")
 	v.want(t, first, http.StatusOK, "This run is out of date")
+	old := s.Public("old", servertest.Claims("b"))
+	s.Want(old.Open(fakegithub.PullOptions{Files: fakegithub.Files{"other/b.yaml": servertest.ConfigMap("b")}}), "failure")
+	s.pass(access.Trust)
+	v.want(t, "/pulls", http.StatusOK, "1 blocked")
+	old.SetArchived(true)
+	s.Settle()
+	v.want(t, "/pulls", http.StatusOK, "0 blocked")
 
 	for path, want := range map[string]string{
 		"/findings?rule=duplicate": "rule must be one of", "/findings?page=0": "page must be", "/findings?limit=501": "from 1 to 500",

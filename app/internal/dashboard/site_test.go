@@ -9,7 +9,6 @@ import (
 	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/http/httputil"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -19,13 +18,9 @@ import (
 	"github.com/dibs/dibs/app/internal/fakegithub"
 	"github.com/dibs/dibs/app/internal/server"
 	"github.com/dibs/dibs/app/internal/server/servertest"
-	"github.com/dibs/dibs/render"
 )
 
-func TestMain(m *testing.M) {
-	render.Worker()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { servertest.Main(m) }
 
 func check(err error) {
 	if err != nil {

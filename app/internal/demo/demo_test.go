@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,13 +13,9 @@ import (
 
 	"github.com/dibs/dibs/app/internal/server/servertest"
 	"github.com/dibs/dibs/checks"
-	"github.com/dibs/dibs/render"
 )
 
-func TestMain(m *testing.M) {
-	render.Worker()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { servertest.Main(m) }
 
 func get(t *testing.T, address, host string) (int, string) {
 	t.Helper()

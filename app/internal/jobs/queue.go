@@ -9,8 +9,10 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,7 +32,8 @@ const (
 	// Checks have workers of their own, so that indexing a new organisation holds none up.
 	checksQueue, upkeepQueue = "checks", "upkeep"
 
-	jobRetention = time.Hour
+	jobRetention  = time.Hour
+	jobsPerInsert = 100
 )
 
 // Options configures a Queue. A zero duration stands for its default.
@@ -132,19 +135,44 @@ func (q *Queue) Add(ctx context.Context, tasks ...store.Task) error {
 
 // AddTx stores requests as part of a transaction.
 func (q *Queue) AddTx(ctx context.Context, tx *store.Tx, tasks ...store.Task) error {
+	var free []store.Task
 	for _, task := range tasks {
 		held, err := tx.RequestTask(ctx, task, time.Now())
-		if err == nil && !held { // a holder schedules the next turn itself
-			err = q.schedule(ctx, tx, task)
-		}
 		if err != nil {
 			return fmt.Errorf("store the task %s: %w", task.Key(), err)
+		}
+		if !held { // a holder schedules the next turn itself
+			free = append(free, task)
+		}
+	}
+	return q.schedule(ctx, tx, free...)
+}
+
+// schedule inserts in batches: on SQLite, webhooks wait while a whole organisation's tasks are stored.
+func (q *Queue) schedule(ctx context.Context, tx *store.Tx, tasks ...store.Task) error {
+	for batch := range slices.Chunk(tasks, jobsPerInsert) {
+		params := make([]river.InsertManyParams, len(batch))
+		for i, task := range batch {
+			params[i] = turnOf(task)
+		}
+		inserted, err := q.client.InsertManyTx(ctx, tx.SQL, params)
+		if err != nil {
+			return fmt.Errorf("schedule the task %s: %w", batch[0].Key(), err)
+		}
+		for _, result := range inserted {
+			var args turn
+			if err := json.Unmarshal(result.Job.EncodedArgs, &args); err != nil {
+				return err
+			}
+			if err := tx.SetTaskJob(ctx, args.Key, result.Job.ID, time.Now()); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (q *Queue) schedule(ctx context.Context, tx *store.Tx, task store.Task) error {
+func turnOf(task store.Task) river.InsertManyParams {
 	args, options := turn{Key: task.Key()}, &river.InsertOpts{Queue: upkeepQueue, Priority: 1}
 	if task.Ref != "" {
 		args.Share, options.Queue = task.Repo, checksQueue
@@ -152,11 +180,7 @@ func (q *Queue) schedule(ctx context.Context, tx *store.Tx, task store.Task) err
 	if task.Background {
 		options.Priority = 2
 	}
-	inserted, err := q.client.InsertTx(ctx, tx.SQL, args, options)
-	if err != nil {
-		return err
-	}
-	return tx.SetTaskJob(ctx, args.Key, inserted.Job.ID, time.Now())
+	return river.InsertManyParams{Args: args, InsertOpts: options}
 }
 
 // Run works until ctx ends, and then until the running tasks have finished or been handed back.
@@ -200,11 +224,8 @@ func (q *Queue) takeOver(ctx context.Context, silence time.Duration) error {
 		}
 		for _, task := range tasks {
 			q.options.Log.Warn("resuming an abandoned task", "task", task.Key(), "delivery", task.Delivery)
-			if err := q.schedule(ctx, tx, task); err != nil {
-				return err
-			}
 		}
-		return nil
+		return q.schedule(ctx, tx, tasks...)
 	})
 }
 

@@ -42,6 +42,8 @@ type organisation struct {
 func newOrganisation(b *testing.B, size int) *organisation {
 	o := &organisation{Rig: servertest.New(b)}
 	o.GitHub.SetPageSize(100)
+	// With sign-in set up, the dashboard's tables are filled too.
+	o.Env["DIBS_PUBLIC_URL"], o.Env["DIBS_CLIENT_ID"], o.Env["DIBS_CLIENT_SECRET"] = "https://dibs.example.com", fakegithub.ClientID, fakegithub.ClientSecret
 	o.first = o.Public("team-0", apps(0))
 	for team := 1; team < size; team++ {
 		o.Public(fmt.Sprint("team-", team), apps(team))

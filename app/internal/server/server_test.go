@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,7 +23,7 @@ import (
 func TestMain(m *testing.M) {
 	render.Worker()
 	serveIfAsked()
-	os.Exit(m.Run())
+	servertest.Main(m)
 }
 
 // propose opens a pull request, and returns it with its webhook, which has not been sent.

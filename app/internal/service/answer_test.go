@@ -41,6 +41,15 @@ func TestObservedRepositoryDoesNotFailWhenItCannotBeChecked(t *testing.T) {
 	says(t, s.Want(servertest.Propose(s.storefront, "free"), neutral), "could not run")
 }
 
+func TestObservedOrganisationDoesNotFailWhatWasNeverRead(t *testing.T) {
+	s := newShop(t)
+	s.Acme.AddRepo(".github", fakegithub.RepoOptions{Files: files{"dibs.yaml": "mode: observe\n"}})
+	s.Fail(http.StatusBadGateway, servertest.Fetches(s.storefront))
+	pull := servertest.Propose(s.storefront, "free")
+	s.Start()
+	says(t, s.Want(pull, neutral), "could not run")
+}
+
 func TestLongRateLimitIsSatOutWithoutFailing(t *testing.T) {
 	s := openShop(t)
 	var limited atomic.Bool
@@ -84,6 +93,9 @@ func TestCheckThatTakesTooLongIsAnsweredAtOnce(t *testing.T) {
 	if failed := s.Metric(`dibs_task_attempts_total{kind="check",outcome="failed"}`); failed != 0 {
 		t.Errorf("it was tried %v more times", failed)
 	}
+	s.Await("the target's commit, without which each reconciliation would try again", func() bool {
+		return s.count(t, `SELECT count(*) FROM pulls WHERE base_commit = $1`, s.storefront.Tip("main")) == 1
+	})
 }
 
 func TestLostDatabaseIsMadeUpFor(t *testing.T) {

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,6 +37,8 @@ type checking struct {
 	// merged is set for a pull request that has been merged. since is when it made the claims that are not stored yet.
 	merged bool
 	since  time.Time
+	// targetTip is the target's commit, as far as it is known.
+	targetTip string
 	// run is the run in progress, if there is one, and sent the number of its annotations that GitHub has.
 	run  *store.Run
 	sent int
@@ -76,6 +79,9 @@ func (c *checking) answer(ctx context.Context) error {
 	if err := c.awaitPeers(ctx); err != nil {
 		return err
 	}
+	if c.standsInLine() {
+		c.targetTip = c.repo.Commit
+	}
 	limited, cancel := context.WithTimeout(ctx, c.Policy.Timeout)
 	defer cancel()
 	v, err := c.evaluate(limited)
@@ -94,7 +100,8 @@ func (c *checking) answer(ctx context.Context) error {
 	case limited.Err() != nil: // more tries would keep the author waiting, and a worker busy, for hours
 		c.attempt.Log.Error("a check took too long", "repo", c.repo.FullName(), "head", c.pull.Head, "error", err)
 		v = c.couldNotRun(errTooLong, c.observed(ctx))
-		v.recheckAt = v.recheckAt.Add(slowPatience)
+		// With the commit on record, a reconciliation does not take the target to have moved.
+		v.recheckAt, v.baseCommit = v.recheckAt.Add(slowPatience), cmp.Or(c.targetTip, v.baseCommit)
 	case !c.attempt.Last():
 		return err
 	default:
@@ -108,9 +115,17 @@ func (c *checking) answer(ctx context.Context) error {
 }
 
 // observed reports whether the repository was in observe mode when its default branch was last read.
+// If that never was, the organisation's file decides.
 func (c *checking) observed(ctx context.Context) bool {
-	_, indexes, err := c.readRepos(ctx, c.repo.Installation)
-	return err == nil && c.pull.Base == c.repo.DefaultBranch && indexes[c.repo.ID].index.Observes()
+	org, err := c.OpenOrg(ctx, c.repo.Installation)
+	if err != nil {
+		return false
+	}
+	defer org.Close()
+	if index := org.indexes[c.repo.ID].index; index != nil {
+		return index.Observes()
+	}
+	return org.Render.Config.For(c.repo.FullName(), nil).Observe
 }
 
 // readPull finds out what the pull is now.

@@ -108,24 +108,32 @@ func (c *checking) record(ctx context.Context, claims []checks.Claim, watches []
 		if err := tx.ReplaceWatches(ctx, c.pull.PullID, watches); err != nil {
 			return err
 		}
-		behind, err := c.behind(ctx, tx, changed)
-		if err != nil {
-			return err
-		}
-		return c.queue.AddTx(ctx, tx, recheckTasks(c.repo.Installation, behind, c.attempt.Delivery)...)
+		return c.wakeBehind(ctx, tx, changed)
 	})
 }
 
-// giveUpClaims lets those of a merged pull request stand until the index has them, however long that takes.
+// giveUpClaims lets those of a merged pull request stand, ahead of all others, until the index has them.
 func (c *checking) giveUpClaims(ctx context.Context) error {
 	if !c.merged || !c.standsInLine() || !c.repo.Registered {
 		return c.record(ctx, nil, nil)
 	}
 	return c.Store.InTx(ctx, func(tx *store.Tx) error {
+		if err := tx.TakeTurn(ctx, c.repo.Installation); err != nil {
+			return err
+		}
 		if err := tx.ReplaceWatches(ctx, c.pull.PullID, nil); err != nil {
 			return err
 		}
-		return c.queue.AddTx(ctx, tx, repoTask(kindIndex, c.repo, c.attempt.Delivery))
+		keys, err := tx.AdvanceClaims(ctx, c.pull.PullID)
+		if err != nil {
+			return err
+		}
+		first := map[string]time.Time{}
+		for _, key := range keys {
+			first[key] = time.Time{}
+		}
+		// Those that wake wait a while for the index, and so mostly fail at once.
+		return c.wakeBehind(ctx, tx, first, repoTask(kindIndex, c.repo, c.attempt.Delivery))
 	})
 }
 
@@ -143,10 +151,13 @@ func (s *Service) releaseMerged(ctx context.Context, attempt jobs.Attempt, repo 
 	return nil
 }
 
-// behind returns the pulls that made one of these claims later. Waking the others too would have n pull requests with
-// one claim cost n² checks.
-func (c *checking) behind(ctx context.Context, tx *store.Tx, places map[string]time.Time) ([]store.PullID, error) {
+// wakeBehind asks for the pulls that made one of these claims later. Waking the others too would have n pull requests
+// with one claim cost n² checks.
+func (c *checking) wakeBehind(ctx context.Context, tx *store.Tx, places map[string]time.Time, others ...store.Task) error {
 	waiting, err := tx.Waiting(ctx, c.repo.Installation, slices.Sorted(maps.Keys(places)))
+	if err != nil {
+		return err
+	}
 	var ids []store.PullID
 	for _, claim := range waiting {
 		own := store.Claim{Key: claim.Key, Since: places[claim.Key], GitHubID: c.pull.GitHubID}
@@ -154,5 +165,5 @@ func (c *checking) behind(ctx context.Context, tx *store.Tx, places map[string]t
 			ids = append(ids, claim.PullID)
 		}
 	}
-	return ids, err
+	return c.queue.AddTx(ctx, tx, append(others, recheckTasks(c.repo.Installation, ids, c.attempt.Delivery)...)...)
 }

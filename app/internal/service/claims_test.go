@@ -209,3 +209,15 @@ func TestStackedPullRequestsToASourceDoNotCollide(t *testing.T) {
 	s.Want(propose("base/b.yaml"), success)
 	says(t, s.Want(propose("base/c.yaml"), neutral), "source#1", "base/b.yaml")
 }
+
+func TestMergedClaimGoesAheadOfEarlierOnes(t *testing.T) {
+	s := openShop(t)
+	first := servertest.Propose(s.billing, "wanted")
+	s.Want(first, success)
+	second := servertest.Propose(s.storefront, "wanted")
+	s.Settle()
+	s.Fail(http.StatusBadGateway, servertest.Fetches(s.storefront))
+	second.Merge()
+	s.Settle()
+	says(t, first.Runs()[len(first.Runs())-1], "Conclusion:neutral", "storefront#1")
+}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/dibs/dibs/app/internal/jobs"
 	"github.com/dibs/dibs/app/internal/store"
 	"github.com/dibs/dibs/checks"
 	"github.com/dibs/dibs/checks/report"
@@ -16,9 +16,6 @@ import (
 
 // groupTries is how often a new merge group's branch is looked for. It may take a moment to appear.
 const groupTries = 3
-
-// redoPatience is how long results that are already out of date are held back.
-const redoPatience = 2 * time.Minute
 
 // evaluate checks the pull, and stores what it claims and watches.
 func (c *checking) evaluate(ctx context.Context) (verdict, error) {
@@ -30,6 +27,10 @@ func (c *checking) evaluate(ctx context.Context) (verdict, error) {
 	comparison, err := c.compare(ctx, session.Mirror(c.repo.ID))
 	if err != nil {
 		return verdict{}, err
+	}
+	c.targetTip = comparison.Base.Commit()
+	if bad := c.breaksOrgConfig(ctx, comparison); bad != nil {
+		return c.badConfig(ctx, configFile, bad, comparison), c.record(ctx, nil, nil)
 	}
 	org, err := c.OpenOrg(ctx, c.repo.Installation)
 	if err != nil {
@@ -51,7 +52,7 @@ func (c *checking) evaluate(ctx context.Context) (verdict, error) {
 	}
 	result, err := checks.Run(ctx, options)
 	if bad, ok := errors.AsType[*config.Error](err); ok {
-		return c.badConfig(ctx, bad, comparison), c.record(ctx, nil, nil)
+		return c.badConfig(ctx, config.FileName, bad, comparison), c.record(ctx, nil, nil)
 	} else if err != nil {
 		return verdict{}, err
 	}
@@ -63,10 +64,21 @@ func (c *checking) evaluate(ctx context.Context) (verdict, error) {
 	if err != nil {
 		return verdict{}, err
 	}
-	if err := c.redoIfOutrun(ctx, basis{org, line, watched, comparison.Base.Commit(), started}); err != nil {
+	if err := c.redoIfOutrun(ctx, basis{org, line, watched, started}); err != nil {
 		return verdict{}, err
 	}
 	return c.judge(org, result, told, comparison.Base.Commit())
+}
+
+// breaksOrgConfig catches a mistake in the organisation's file before it is merged.
+func (c *checking) breaksOrgConfig(ctx context.Context, comparison *render.Comparison) *config.Error {
+	if !strings.EqualFold(c.repo.Name, configRepo) || !slices.Contains(comparison.Changed, configFile) {
+		return nil
+	}
+	content, _ := comparison.Merge.ReadFile(ctx, configFile) // it may have been deleted
+	_, err := parseConfig(content)
+	bad, _ := errors.AsType[*config.Error](err)
+	return bad
 }
 
 // awaitUnreadable has the indexes made again that cannot be decoded, and waits for them as for a new repository's.
@@ -142,56 +154,4 @@ func (c *checking) remember(ctx context.Context, org *Org, line *waitingLine, re
 	}
 	slices.Sort(keys)
 	return keys, c.record(ctx, claims, keys)
-}
-
-// basis is what a result rests on.
-type basis struct {
-	org        *Org
-	line       *waitingLine
-	watched    []string
-	baseCommit string
-	started    time.Time
-}
-
-// redoIfOutrun looks for a change that was stored while the check ran, and so found no watch to wake. The result is
-// then held back, since a moment of green is enough for an automatic merge, unless the author has waited long.
-func (c *checking) redoIfOutrun(ctx context.Context, b basis) error {
-	outrun, err := c.indexesChanged(ctx, b)
-	if err == nil && !outrun {
-		outrun, err = b.line.changed(ctx)
-	}
-	if err != nil || !outrun {
-		return err
-	}
-	if time.Since(c.attempt.Since) < redoPatience {
-		return jobs.Wait(0)
-	}
-	return c.queue.Add(ctx, recheckTasks(c.repo.Installation, []store.PullID{c.pull.PullID}, "")...)
-}
-
-// indexesChanged reports whether the target has moved, or a watched key has changed, since the check began.
-func (c *checking) indexesChanged(ctx context.Context, b basis) (bool, error) {
-	repos, indexes, err := c.readRepos(ctx, c.repo.Installation)
-	if err != nil {
-		return false, err
-	}
-	var changed []string
-	for _, peer := range repos {
-		if peer.ID == c.repo.ID {
-			if c.standsInLine() && peer.Commit != b.baseCommit && peer.IndexedAt.After(b.started) {
-				return true, nil
-			}
-			continue
-		}
-		if indexes[peer.ID].digest != b.org.indexes[peer.ID].digest {
-			changed = append(changed, changedKeys(b.org.indexes[peer.ID].index, indexes[peer.ID].index)...)
-		}
-		if peer.Problem == "" && !peer.IndexedAt.IsZero() && (peer.Digest == "" || indexes[peer.ID].index != nil) {
-			changed = append(changed, peerWatch(peer.ID))
-		}
-	}
-	return slices.ContainsFunc(changed, func(key string) bool {
-		_, found := slices.BinarySearch(b.watched, store.KeyOf(key))
-		return found
-	}), nil
 }

@@ -2,19 +2,14 @@ package service_test
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/dibs/dibs/app/internal/fakegithub"
 	"github.com/dibs/dibs/app/internal/server/servertest"
-	"github.com/dibs/dibs/render"
 )
 
-func TestMain(m *testing.M) {
-	render.Worker()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { servertest.Main(m) }
 
 const success, neutral, failure, cancelled = "success", "neutral", "failure", "cancelled"
 

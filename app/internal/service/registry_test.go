@@ -124,6 +124,10 @@ func TestOrganisationConfiguration(t *testing.T) {
 	pull.Push(files{".dibs.yaml": "rules: {duplicate-object: off}\nignore: [deploy/**]\n"})
 	s.Want(pull, failure)
 
+	typo := s.Want(settings.Open(fakegithub.PullOptions{Files: files{"dibs.yaml": "cluster: prod\nlokced: [mode]\n"}}), failure)
+	says(t, typo, "dibs.yaml is not valid", "lokced", "Path:dibs.yaml", "Line:2")
+	s.Want(settings.Open(fakegithub.PullOptions{Files: files{"dibs.yaml": "cluster: prod\nlocked: [mode]\n"}}), success)
+
 	settings.Push("main", files{"dibs.yaml": "hush-hush: typo\n"})
 	run := s.Want(pull, failure, failure) // a typo unlocks nothing
 	says(t, run.Summary, "last good version")

@@ -113,13 +113,13 @@ func (s *Service) AwaitIdle(ctx context.Context) error {
 	ticker := time.NewTicker(20 * time.Millisecond)
 	defer ticker.Stop()
 	for {
-		counts, err := s.Store.CountTasks(ctx)
-		if err != nil || len(counts) == 0 {
+		if busy, err := s.Store.HasTasks(ctx); err != nil || !busy {
 			return err
 		}
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
+			counts, _ := s.Store.CountTasks(context.WithoutCancel(ctx))
 			return fmt.Errorf("tasks are left (%v): %w", counts, ctx.Err())
 		}
 	}

@@ -189,12 +189,12 @@ func (c *checking) unregistered() verdict {
 	}
 }
 
-func (c *checking) badConfig(ctx context.Context, bad *config.Error, comparison *render.Comparison) verdict {
+func (c *checking) badConfig(ctx context.Context, file string, bad *config.Error, comparison *render.Comparison) verdict {
 	v := verdict{problem: bad.Error(), baseCommit: comparison.Base.Commit(), output: github.Output{
-		Conclusion: github.Failure, Title: config.FileName + " is not valid",
-		Summary: "Nothing was checked, because this repository's configuration cannot be read.\n\n" + codeBlock(bad.Error()),
+		Conclusion: github.Failure, Title: file + " is not valid",
+		Summary: "Nothing was checked, because this configuration cannot be read.\n\n" + codeBlock(bad.Error()),
 	}}
-	if path, line := comparison.HeadLine(ctx, config.FileName, max(bad.Line, 1)); path != "" {
+	if path, line := comparison.HeadLine(ctx, file, max(bad.Line, 1)); path != "" {
 		v.output.Annotations = []github.Annotation{{Path: path, Line: line, Level: "failure", Title: v.output.Title, Message: bad.Cause}}
 	}
 	v.digest = digestOf(fmt.Appendf(nil, "%#v", v.output))

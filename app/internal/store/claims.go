@@ -72,6 +72,11 @@ func (q Queries) ClosedClaimants(ctx context.Context, repo int64) ([]PullID, err
 		JOIN pulls p ON p.repo = c.repo AND p.ref = c.ref WHERE c.repo = $1 AND NOT p.open`, repo)
 }
 
+// AdvanceClaims puts a pull's claims first in line, and returns the keys of those that were not.
+func (tx *Tx) AdvanceClaims(ctx context.Context, id PullID) ([]string, error) {
+	return all(ctx, tx.write, column[string], `UPDATE claims SET since = 0 WHERE repo = $1 AND ref = $2 AND since <> 0 RETURNING key`, id.Repo, id.Ref)
+}
+
 // ReplaceClaims stores a pull's claims, given by subject, and returns the Since of each that came, went or changed, by key.
 // A subject that it claimed before keeps its place in line; any other is claimed since the given time.
 func (tx *Tx) ReplaceClaims(ctx context.Context, id PullID, contents map[string][]byte, since time.Time) (map[string]time.Time, error) {

@@ -99,6 +99,11 @@ func (tx *Tx) FreeAbandonedTasks(ctx context.Context, untouchedSince time.Time) 
 		RETURNING `+taskColumns, untouchedSince)
 }
 
+// HasTasks reports whether any task is unfinished.
+func (q Queries) HasTasks(ctx context.Context) (bool, error) {
+	return one(ctx, q.read, column[bool], `SELECT EXISTS (SELECT 1 FROM tasks)`)
+}
+
 // TaskCount is the number of unfinished tasks of a kind, and the time of their oldest request.
 type TaskCount struct {
 	Kind   string

@@ -1,13 +1,16 @@
-// Package servertest runs real servers against the stand-in for GitHub. A test's TestMain must call render.Worker.
+// Package servertest runs real servers against the stand-in for GitHub. A test's TestMain must call Main.
 package servertest
 
 import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,10 +20,19 @@ import (
 	"github.com/dibs/dibs/app/internal/fakegithub"
 	"github.com/dibs/dibs/app/internal/server"
 	"github.com/dibs/dibs/app/internal/store/storetest"
+	"github.com/dibs/dibs/render"
 )
 
 // patience bounds every wait. Only a failing test waits that long.
 const patience = 3 * time.Minute
+
+// Main serves as a render worker if the process is one. Else it runs the tests, more at once than there are CPUs, since
+// they often wait for a retry or a poll. -parallel still overrides that.
+func Main(m *testing.M) {
+	render.Worker()
+	_ = flag.Set("test.parallel", strconv.Itoa(3*runtime.GOMAXPROCS(0)))
+	os.Exit(m.Run())
+}
 
 // Rig is a GitHub with one organisation, and the servers that serve it.
 type Rig struct {
