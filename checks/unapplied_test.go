@@ -144,6 +144,9 @@ func TestClustersOfASet(t *testing.T) {
 		))}, []string{setBlind, "new notice unrendered argocd:web-east", "new notice unrendered argocd:web-west"}},
 		"only the cluster that lacks the label is excused": {scenario{main: labelled.with(set(`path: 'envs/{{.metadata.labels.env | default "none"}}'`))},
 			[]string{"new error render-error argocd:web-east", setBlind, "new notice unrendered argocd:web-west"}},
+		"a label that is said to be unset": {scenario{main: set(`path: 'web{{.metadata.labels.env}}'`).with(files{
+			".dibs.yaml": "clusters: {east: {labels: {tier: edge, env: ''}}}", "web/cm.yaml": configMap("web"),
+		})}, nil},
 		"every label is given": {scenario{main: labelled.with(set("path: '{{.metadata.labels.tier}}'"), files{"edge/cm.yaml": configMap("web")})}, nil},
 		"a label that a Secret lacks is empty": {scenario{main: set(`path: 'web{{index .metadata.labels "env" | lower}}'`).with(files{
 			"argocd/secret.yaml": clusterSecret("east", "tier: edge"), "web/cm.yaml": configMap("web"),
@@ -221,6 +224,22 @@ func TestRenamingAnOwnerThatPrunesNothing(t *testing.T) {
 		main: kept("kustomize.toolkit.fluxcd.io/prune: disabled").with(files{"clusters/east/all.yaml": fluxBuild("old", "flux-system", "web", "")}),
 		pr:   files{"clusters/east/all.yaml": fluxBuild("new", "flux-system", "web", "")},
 	}.report(t))
+
+	app := func(name string) files {
+		return files{"argocd/app.yaml": strings.Replace(argoApp(name, "web", "east"), "namespace: argocd", "namespace: argocd, finalizers: [resources-finalizer.argocd.argoproj.io]", 1)}
+	}
+	got := scenario{main: kept("argocd.argoproj.io/sync-options: Prune=false").with(app("old")), pr: app("new")}.report(t)
+	want(t, got, "new warning owner-change argocd:old")
+	wantText(t, got.Findings[0].Message, "deletes its objects too")
+}
+
+func TestANoteNamesItsObjectWithTheVariablesPutIn(t *testing.T) {
+	patch := func(value string) string { return configMap("${NAME}") + "data: {a: " + value + "}\n" }
+	want(t, scenario{main: files{
+		"clusters/east/all.yaml": fluxBuild("web", "flux-system", "web", "postBuild: {substitute: {NAME: web}}"),
+		"web/kustomization.yaml": "{resources: [cm.yaml], patches: [path: one.yaml, path: two.yaml]}",
+		"web/cm.yaml":            configMap("${NAME}"), "web/one.yaml": patch("one"), "web/two.yaml": patch("two"),
+	}}.report(t), "new warning patch-conflict ConfigMap/shop/web")
 }
 
 func TestAnOverlayForAClusterThatDoesNotDeployIt(t *testing.T) {
