@@ -83,7 +83,7 @@ func (p *policy) silence(findings []*rules.Finding, result *Result) []*rules.Fin
 		}
 		return f.Severity == off
 	})
-	result.data.Exceptions = slices.DeleteFunc(exceptions, func(e Exception) bool { return p.own != nil && e.Repo != p.own.Name })
+	result.data.Exceptions = slices.DeleteFunc(exceptions, func(e Exception) bool { return p.own != nil && e.Repo != p.own.Name && e.Matches == 0 })
 	return kept
 }
 

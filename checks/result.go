@@ -106,7 +106,7 @@ func (r *Result) Added() []Claim { return r.data.Added }
 // from [render.Index.ChangedSince], or when [Options.Earlier] would give another answer.
 func (r *Result) Watches() []string { return r.data.Watches }
 
-// Exceptions returns the allow entries: of the repository under check, or in a survey of all.
+// Exceptions returns the allow entries: those of the repository under check and the others' that match, or in a survey all.
 func (r *Result) Exceptions() []Exception { return r.data.Exceptions }
 
 // Split returns one result for each finding, in order, with nothing else in it.

@@ -174,6 +174,7 @@ func TestMergedClaimStandsUntilItIsIndexed(t *testing.T) {
 }
 
 func TestResultThatWasOutrunIsNotPosted(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"a peer", "the target"} {
 		t.Run(name, func(t *testing.T) {
 			s := openShop(t)

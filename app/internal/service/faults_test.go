@@ -47,6 +47,7 @@ func TestFailedWritesDoubleNothing(t *testing.T) {
 }
 
 func TestRunIsResumedAfterARestart(t *testing.T) {
+	t.Parallel()
 	for name, changed := range map[string]bool{"same result": false, "other result": true} {
 		t.Run(name, func(t *testing.T) {
 			s := openShop(t)
@@ -79,6 +80,7 @@ func TestRunIsResumedAfterARestart(t *testing.T) {
 }
 
 func TestRepositoryThatCannotBeChecked(t *testing.T) {
+	t.Parallel()
 	for _, conclusion := range []string{failure, neutral} {
 		t.Run(conclusion, func(t *testing.T) {
 			s := newShop(t)
@@ -140,6 +142,7 @@ func TestCheckWaitsForAPeersFirstIndex(t *testing.T) {
 }
 
 func TestPeerThatWasNeverRead(t *testing.T) {
+	t.Parallel()
 	for _, conclusion := range []string{neutral, failure} {
 		t.Run(conclusion, func(t *testing.T) {
 			s := newShop(t)

@@ -139,19 +139,25 @@ func TestOrganisationConfiguration(t *testing.T) {
 }
 
 func TestExceptionExpires(t *testing.T) {
-	s := newShop(t)
-	var today atomic.Pointer[time.Time]
-	today.Store(new(time.Date(2030, 3, 1, 23, 0, 0, 0, time.UTC)))
-	s.Adjust = func(options *server.Options) { options.Today = func() time.Time { return *today.Load() } }
-	s.storefront.Push("main", files{".dibs.yaml": "cluster: prod\nallow: [{subject: ConfigMap/shop/taken, reason: Moving, until: 2030-03-01}]\n"})
-	s.Start()
-	pull := servertest.Propose(s.storefront, "taken")
-	s.Want(pull, success)
-	s.Reconcile()
-	s.Want(pull, success)
-	today.Store(new(today.Load().Add(time.Hour)))
-	s.Reconcile()
-	s.Want(pull, success, failure)
+	t.Parallel()
+	for _, whose := range []string{"its own", "the other claimant's"} {
+		t.Run(whose, func(t *testing.T) {
+			s := newShop(t)
+			var today atomic.Pointer[time.Time]
+			today.Store(new(time.Date(2030, 3, 1, 23, 0, 0, 0, time.UTC)))
+			s.Adjust = func(options *server.Options) { options.Today = func() time.Time { return *today.Load() } }
+			map[string]*fakegithub.Repo{"its own": s.storefront, "the other claimant's": s.billing}[whose].
+				Push("main", files{".dibs.yaml": "cluster: prod\nallow: [{subject: ConfigMap/shop/taken, reason: Moving, until: 2030-03-01}]\n"})
+			s.Start()
+			pull := servertest.Propose(s.storefront, "taken")
+			s.Want(pull, success)
+			s.Reconcile()
+			s.Want(pull, success)
+			today.Store(new(today.Load().Add(time.Hour)))
+			s.Reconcile()
+			s.Want(pull, success, failure)
+		})
+	}
 }
 
 func TestReconciliationMakesUpForLostWebhooks(t *testing.T) {
