@@ -158,8 +158,8 @@ func TestClustersOfASet(t *testing.T) {
 
 func TestValuesThatGitDoesNotShow(t *testing.T) {
 	const (
-		blind    = "new notice unrendered helmrelease:flux-system/r@clusters/east"
-		broken   = "new error render-error helmrelease:flux-system/r@clusters/east"
+		blind    = "new notice unrendered helmrelease:flux-system/shop@clusters/east"
+		broken   = "new error render-error helmrelease:flux-system/shop@clusters/east"
 		optional = "valuesFrom: [{kind: Secret, name: values, optional: true}]"
 	)
 	required := configMap(`{{ required "no name" .Values.name }}`)
@@ -167,7 +167,7 @@ func TestValuesThatGitDoesNotShow(t *testing.T) {
 	release := func(template, spec string, more ...string) scenario {
 		return scenario{main: namedByValue().with(files{
 			"chart/templates/cm.yaml": template, "chart/values.yaml": "metrics: false",
-			"clusters/east/all.yaml": manifests(append(more, fluxRelease("r", "flux-system", spec), configMap("web"))...),
+			"clusters/east/all.yaml": manifests(append(more, fluxRelease("shop", "flux-system", spec), configMap("web"))...),
 		}, fluxBootstrap("clusters/east"))}
 	}
 	encrypted := object("Secret", "flux-system", "values") + "stringData: {values.yaml: 'ENC[AES256_GCM,data:eA==]'}\n"
@@ -207,7 +207,7 @@ func TestLookUpsThatOnlyAPeerCouldAnswer(t *testing.T) {
 		"on another cluster":  {scenario{main: withSource, peers: platform("cluster: dev", vars)}, nil},
 		"the peer deploys it": {scenario{main: tenant, peers: platform(prod, vars, fluxRepository("app", "app"), fluxBuild("app", "app", "flux", ""))}, []string{webClash}},
 		"one more cluster": {scenario{peers: platform(prod, clusterSecret("west", "")), main: files{
-			".dibs.yaml": prod, "web/cm.yaml": configMap("web"), "argocd/all.yaml": manifests(clusterSecret("east", ""), argoSetPerCluster("set", "web")),
+			".dibs.yaml": prod, "db/cm.yaml": configMap("db"), "argocd/all.yaml": manifests(clusterSecret("east", ""), argoSetPerCluster("set", "db")),
 		}}, []string{setBlind}},
 	}.check(t)
 

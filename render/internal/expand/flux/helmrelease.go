@@ -151,7 +151,7 @@ func (d declarer) addValues(ctx context.Context, job *release) error {
 	if inline := manifest.Map(d.spec, "values"); len(inline) > 0 {
 		layers = append(layers, engine.Values{Map: inline})
 	}
-	job.Helm.Values = append(layers, sets...)
+	job.Helm.Values = slices.Concat(layers, sets)
 	if hidden != nil {
 		job.Hidden = "the values in " + strings.Join(hidden, " and ") + " are encrypted"
 		job.Helm.Lacks = &engine.Lack{Reason: job.Hidden, Remedy: valuesRemedy}
