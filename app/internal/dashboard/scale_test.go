@@ -47,7 +47,7 @@ func BenchmarkScale(b *testing.B) {
 				{"overview", "/", "ConfigMap shop/shared-"},
 				{"id", "/search?q=Deployment.apps/team-100/web-7", "is taken"},
 				{"prefix", "/search?q=web-1*", `rel="next"`},
-				{"hash", "/search?q=" + prefix, "tanka:environments/team-100"},
+				{"hash", "/search?q=" + prefix, "/environments/team-100/spec.json"},
 				{"anywhere", "/search?q=*absent*", "is free"},
 			} {
 				b.Run(page.name, func(b *testing.B) { compare(b, sites, page.path, page.want) })

@@ -108,17 +108,24 @@ func (s *Store) where(scan Scan, args []any) (string, []any) {
 }
 
 // ScanClaims returns claims on default branches, in the order of their keys.
-func (s *Store) ScanClaims(ctx context.Context, scan Scan) ([]CatalogClaim, error) {
+func (s *Store) ScanClaims(ctx context.Context, scan Scan) (claims []CatalogClaim, err error) {
 	condition, args := s.where(scan, []any{[]byte(scan.After.Term), scan.After.Repo, scan.After.Owner, scan.After.Ordinal})
 	first := ` ORDER BY term, repo, owner, ordinal LIMIT ` + strconv.Itoa(scan.Limit)
 	matching := `SELECT ` + catalogClaimColumns + ` FROM catalog_claims
 		WHERE ` + condition + ` AND (term > $1 OR (repo, owner, ordinal) > ($2, $3, $4)) AND gate `
 	// SQLite leaves a gate as soon as its rows no longer make the limit. PostgreSQL must be told to.
-	query := matching + `IN ` + idList(scan.Repos) + first
-	if s.Shared() {
-		query = `SELECT c.* FROM repos r, LATERAL (` + matching + `= r.id` + first + `) c WHERE r.id IN ` + idList(scan.Repos) + first
+	if !s.Shared() {
+		return all(ctx, s.read, (*CatalogClaim).fields, matching+`IN `+idList(scan.Repos)+first, args...)
 	}
-	return all(ctx, s.read, (*CatalogClaim).fields, query, args...)
+	query := `SELECT c.* FROM repos r, LATERAL (` + matching + `= r.id` + first + `) c WHERE r.id IN ` + idList(scan.Repos) + first
+	err = s.InTx(ctx, func(tx *Tx) (err error) {
+		// While its statistics lag behind the table, it would read and sort all that a prefix matches.
+		if err = tx.do(ctx, `SET LOCAL enable_bitmapscan = off`); err == nil {
+			claims, err = all(ctx, tx.read, (*CatalogClaim).fields, query, args...)
+		}
+		return err
+	})
+	return claims, err
 }
 
 // PullClaim is all that an open pull request adds on one subject. Its key's Owner is the pull's Ref and the claim's Key.
