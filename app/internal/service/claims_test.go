@@ -201,7 +201,7 @@ func TestResultThatWasOutrunIsNotPosted(t *testing.T) {
 func TestStackedPullRequestsToASourceDoNotCollide(t *testing.T) {
 	s := newShop(t)
 	source := s.Public("source", files{"base/a.yaml": servertest.ConfigMap("early")})
-	s.Public("fleet", s.flux(source, "./base"))
+	s.Public("fleet", s.flux(source))
 	s.Start()
 	propose := func(path string) *fakegithub.Pull {
 		return source.Open(fakegithub.PullOptions{Files: files{path: servertest.ConfigMap("late")}})

@@ -22,8 +22,8 @@ func onPostgres(t *testing.T) shop {
 	return s
 }
 
-// flux returns a Flux Kustomization that deploys a folder of another repository.
-func (s shop) flux(source *fakegithub.Repo, path string) files {
+// flux returns a Flux Kustomization that deploys the folder base of another repository.
+func (s shop) flux(source *fakegithub.Repo) files {
 	return files{"flux/app.yaml": fmt.Sprintf(`apiVersion: source.toolkit.fluxcd.io/v1
 kind: GitRepository
 metadata: {name: source, namespace: flux-system}
@@ -32,8 +32,8 @@ spec: {url: "%s/%s", ref: {branch: main}}
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
 metadata: {name: app, namespace: flux-system}
-spec: {path: %s, prune: true, sourceRef: {kind: GitRepository, name: source}}
-`, s.GitHub.URL, source.FullName(), path)}
+spec: {path: ./base, prune: true, sourceRef: {kind: GitRepository, name: source}}
+`, s.GitHub.URL, source.FullName())}
 }
 
 func TestWarmCheckNeitherFetchesNorRendersNorDecodesAPeer(t *testing.T) {
@@ -76,7 +76,7 @@ func TestWarmCheckNeitherFetchesNorRendersNorDecodesAPeer(t *testing.T) {
 func TestPushToASourceIndexesWhatDeploysIt(t *testing.T) {
 	s := newShop(t)
 	source := s.Public("source", files{"base/a.yaml": servertest.ConfigMap("early")})
-	s.Public("fleet", s.flux(source, "./base"))
+	s.Public("fleet", s.flux(source))
 	early := servertest.Propose(s.storefront, "early")
 	s.Start()
 	says(t, s.Want(early, failure), "flux-system/app")
@@ -95,7 +95,7 @@ func TestReplicaFetchesASourceThatItLacks(t *testing.T) {
 	s.Start()
 	first.Stop()
 	s.GitHub.SetFaults(nil)
-	s.Want(s.storefront.Open(fakegithub.PullOptions{Files: s.flux(source, "./base")}), failure)
+	s.Want(s.storefront.Open(fakegithub.PullOptions{Files: s.flux(source)}), failure)
 }
 
 func TestReplicasShareTheWork(t *testing.T) {

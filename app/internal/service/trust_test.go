@@ -32,7 +32,7 @@ func TestPublicCheckNamesNothingPrivate(t *testing.T) {
 func TestPublicCheckTellsNothingOfAPrivateDeployer(t *testing.T) {
 	s := newShop(t)
 	source := s.Public("source", files{"base/a.yaml": servertest.ConfigMap("early")})
-	deployer := s.flux(source, "./base")["flux/app.yaml"]
+	deployer := s.flux(source)["flux/app.yaml"]
 	deployer = strings.NewReplacer("name: app,", "name: hush-app,", "prune: true,", "prune: true, postBuild: {substitute: {CODE: hush-value}},").Replace(deployer)
 	s.Private("hush-fleet", files{"hush/app.yaml": deployer})
 	s.Start()
@@ -118,7 +118,7 @@ func TestPublicPullRequestCannotRenderPrivateContent(t *testing.T) {
 	secret := s.Private("skunkworks", files{"base/a.yaml": servertest.ConfigMap("merger-with-apex")})
 	insider := s.Private("insider", nil)
 	s.Start()
-	probe := fakegithub.PullOptions{Files: s.flux(secret, "./base"), Fork: true}
+	probe := fakegithub.PullOptions{Files: s.flux(secret), Fork: true}
 	var run fakegithub.Run
 	if count := s.requests(servertest.Fetches(secret), func() { run = s.Want(s.storefront.Open(probe), neutral) }); count != 0 {
 		t.Errorf("the private repository was asked for %d times", count)
