@@ -66,17 +66,27 @@ func TestOwnersOfUnknownCluster(t *testing.T) {
 		}
 		return all
 	}
+	bundle := manifests(configMap("a", "b1", "b2", "b3"), object("Service", "shop", "b"), object("Secret", "shop", "b"),
+		object("ServiceAccount", "shop", "b"), object("Pod", "shop", "b"), "")
 	for name, test := range map[string]struct {
 		files
 		want []string
 	}{
-		"siblings under clusters":     {files{"clusters/east/a.yaml": configMap("a"), "clusters/west/a.yaml": configMap("a")}, nil},
-		"environments of one app":     {files{"web-stg/a.yaml": configMap("a", "b", "c"), "web-prd/a.yaml": configMap("a", "d", "e")}, nil},
-		"environments of two apps":    {files{"web-stg/a.yaml": configMap("a", "b", "c"), "db-prd/a.yaml": configMap("a", "d", "e")}, []string{"new warning" + clash}},
-		"variants of one base":        {base.with(app("east", "b"), app("west", "c")), nil},
-		"two apps that share a base":  {base.with(app("cart", "b", "c"), app("search", "d", "e")), []string{"new warning" + clash}},
-		"copies are one notice":       {files{"x/a.yaml": configMap("a", "b", "c"), "y/a.yaml": configMap("a", "b", "c"), "z/a.yaml": configMap("b", "c", "a")}, []string{"new notice" + clash}},
-		"one owner twice is an error": {files{"x/a.yaml": configMap("a", "a")}, []string{"new error" + clash}},
+		"siblings under clusters":            {files{"clusters/east/a.yaml": configMap("a"), "clusters/west/a.yaml": configMap("a")}, nil},
+		"environments of one app":            {files{"web-stg/a.yaml": configMap("a", "b", "c"), "web-prd/a.yaml": configMap("a", "d", "e")}, nil},
+		"environments of two apps":           {files{"web-stg/a.yaml": configMap("a", "b", "c"), "db-prd/a.yaml": configMap("a", "d", "e")}, []string{"new warning" + clash}},
+		"variants of one base":               {base.with(app("east", "b"), app("west", "c")), nil},
+		"two apps that share a base":         {base.with(app("cart", "b", "c"), app("search", "d", "e")), []string{"new warning" + clash}},
+		"copies are one notice":              {files{"x/a.yaml": configMap("a", "b", "c"), "y/a.yaml": configMap("a", "b", "c"), "z/a.yaml": configMap("b", "c", "a")}, []string{"new notice" + clash}},
+		"one owner twice is an error":        {files{"x/a.yaml": configMap("a", "a")}, []string{"new error" + clash}},
+		"install bundles are one notice":     {files{"x/full.yaml": bundle + configMap("e"), "x/lite.yaml": bundle}, []string{"new notice" + clash}},
+		"small ones go by their names":       {files{"x/install.yaml": configMap("a", "b"), "x/install-ha.yaml": configMap("a", "b")}, []string{"new notice" + clash}},
+		"two products that share one object": {files{"x/web.yaml": bundle, "x/db.yaml": strings.ReplaceAll(bundle, "name: b", "name: db")}, []string{"new error" + clash}},
+		"a bundle that repeats itself": {files{"x/install.yaml": configMap("a", "a", "b"), "x/install-ha.yaml": configMap("a", "b")},
+			[]string{"new error" + clash, "new notice duplicate-object ConfigMap/shop/b"}},
+		"bundles on a named cluster": {files{".dibs.yaml": prod, "x/install.yaml": configMap("a", "b"), "x/install-ha.yaml": configMap("a", "b")},
+			[]string{"new error" + clash, "new error duplicate-object ConfigMap/shop/b"}},
+		"documentation is not deployed": {files{"x/a.yaml": configMap("a"), "documentation/a.yaml": configMap("a")}, nil},
 		"an environment beside the clusters of another": {files{
 			"web/dev/a.yaml": configMap("a", "b", "c"), "web/staging/paris-dev/a.yaml": configMap("a", "d", "e"),
 		}, nil},

@@ -171,3 +171,16 @@ func TestASecretsVariablesStayOutOfReports(t *testing.T) {
 	want(t, got, "new error render-error helmrelease:flux-system/r@clusters/east")
 	wantNoText(t, asJSON(got), "hunter2")
 }
+
+func TestTwoCopiesOfAFluxTreeAreOneNotice(t *testing.T) {
+	tree := func(dir string) files {
+		content := files{dir + "/entry/apps.yaml": manifests(fluxBuild(dir, "flux-system", dir+"/apps", ""))}
+		for _, app := range []string{"cart", "search", "web"} {
+			content[dir+"/apps/"+app+".yaml"] = fluxBuild(app, "flux-system", dir+"/parts/"+app, "")
+			content[dir+"/parts/"+app+"/cm.yaml"] = configMap(app)
+		}
+		return content
+	}
+	want(t, scenario{main: tree("home").with(tree("lab"))}.report(t),
+		"new notice duplicate-object Kustomization.kustomize.toolkit.fluxcd.io/flux-system/cart")
+}

@@ -32,6 +32,8 @@ func (p *Pass) resemble(a, b *inventory.Owner) resemblance {
 	if known {
 		return result
 	}
+	// Owners may declare each other, so the answer must be there before their holders are asked.
+	p.resemblances[[2]*inventory.Owner{a, b}] = unrelated
 	shared, apart := p.compareRoots(a, b)
 	switch {
 	case apart || p.declaredByVariants(a, b):
@@ -42,9 +44,19 @@ func (p *Pass) resemble(a, b *inventory.Owner) resemblance {
 		if result = p.resembleByPath(a, b); result == unrelated && a.Repo == b.Repo {
 			result = p.resembleByLayout(a, b)
 		}
+		if result == unrelated && !shared && p.declaredByTwins(a, b) {
+			result = alternatives
+		}
 	}
 	p.resemblances[[2]*inventory.Owner{a, b}] = result
 	return result
+}
+
+// declaredByTwins reports whether the owners that declare two others are copies or alternatives.
+// What there is to say of the two trees has then been said of those.
+func (p *Pass) declaredByTwins(a, b *inventory.Owner) bool {
+	first, second := p.Owner(a.Repo, a.Holder), p.Owner(b.Repo, b.Holder)
+	return a.Repo == b.Repo && first != nil && second != nil && p.resemble(first, second) != unrelated
 }
 
 // compareRoots tells whether two owners have an entry point in common, or only ones that never meet.

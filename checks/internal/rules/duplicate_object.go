@@ -28,12 +28,23 @@ const (
 	formEqualCRD       Form = "equal-crd"
 	formChartCRD       Form = "chart-crd"
 	formVariants       Form = "variants"
+	formBundles        Form = "bundles"
 	formCopies         Form = "copies"
 )
 
 func findDuplicateObjects(p *Pass) {
+	folders, told := map[*inventory.Owner]bundles{}, map[*inventory.Owner]bool{}
 	p.eachClash(func(claim inventory.Claim) bool { return isObject(claim) && !isCopy(claim) }, func(f Finding) {
-		if f.count(byTool(inventory.Cartographer)) < len(f.Claims) && weighDuplicate(&f) {
+		owner := f.Claims[0].Source.Owner
+		if oneOwner(f.Claims) && folders[owner] == nil {
+			folders[owner] = bundlesOf(owner)
+		}
+		if oneOwner(f.Claims) && folders[owner].separate(f.Claims) {
+			if f.soften(formBundles, report.Notice); !told[owner] {
+				p.report(f)
+			}
+			told[owner] = true
+		} else if f.count(byTool(inventory.Cartographer)) < len(f.Claims) && weighDuplicate(&f) {
 			p.report(f)
 		}
 	})
@@ -145,6 +156,9 @@ func describeDuplicateObject(f *Finding, r Reader) Text {
 	case formVariants:
 		harm = "The files look like variants or spare patches, which is harmless unless the folder is applied as a whole"
 		fix = "Give each variant its own folder, or add the spare files to `ignore` in `.dibs.yaml`"
+	case formBundles:
+		harm = "These files share many more objects, and look like several ways to install one product. That is harmless unless the folder is applied as a whole"
+		fix = "If it is, name its cluster in `.dibs.yaml`, and dibs reports each of them"
 	case formHook:
 		harm, fix = "A hook is created afresh on each run, so this does harm only when two runs overlap", "Put the release's name in the hook's name"
 	case formAnchors:

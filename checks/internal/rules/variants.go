@@ -9,10 +9,15 @@ import (
 	"github.com/dibs/dibs/render/inventory"
 )
 
+// isLooseFolder reports whether nothing says that an owner's files are applied together.
+func isLooseFolder(o *inventory.Owner) bool {
+	return o != nil && o.Guessed && o.Tool == inventory.Plain && o.Cluster.Name == ""
+}
+
 // areVariants reports whether two files of a guessed folder are unlikely ever to be applied together:
 // they are named for different environments, or they are left over beside a kustomization's patches.
 func areVariants(folder *inventory.Owner, a, b string) bool {
-	if folder == nil || !folder.Guessed || folder.Tool != inventory.Plain || folder.Cluster.Name != "" || a == b {
+	if !isLooseFolder(folder) || a == b {
 		return false
 	}
 	words := func(file string) (environments, others []string) {

@@ -21,7 +21,7 @@ import (
 func isAsideName(name string) bool {
 	switch strings.ToLower(name) {
 	case "test", "tests", "testdata", "e2e", "fixtures", "example", "examples", "sample", "samples", "doc", "docs",
-		"hack", "templates", "vendor", "node_modules", "third_party":
+		"documentation", "hack", "templates", "vendor", "node_modules", "third_party":
 		return true
 	}
 	return strings.HasPrefix(name, ".")

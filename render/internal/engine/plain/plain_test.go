@@ -63,6 +63,7 @@ func samples() map[string][2]string {
 		"cut UTF-16":                {"\xff\xfe" + strings.Join(strings.Split(a, ""), "\x00"), "render-error@1"},
 		"Go template":               {a + "---\n" + named("{{ .Name }}"), "a unrendered@9"},
 		"condition over documents":  {"{{- if .X }}\n---\n" + a + "---\n{{- else }}\n---\n" + a + "---\n{{- end }}\n", "unrendered@1"},
+		"FreeMarker":                {a + "<#if x>\ndata: {}\n</#if>\n", "unrendered@5"},
 		"Jinja":                     {a + "{% if x %}\n", "unrendered@5"},
 		"variable in a flow map":    {"apiVersion: v1\nkind: A\nmetadata: {name: ${APP}}\n", "unrendered@3"},
 		"ytt":                       {"#@ load(\"@ytt:data\", \"data\")\n---\n" + a, "unrendered@1"},

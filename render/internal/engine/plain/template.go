@@ -11,14 +11,14 @@ import (
 )
 
 var (
-	controlAction = regexp.MustCompile(`\{\{[-~]?\s*(?:if|range|with|define|[#^]\w+)\b|\{%|<%[^=]|%\{[~ ]|#@ |#@\w+/`)
+	controlAction = regexp.MustCompile(`\{\{[-~]?\s*(?:if|range|with|define|[#^]\w+)\b|\{%|<%[^=]|<#(?:if|list|assign)\b|%\{[~ ]|#@ |#@\w+/`)
 	substitution  = regexp.MustCompile(`\$[{(]|@\w+@|%\w+%|%\(\w+\)`)
 	yttAnnotation = regexp.MustCompile(`^\s*#@(?: |[a-z]+/)|^\s*[^#\s].*\s#@(?: |[a-z]+/)`)
 )
 
 // templateMarker returns the text that marks a file, which does not parse at the given line, as a template.
 func templateMarker(text []byte, brokenLine int) string {
-	for _, marker := range []string{"{{", "{%", "#@", "<%", "%{ ", "%{~"} {
+	for _, marker := range []string{"{{", "{%", "#@", "<%", "<#if", "<#list", "<#assign", "%{ ", "%{~"} {
 		if bytes.Contains(text, []byte(marker)) {
 			return marker
 		}
