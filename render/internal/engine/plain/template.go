@@ -18,7 +18,7 @@ var (
 
 // templateMarker returns the text that marks a file, which does not parse at the given line, as a template.
 func templateMarker(text []byte, brokenLine int) string {
-	for _, marker := range []string{"{{", "{%", "#@", "<%", "<#if", "<#list", "<#assign", "%{ ", "%{~"} {
+	for _, marker := range []string{"{{", "{%", "#@", "<%", "</#", "<#assign", "%{ ", "%{~"} {
 		if bytes.Contains(text, []byte(marker)) {
 			return marker
 		}
