@@ -86,7 +86,7 @@ func TestOwnersOfUnknownCluster(t *testing.T) {
 			[]string{"new error" + clash, "new notice duplicate-object ConfigMap/shop/b"}},
 		"bundles on a named cluster": {files{".dibs.yaml": prod, "x/install.yaml": configMap("a", "b"), "x/install-ha.yaml": configMap("a", "b")},
 			[]string{"new error" + clash, "new error duplicate-object ConfigMap/shop/b"}},
-		"documentation is not deployed": {files{"x/a.yaml": configMap("a"), "documentation/a.yaml": configMap("a")}, nil},
+		"documentation and samples": {files{"x/a.yaml": configMap("a"), "documentation/a.yaml": configMap("a"), "configsamples/a.yaml": configMap("a")}, nil},
 		"an environment beside the clusters of another": {files{
 			"web/dev/a.yaml": configMap("a", "b", "c"), "web/staging/paris-dev/a.yaml": configMap("a", "d", "e"),
 		}, nil},

@@ -19,12 +19,12 @@ import (
 
 // isAsideName reports whether folders of this name mostly hold things that are not deployed.
 func isAsideName(name string) bool {
-	switch strings.ToLower(name) {
-	case "test", "tests", "testdata", "e2e", "fixtures", "example", "examples", "sample", "samples", "doc", "docs",
-		"documentation", "hack", "templates", "vendor", "node_modules", "third_party":
+	switch name = strings.ToLower(name); name {
+	case "test", "tests", "testdata", "e2e", "fixtures", "example", "sample", "doc", "docs", "documentation",
+		"hack", "templates", "vendor", "node_modules", "third_party":
 		return true
 	}
-	return strings.HasPrefix(name, ".")
+	return strings.HasPrefix(name, ".") || strings.HasSuffix(name, "samples") || strings.HasSuffix(name, "examples")
 }
 
 func asideReason(name string) string {
