@@ -27,6 +27,9 @@ func isCopy(claim inventory.Claim) bool {
 }
 
 func findOverwrites(p *Pass) {
+	if !slices.ContainsFunc(p.contests, func(c contest) bool { return slices.ContainsFunc(c.claims, isCopy) }) {
+		return
+	}
 	first := len(p.findings)
 	p.eachClash(isObject, func(f Finding) {
 		victims := slices.DeleteFunc(slices.Clone(f.Claims), func(claim Claim) bool { return isCopy(claim.Source) })

@@ -42,8 +42,9 @@ type Result struct {
 
 // Lifts reports whether another search, with the glob among Job.Deployed, could find more.
 func (r Result) Lifts(glob string) bool {
+	names := spelledOut(glob)
 	for dir, name := range r.SetAside {
-		if slices.Contains(spelledOut(glob), name) && doublestar.MatchUnvalidated(glob, dir) {
+		if slices.Contains(names, name) && doublestar.MatchUnvalidated(glob, dir) {
 			return true
 		}
 	}

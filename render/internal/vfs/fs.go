@@ -225,6 +225,8 @@ type foundEntry struct {
 // find resolves name to a file or a folder.
 func (f *FS) find(name string) (foundEntry, error) {
 	here, rest, hops := foundEntry{Entry{Kind: Dir}, "."}, path.Clean(name), 0
+	// whole is the clean path from the root. Its prefixes name the folders on the way, with nothing to allocate.
+	whole := rest
 	notFound := func() (foundEntry, error) {
 		if hops > 0 && (rest == ".." || strings.HasPrefix(rest, "../") || path.IsAbs(rest)) {
 			return foundEntry{}, f.missed(name+" is a symlink that leads out of the repository", "Commit the file that it points to")
@@ -244,7 +246,7 @@ func (f *FS) find(name string) (foundEntry, error) {
 		if !ok {
 			return notFound()
 		}
-		next := foundEntry{entries[i], path.Join(here.path, segment)}
+		next := foundEntry{entries[i], whole[:len(whole)-len(rest)+len(segment)]}
 		switch next.Kind {
 		case Submodule:
 			return foundEntry{}, f.missed(next.path+" is a Git submodule, whose files dibs does not read", "Check that repository as a peer, or vendor the files")
@@ -259,7 +261,7 @@ func (f *FS) find(name string) (foundEntry, error) {
 			if rest = string(target); !path.IsAbs(rest) {
 				rest = path.Join(here.path, rest, after)
 			}
-			here = foundEntry{Entry{Kind: Dir}, "."}
+			here, whole = foundEntry{Entry{Kind: Dir}, "."}, rest
 		default:
 			here, rest = next, after
 		}

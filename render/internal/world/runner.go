@@ -82,10 +82,7 @@ func (r *runner) shownNotes(done *rendered, hidden secrets) []inventory.Note {
 
 // render runs a job that may hold the given secrets. With a reveal, its Data is that object's.
 func (r *runner) render(ctx context.Context, job engine.Job, reveal inventory.ID, hidden secrets) (*rendered, error) {
-	text, err := json.Marshal(job)
-	if err == nil {
-		text, err = json.Marshal(task{job.JobName(), text, reveal})
-	}
+	text, err := json.Marshal(task[engine.Job]{job.JobName(), job, reveal})
 	if err != nil {
 		return nil, fmt.Errorf("encode %s job: %w", job.JobName(), err)
 	}

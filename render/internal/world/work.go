@@ -23,9 +23,9 @@ import (
 )
 
 // task is a job on its way to a worker.
-type task struct {
-	Name string          `json:"name"`
-	Job  json.RawMessage `json:"job"`
+type task[J any] struct {
+	Name string `json:"name"`
+	Job  J      `json:"job"`
 	// Reveal asks for the data of one ConfigMap or Secret that the job renders, in place of its objects.
 	Reveal inventory.ID `json:"reveal,omitzero"`
 }
@@ -89,7 +89,7 @@ func perform(fs *vfs.FS, handlers map[string]engine.Handler, text []byte) (done 
 			done = failedResult(fmt.Errorf("stopped by a crash of the renderer (%T)", cause))
 		}
 	}()
-	var next task
+	var next task[json.RawMessage]
 	if err := json.Unmarshal(text, &next); err != nil {
 		return failedResult(err)
 	}
