@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"sync"
 
 	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/expand"
@@ -20,6 +21,8 @@ type Cluster struct {
 	// Plurals maps a kind to the plural that its CRD gives.
 	Plurals map[string]string
 	inputs  []expand.Input
+	// worker is held for a job, as a worker process has one at a time. ytt relies on that.
+	worker sync.Mutex
 }
 
 // T is the part of testing.T that a property test has too.
@@ -66,6 +69,8 @@ func (c *Cluster) Run(_ context.Context, job engine.Job, data any) ([]inventory.
 	if err != nil {
 		return nil, err
 	}
+	c.worker.Lock()
+	defer c.worker.Unlock()
 	output := c.Jobs[job.JobName()](nil, text)
 	return output.Notes, throughJSON(output.Data, data)
 }
