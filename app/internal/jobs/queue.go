@@ -101,6 +101,14 @@ func driverFor(s *store.Store) riverdriver.Driver[*sql.Tx] {
 	return riverdatabasesql.NewWithPgxListener(db, listener)
 }
 
+// River works on lower numbers first. The timer comes last, or on a busy server it would ask for more before
+// what it last asked for is done, and that would never get its turn.
+const (
+	requestPriority = 1 + iota
+	backgroundPriority
+	timerPriority
+)
+
 // tick is the timer's job. River runs the timer on one replica only.
 type tick struct{}
 
@@ -113,7 +121,9 @@ func (q *Queue) riverConfig(log *slog.Logger) *river.Config {
 		return q.Add(ctx, q.options.Periodic)
 	}))
 	timer := river.NewPeriodicJob(river.PeriodicInterval(q.options.Interval),
-		func() (river.JobArgs, *river.InsertOpts) { return tick{}, &river.InsertOpts{Queue: upkeepQueue} }, nil)
+		func() (river.JobArgs, *river.InsertOpts) {
+			return tick{}, &river.InsertOpts{Queue: upkeepQueue, Priority: timerPriority}
+		}, nil)
 	size := river.QueueConfig{MaxWorkers: q.options.Workers}
 	return &river.Config{
 		Logger: log, Workers: workers, PeriodicJobs: []*river.PeriodicJob{timer},
@@ -173,12 +183,12 @@ func (q *Queue) schedule(ctx context.Context, tx *store.Tx, tasks ...store.Task)
 }
 
 func turnOf(task store.Task) river.InsertManyParams {
-	args, options := turn{Key: task.Key()}, &river.InsertOpts{Queue: upkeepQueue, Priority: 1}
+	args, options := turn{Key: task.Key()}, &river.InsertOpts{Queue: upkeepQueue, Priority: requestPriority}
 	if task.Ref != "" {
 		args.Share, options.Queue = task.Repo, checksQueue
 	}
 	if task.Background {
-		options.Priority = 2
+		options.Priority = backgroundPriority
 	}
 	return river.InsertManyParams{Args: args, InsertOpts: options}
 }

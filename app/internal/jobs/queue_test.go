@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
+
 	"github.com/dibs/dibs/app/internal/store"
 	"github.com/dibs/dibs/app/internal/store/storetest"
 )
@@ -246,5 +249,31 @@ func TestTaskOfADeadServerIsTakenOver(t *testing.T) {
 		}
 		resumed.end <- nil
 		b.wantIdle()
+	})
+}
+
+func TestTheTimerWaitsForBackgroundTasks(t *testing.T) {
+	withQueue(t, func(t *testing.T, b *bench) {
+		b.reopen(func(options *Options) {
+			options.Workers, options.Interval, options.Periodic = 1, 100*time.Millisecond, store.Task{Kind: "reconcile"}
+			options.Grace = time.Millisecond // the last attempt never ends
+		})
+		b.run()
+		busy := b.next()
+		b.add(store.Task{Kind: "sweep", Background: true})
+		waiting := river.NewJobListParams().Kinds(tick{}.Kind()).States(rivertype.JobStateAvailable)
+		for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+			ticks, err := b.client.JobList(t.Context(), waiting)
+			if err != nil || time.Now().After(deadline) {
+				t.Fatalf("no tick waits: %v", err)
+			}
+			if len(ticks.Jobs) > 0 {
+				break
+			}
+		}
+		busy.end <- nil
+		if next := b.next(); next.Kind != "sweep" {
+			t.Errorf("the timer's task %s went first", next.Kind)
+		}
 	})
 }
