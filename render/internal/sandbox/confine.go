@@ -17,8 +17,6 @@ const (
 	maxStack = 128 << 20
 	// Renders make much short-lived garbage, so collecting less often saves a quarter of their time.
 	gcPercent = 400
-	// outOfMemory is what the Go runtime prints too.
-	outOfMemory = "out of memory"
 )
 
 var errNoNetwork = errors.New("a render has no network")
@@ -42,9 +40,9 @@ func confine(bounds limits.Limits) {
 func watchMemory(limit uint64) {
 	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	for range time.Tick(10 * time.Millisecond) {
-		if metrics.Read(sample); sample[0].Value.Uint64() > limit {
-			_, _ = os.Stderr.WriteString(outOfMemory)
-			os.Exit(2)
+		metrics.Read(sample)
+		if sample[0].Value.Uint64() > limit {
+			os.Exit(exitRuntime) // As the runtime does when it is refused memory.
 		}
 	}
 }

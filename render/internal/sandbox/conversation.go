@@ -17,8 +17,9 @@ type conversation struct {
 	resolve vfs.Resolver
 	// trees holds all that the job may read.
 	trees map[string]vfs.Tree
-	// late is set when the worker was killed at the deadline.
-	late bool
+	// patience is the wall limit, and late is set when the worker was killed at it.
+	patience time.Duration
+	late     bool
 }
 
 func (c *conversation) run(ctx context.Context, job order) (Outcome, error) {
@@ -31,18 +32,18 @@ func (c *conversation) run(ctx context.Context, job order) (Outcome, error) {
 		return Outcome{}, err
 	case outcome.Result != nil:
 	case c.late:
-		outcome.Runaway = c.limits.RenderTime.Exceeded()
+		outcome.Runaway = fmt.Errorf("the renderer stalled and was stopped after %.0f s; is the machine overloaded?", c.patience.Seconds())
+		outcome.Stalled = true
 	default:
-		if outcome.Runaway = c.causeOfDeath(c.limits); errors.Is(outcome.Runaway, errKilled) {
-			return Outcome{}, errKilled
-		}
+		outcome.Runaway = causeOfDeath(c.wait(), &c.stderr, c.limits)
+		outcome.Stalled = errors.Is(outcome.Runaway, errKilled)
 	}
 	return outcome, nil
 }
 
-// serve answers the worker until it is done or gone. The deadline's clock stands still during downloads.
+// serve answers the worker until it is done or gone. The wall limit's clock stands still during downloads.
 func (c *conversation) serve(ctx context.Context, job order) (outcome Outcome, err error) {
-	deadline := time.Now().Add(c.limits.RenderTime.Duration())
+	deadline := time.Now().Add(c.patience)
 	timer := time.AfterFunc(time.Until(deadline), c.kill)
 	defer func() { c.late = c.late || !timer.Stop() }()
 	for alive := c.send(job) == nil; alive; {

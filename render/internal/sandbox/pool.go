@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"time"
 
@@ -13,9 +14,14 @@ import (
 // slowAfter is when a job gives its place to the next, so that runaways and downloads do not hold up other checks.
 const slowAfter = time.Second
 
+// wallFactor is how many times its CPU time a job may take on the clock. Only a stalled machine gets there.
+const wallFactor = 10
+
 // Pool starts workers as they are needed, and reuses them.
 type Pool struct {
 	limits limits.Limits
+	// patience is the wall limit of a job.
+	patience time.Duration
 	// quick and slow hold a token for each running job.
 	quick, slow chan struct{}
 
@@ -26,7 +32,10 @@ type Pool struct {
 
 // NewPool returns a pool that runs size jobs at a time, and twice as many slow ones beside them.
 func NewPool(size int, bounds limits.Limits) *Pool {
-	return &Pool{limits: bounds, quick: make(chan struct{}, size), slow: make(chan struct{}, 2*size)}
+	return &Pool{
+		limits: bounds, patience: wallFactor * min(bounds.RenderTime.Duration(), math.MaxInt64/wallFactor),
+		quick: make(chan struct{}, size), slow: make(chan struct{}, 2*size),
+	}
 }
 
 // Size returns the number of quick jobs that run at a time.
@@ -38,6 +47,9 @@ type Outcome struct {
 	Reads  []vfs.Read
 	// Runaway is set instead of Result when the job had to be stopped, or brought its worker down.
 	Runaway error
+	// Stalled is set beside Runaway when the machine is to blame and not the job, so that another run may work:
+	// the job passed its wall limit with CPU time to spare, or its worker was killed from outside.
+	Stalled bool
 }
 
 // Run runs a job on a tree. An error means that dibs failed, not the job.
@@ -52,7 +64,9 @@ func (p *Pool) Run(ctx context.Context, job []byte, tree vfs.Tree, resolve vfs.R
 		if err != nil {
 			return Outcome{}, err
 		}
-		talk := conversation{process: worker, limits: p.limits, resolve: resolve, trees: map[string]vfs.Tree{tree.ID(): tree}}
+		talk := conversation{
+			process: worker, limits: p.limits, patience: p.patience, resolve: resolve, trees: map[string]vfs.Tree{tree.ID(): tree},
+		}
 		outcome, err := talk.run(ctx, order{Job: job, Tree: tree.ID()})
 		if err == nil && outcome.Runaway == nil && !talk.late {
 			p.release(worker)
@@ -60,10 +74,16 @@ func (p *Pool) Run(ctx context.Context, job []byte, tree vfs.Tree, resolve vfs.R
 		}
 		worker.stop()
 		// Earlier jobs may have worn the worker out, so only a fresh one's death counts.
-		if died := errors.Is(err, errKilled) || outcome.Runaway != nil && !talk.late; !died || !reused {
+		died := outcome.Runaway != nil && !talk.late && !p.outOfTime(outcome)
+		if !died || !reused {
 			return outcome, err
 		}
 	}
+}
+
+func (p *Pool) outOfTime(outcome Outcome) bool {
+	past, ok := errors.AsType[*limits.Error](outcome.Runaway)
+	return ok && past.Limit == p.limits.RenderTime
 }
 
 // enter waits for a place, and returns the function that gives it up.

@@ -60,6 +60,19 @@ func act(fs *vfs.FS, verb, argument string) any {
 	case "hang":
 		fs.Stat("cause")
 		time.Sleep(time.Hour)
+	case "spin":
+		fs.Stat("cause")
+		for cpuTime() < time.Hour {
+			runtime.Gosched()
+		}
+	case "work":
+		for until := cpuTime() + 400*time.Millisecond; cpuTime() < until; {
+			runtime.Gosched()
+		}
+	case "wait":
+		time.Sleep(1500 * time.Millisecond)
+	case "die":
+		die(argument)
 	}
 	return nil
 }
@@ -68,6 +81,7 @@ func newTestPool(t *testing.T, seconds int64) *Pool {
 	bounds := limits.Default()
 	bounds.RenderTime.Max = seconds
 	pool := NewPool(1, bounds)
+	pool.patience = time.Hour // The machine may be busy.
 	t.Cleanup(pool.Close)
 	return pool
 }
@@ -98,17 +112,37 @@ func TestAWorkerIsReusedUntilItDies(t *testing.T) {
 }
 
 func TestADeadlineKeepsWhatWasRead(t *testing.T) {
-	pool := newTestPool(t, 3)
-	run(t, pool, "pid", nil)
+	pool := newTestPool(t, 1)
+	outcome := run(t, pool, "spin", nil)
+	if !pool.outOfTime(outcome) || outcome.Stalled || len(outcome.Reads) != 1 || outcome.Reads[0].Path != "cause" {
+		t.Errorf("the outcome is %+v", outcome)
+	}
+}
+
+func TestOnlyAJobsOwnCPUTimeCounts(t *testing.T) {
+	pool := newTestPool(t, 1)
+	for _, job := range []string{"wait", "work", "work", "work"} {
+		outcome := run(t, pool, job, nil)
+		if outcome.Runaway != nil {
+			t.Fatalf("%s gave %v", job, outcome.Runaway)
+		}
+	}
+}
+
+func TestAStallIsNotTheJobsFault(t *testing.T) {
+	pool := newTestPool(t, 1)
+	pool.patience = time.Second
 	outcome := run(t, pool, "hang", nil)
-	var past *limits.Error
-	if !errors.As(outcome.Runaway, &past) || len(outcome.Reads) != 1 || outcome.Reads[0].Path != "cause" {
+	if !outcome.Stalled || outcome.Runaway == nil || pool.outOfTime(outcome) {
 		t.Errorf("the outcome is %+v", outcome)
 	}
 }
 
 func TestADownloadDoesNotCountTowardsTheDeadline(t *testing.T) {
-	outcome := run(t, newTestPool(t, 3), "remote slow", func(context.Context, vfs.Remote) (vfs.Mount, error) {
+	pool := newTestPool(t, 3)
+	run(t, pool, "pid", nil)
+	pool.patience = 3 * time.Second
+	outcome := run(t, pool, "remote slow", func(context.Context, vfs.Remote) (vfs.Mount, error) {
 		time.Sleep(4 * time.Second)
 		return vfs.Mount{Tree: vfs.Memory(map[string]string{"file": "content"})}, nil
 	})

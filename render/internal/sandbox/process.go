@@ -1,8 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -80,39 +78,12 @@ func (p *process) stop() {
 	})
 }
 
-// errKilled means that something outside ended the worker, so its job is not to blame.
-var errKilled = errors.New("a render worker was killed from outside; is the machine short of memory?")
-
-// causeOfDeath tells why a worker stopped answering. It never quotes the worker, whose words may hold a secret.
-func (p *process) causeOfDeath(bounds limits.Limits) error {
+// wait returns how a worker that has stopped answering ended.
+func (p *process) wait() syscall.WaitStatus {
 	p.reap.Do(func() {
 		closeAll(p.ends)
 		_ = p.cmd.Wait()
 	})
-	switch {
-	case p.stderr.outOfMemory:
-		return bounds.RenderMemory.Exceeded()
-	case p.stderr.stackOverflow:
-		return errors.New("stopped by a recursion that does not end")
-	case p.cmd.ProcessState.ExitCode() < 0 && !p.stderr.fatal:
-		return errKilled
-	}
-	return errors.New("stopped by a crash of the renderer")
-}
-
-// stderrSigns watches a worker's standard error for the runtime's last words, and keeps nothing else.
-type stderrSigns struct {
-	tail                              []byte
-	outOfMemory, stackOverflow, fatal bool
-}
-
-func (s *stderrSigns) Write(text []byte) (int, error) {
-	const overlap = 32
-	s.tail = append(s.tail, text...)
-	saw := func(sign string) bool { return bytes.Contains(s.tail, []byte(sign)) }
-	s.outOfMemory = s.outOfMemory || saw(outOfMemory) || saw("cannot allocate memory") || saw("failed to create new OS thread")
-	s.stackOverflow = s.stackOverflow || saw("stack overflow")
-	s.fatal = s.fatal || saw("fatal error")
-	s.tail = bytes.Clone(s.tail[max(0, len(s.tail)-overlap):])
-	return len(text), nil
+	status, _ := p.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	return status
 }

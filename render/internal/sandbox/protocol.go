@@ -1,4 +1,4 @@
-// Package sandbox runs renders in worker processes, with a deadline and a memory cap.
+// Package sandbox runs renders in worker processes, with limits on CPU time and memory.
 // A worker has no environment, network or files: it asks its parent for each folder and file.
 package sandbox
 

@@ -31,7 +31,10 @@ func Serve(work Work) {
 			// Each read is sent at once, so that the parent knows what led to a crash.
 			Record: func(read vfs.Read) { parent.must(parent.send(call{Kind: callRead, Read: read})) },
 		})
-		parent.must(parent.send(call{Kind: callDone, Result: work(fs, next.Job)}))
+		stopClock := limitCPU(hello.Limits.RenderTime.Duration())
+		result := work(fs, next.Job)
+		stopClock()
+		parent.must(parent.send(call{Kind: callDone, Result: result}))
 	}
 }
 
