@@ -24,6 +24,8 @@ type Config struct {
 
 	// lines tells where the file sets each key, such as "mode" or "rules.duplicate-route".
 	lines map[string]int
+	// choice picks one of the clusters whose globs match a path equally well. See [Config.Choosing].
+	choice int
 }
 
 // Cluster describes a named cluster.
@@ -52,11 +54,13 @@ type Deploy struct {
 
 // Allow accepts the findings on a subject.
 type Allow struct {
-	// Subject is a glob in which * matches any text.
+	// Subject is a glob in which * matches any text, and \* a star.
 	Subject string `json:"subject"`
 	Reason  string `json:"reason"`
 	// Rule is empty for every rule.
 	Rule string `json:"rule,omitempty"`
+	// Cluster is empty for every cluster.
+	Cluster string `json:"cluster,omitempty"`
 	// Until is the last day, in UTC and as YYYY-MM-DD, on which the entry counts. It is empty for no end.
 	Until string `json:"until,omitempty"`
 	// Line is the entry's line in the repository's file, or 0 if it comes from the organisation's.

@@ -23,21 +23,51 @@ func MatchPath(glob, name string) bool {
 	return false
 }
 
-// ClusterFor returns the cluster whose paths match, or "". Of several, the glob that spells out most wins.
-func (c *Config) ClusterFor(path string) string {
+// ClustersFor returns the clusters whose paths match, sorted. Only the globs that spell out most count.
+func (c *Config) ClustersFor(path string) []string {
 	if c == nil {
-		return ""
+		return nil
 	}
-	best, most := "", -1
+	var best []string
+	most := -1
 	for name, cluster := range c.Clusters {
 		for _, glob := range cluster.Paths {
 			spelled := len(glob) - strings.Count(glob, "*") - strings.Count(glob, "/")
-			if (spelled > most || spelled == most && name < best) && MatchPath(glob, path) {
-				best, most = name, spelled
+			if spelled < most || !MatchPath(glob, path) {
+				continue
 			}
+			if spelled > most {
+				best, most = nil, spelled
+			}
+			best = append(best, name)
 		}
 	}
-	return best
+	slices.Sort(best)
+	return slices.Compact(best)
+}
+
+// ClusterFor returns the first of [Config.ClustersFor], or "".
+func (c *Config) ClusterFor(path string) string {
+	names := c.ClustersFor(path)
+	if len(names) == 0 {
+		return ""
+	}
+	return names[min(c.choice, len(names)-1)]
+}
+
+// Choosing returns a copy whose ClusterFor gives a path's nth cluster, counting from 0, or else its last.
+func (c *Config) Choosing(nth int) *Config {
+	choosing := *c
+	choosing.choice = nth
+	return &choosing
+}
+
+// PathLine returns the line on which a parsed file gives a glob as a cluster's path, or 0.
+func (c *Config) PathLine(glob string) int {
+	if c == nil {
+		return 0
+	}
+	return c.lines["paths."+glob]
 }
 
 // DefaultFor returns Cluster, or "" for an owner that was meant for a cluster which the organisation does not list.
@@ -48,9 +78,9 @@ func (c *Config) DefaultFor(path string) string {
 	return c.Cluster
 }
 
-// Matches reports whether the entry is about a finding, whether or not it has expired.
+// Matches reports whether the entry is about a rule and a subject, on whatever cluster and whether or not it has expired.
 func (a Allow) Matches(rule, subject string) bool {
-	return (a.Rule == "" || a.Rule == rule) && matchText(a.Subject, subject)
+	return (a.Rule == "" || a.Rule == rule) && (a.Subject == subject || matchText(a.Subject, subject))
 }
 
 // Expired reports whether the entry's last day is over.
@@ -58,11 +88,14 @@ func (a Allow) Expired(now time.Time) bool {
 	return a.Until != "" && now.UTC().Format(time.DateOnly) > a.Until
 }
 
+// ExactSubject returns the text for an allow entry that matches one subject and no other.
+func ExactSubject(subject string) string { return strings.ReplaceAll(subject, "*", `\*`) }
+
 // matchText knows only *, because subjects hold ? and brackets themselves.
 func matchText(glob, text string) bool {
-	pieces := strings.Split(glob, "*")
+	pieces := splitAtWildcards(glob)
 	if len(pieces) == 1 {
-		return glob == text
+		return pieces[0] == text
 	}
 	text, ok := strings.CutPrefix(text, pieces[0])
 	for _, piece := range pieces[1 : len(pieces)-1] {
@@ -71,4 +104,18 @@ func matchText(glob, text string) bool {
 		}
 	}
 	return ok && strings.HasSuffix(text, pieces[len(pieces)-1])
+}
+
+// splitAtWildcards returns the literal texts around each * that no backslash precedes.
+func splitAtWildcards(glob string) []string {
+	var pieces []string
+	for _, piece := range strings.Split(glob, "*") {
+		last := len(pieces) - 1
+		if last >= 0 && strings.HasSuffix(pieces[last], `\`) {
+			pieces[last] = strings.TrimSuffix(pieces[last], `\`) + "*" + piece
+		} else {
+			pieces = append(pieces, piece)
+		}
+	}
+	return pieces
 }

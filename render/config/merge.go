@@ -25,6 +25,9 @@ func (o *Org) For(repo string, own *Config) *Config {
 	for _, key := range locked {
 		mine.dropLocked(key)
 	}
+	if slices.Contains(locked, "cluster") || slices.Contains(locked, "clusters") {
+		mine.dropDeployClusters(merged)
+	}
 	if o != nil && len(o.layers) > 0 && len(o.layers[0].Settings.Clusters) > 0 {
 		if mine.keepListed(merged) {
 			merged.Cluster = ""
@@ -108,6 +111,26 @@ func (c *Config) dropLocked(key string) {
 		})
 	}
 	delete(c.lines, key)
+}
+
+// dropDeployClusters leaves it to the organisation where the deploys entries go.
+func (c *Config) dropDeployClusters(org *Config) {
+	for i, deploy := range c.Deploys {
+		given := org.ClustersFor(deploy.Path)
+		if len(given) == 0 {
+			given = []string{org.Cluster}
+		}
+		agrees := len(given) == 1 && given[0] == cmp.Or(org.listedName(deploy.Cluster), deploy.Cluster)
+		if deploy.Cluster == "" || agrees {
+			continue
+		}
+		c.Deploys[i].Cluster = ""
+		c.Notices = append(c.Notices, Notice{
+			Line:   max(deploy.Line, 1),
+			Reason: `this entry's "cluster" has no effect, because the organisation's dibs.yaml locks the clusters`,
+			Remedy: "Remove it, or have the entry added to the organisation's file",
+		})
+	}
 }
 
 var globCharacter = regexp.MustCompile(`[*?\[\]{}]`)

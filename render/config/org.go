@@ -124,6 +124,11 @@ func (o *Org) Registers(repo string) bool {
 	return registered
 }
 
+// Locks reports whether a repository's own file may not set a key, such as "allow".
+func (o *Org) Locks(repo, key string) bool {
+	return slices.ContainsFunc(o.layersFor(repo), func(l layer) bool { return slices.Contains(l.Locked, key) })
+}
+
 // layersFor compares owners only if both the glob and the repository's name have one.
 func (o *Org) layersFor(repo string) []layer {
 	if o == nil {

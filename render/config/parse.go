@@ -16,7 +16,7 @@ var (
 	repoKeys    = []string{"cluster", "clusters", "deploys", "ignore", "allow", "rules", "mode"}
 	clusterKeys = []string{"paths", "aliases", "labels", "vars"}
 	deployKeys  = []string{"path", "release", "namespace", "values", "cluster"}
-	allowKeys   = []string{"subject", "reason", "rule", "until"}
+	allowKeys   = []string{"subject", "reason", "rule", "cluster", "until"}
 	modes       = []string{"enforce", "observe"}
 	severities  = []string{"off", "notice", "warning", "error"}
 	ruleNames   = []string{
@@ -89,8 +89,13 @@ func (r *reader) clusters(c *Config, node *yaml.Node) {
 	for _, e := range r.entries(node, "clusters") {
 		fields := r.fields(e.value, "a cluster", clusterKeys)
 		c.lines["clusters."+e.key] = e.line
+		glob := func(item *yaml.Node) string {
+			clean := r.glob(item)
+			c.lines["paths."+clean] = item.Line
+			return clean
+		}
 		c.Clusters = with(c.Clusters, e.key, Cluster{
-			Paths:   each(r, fields["paths"], "paths", r.glob),
+			Paths:   each(r, fields["paths"], "paths", glob),
 			Aliases: each(r, fields["aliases"], "aliases", alias),
 			Labels:  r.textMap(fields["labels"], "labels"),
 			Vars:    r.textMap(fields["vars"], "vars"),
@@ -134,6 +139,7 @@ func (r *reader) allow(node *yaml.Node) Allow {
 		Subject: r.required(fields["subject"], node.Line, "the subject of this allow entry"),
 		Reason:  r.required(fields["reason"], node.Line, "the reason for this allow entry"),
 		Rule:    r.choice(fields["rule"], "rule", ruleNames),
+		Cluster: r.optional(fields["cluster"], "the cluster's name"),
 		Until:   r.optional(fields["until"], "until"),
 		Line:    node.Line,
 	}
