@@ -86,6 +86,8 @@ type Repo struct {
 	URL, Branch string
 	// Private repositories are not read for the renders of others that are not.
 	Private bool
+	// Archived repositories no longer change, but what they applied may still run.
+	Archived bool
 	// Snapshot is read only as far as a render needs it.
 	Snapshot *Snapshot
 	// Index is the last one that was made. A peer's is used as it is, unless it renders the repository being loaded.
@@ -103,7 +105,10 @@ type Org struct {
 }
 
 func (r Repo) internal() world.Repo {
-	repo := world.Repo{Name: r.Name, URL: r.URL, Branch: r.Branch, Private: r.Private, Problem: r.Problem, Index: r.Index.internal()}
+	repo := world.Repo{
+		Name: r.Name, URL: r.URL, Branch: r.Branch, Private: r.Private, Archived: r.Archived,
+		Problem: r.Problem, Index: r.Index.internal(),
+	}
 	if r.Snapshot != nil {
 		repo.Tree = r.Snapshot.tree
 	}

@@ -19,6 +19,8 @@ type World struct {
 type Repository struct {
 	Name    string
 	Private bool
+	// Retired is set for an archived repository that no deployer of a live one names.
+	Retired bool
 	Config  *config.Config
 	// Owners have true ids and named clusters. Those that Cartographer and HNC stand for come last.
 	Owners []*inventory.Owner
@@ -41,8 +43,9 @@ func newWorld(loaded *world.World) *World {
 	w := &World{world: loaded}
 	for _, m := range loaded.Members() {
 		w.repos = append(w.repos, &Repository{
-			Name: m.Name, Private: m.Private, Config: m.Index.Config, Owners: m.Owners(), Unrendered: m.Unrendered(),
-			Notes: slices.Clip(m.Index.Notes), Remarks: m.Remarks, Skipped: m.Skipped(), ConfigError: m.Index.ConfigError, Problem: m.Problem,
+			Name: m.Name, Private: m.Private, Retired: loaded.Retired(m), Config: m.Index.Config,
+			Owners: m.Owners(), Unrendered: m.Unrendered(), Notes: slices.Clip(m.Index.Notes), Remarks: m.Remarks,
+			Skipped: m.Skipped(), ConfigError: m.Index.ConfigError, Problem: m.Problem,
 		})
 	}
 	return w

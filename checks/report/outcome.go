@@ -13,6 +13,15 @@ func (r *Report) newFindings(severity Severity) []Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Status != New || f.Severity != severity })
 }
 
+// CountQuieted returns the number of errors and warnings that the change brings, and quiets in its own configuration.
+func (r *Report) CountQuieted() int { return len(r.quieted()) }
+
+func (r *Report) quieted() []Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool {
+		return f.Status != New || f.Severity == Error || f.SilencedFrom != Error && f.SilencedFrom != Warning
+	})
+}
+
 // CountUnchecked returns the number of owners and files that the change touches, and that could not be checked.
 func (r *Report) CountUnchecked() int {
 	count := 0
@@ -30,7 +39,10 @@ func (r *Report) Title() string {
 	if !r.Compared {
 		title = "No collisions"
 	}
-	if errors := r.newFindings(Error); len(errors) > 0 {
+	errors, quieted := r.newFindings(Error), r.quieted()
+	warnings := slices.DeleteFunc(r.newFindings(Warning), func(f Finding) bool { return f.SilencedFrom != "" })
+	switch {
+	case len(errors) > 0:
 		noun := "collision"
 		if slices.ContainsFunc(errors, func(f Finding) bool { return !f.Collision }) {
 			noun = "error"
@@ -39,7 +51,12 @@ func (r *Report) Title() string {
 		if r.Observe {
 			title += " (observe mode)"
 		}
-	} else if warnings := r.newFindings(Warning); len(warnings) > 0 {
+	case len(quieted) > 0:
+		title = "Accepted by this change's .dibs.yaml: " + firstOf(quieted)
+		if len(warnings) > 0 {
+			title += "; " + r.headline(warnings, "warning")
+		}
+	case len(warnings) > 0:
 		title = r.headline(warnings, "warning")
 	}
 	if unchecked := r.CountUnchecked(); unchecked > 0 {
@@ -52,11 +69,14 @@ func (r *Report) headline(findings []Finding, noun string) string {
 	if r.Compared {
 		noun = "new " + noun
 	}
-	title := count(len(findings), noun) + ": " + findings[0].Title
-	if len(findings) > 1 {
-		title += fmt.Sprintf(" and %d more", len(findings)-1)
+	return count(len(findings), noun) + ": " + firstOf(findings)
+}
+
+func firstOf(findings []Finding) string {
+	if len(findings) == 1 {
+		return findings[0].Title
 	}
-	return title
+	return fmt.Sprintf("%s and %d more", findings[0].Title, len(findings)-1)
 }
 
 func count(n int, noun string) string {

@@ -57,8 +57,10 @@ type Finding struct {
 	// Message says what will happen and who is involved. Help says how to fix it. Code is set in backticks.
 	Message string `json:"message"`
 	Help    string `json:"help"`
-	// Silenced says how the change itself turned the finding into a notice.
+	// Silenced says how the change's own edit of the configuration lowers the finding.
 	Silenced string `json:"silenced,omitempty"`
+	// SilencedFrom is the severity that the finding would have without that edit.
+	SilencedFrom Severity `json:"silencedFrom,omitempty"`
 	// Locations start with those in the repository under check, changed files first.
 	Locations []Location `json:"locations"`
 }

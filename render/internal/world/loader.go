@@ -101,7 +101,7 @@ func (l *Loader) progress(started, done int) {
 // Repo is a repository at one commit.
 type Repo struct {
 	Name, URL, Branch string
-	Private           bool
+	Private, Archived bool
 	// Tree is nil if the repository could not be read.
 	Tree vfs.Tree
 	// Index is the last one that was made, if any.
