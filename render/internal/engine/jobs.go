@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/dibs/dibs/render/inventory"
+import (
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/inventory"
+)
 
 // Plain reads YAML and JSON files as kubectl does.
 type Plain struct {
@@ -37,6 +40,8 @@ type Helm struct {
 	Namespace string `json:"namespace,omitempty"`
 	// Values come weakest first.
 	Values []Values `json:"values,omitempty"`
+	// FluxValues merges Values as helm-controller does. The last layer then holds the HelmRelease's inline values.
+	FluxValues bool `json:"fluxValues,omitempty"`
 	// ReplaceDefaults drops the chart's own values.yaml.
 	ReplaceDefaults bool `json:"replaceDefaults,omitempty"`
 	// Lacks, if set, tells of values that dibs does not have, and that excuse a failure which values could cure.
@@ -48,6 +53,31 @@ type Helm struct {
 	KeepTests   bool     `json:"keepTests,omitempty"`
 	KubeVersion string   `json:"kubeVersion,omitempty"`
 	APIVersions []string `json:"apiVersions,omitempty"`
+	// ServedAPIs adds what a live cluster serves to APIVersions. SkipDefaultAPIs leaves out Helm's own list,
+	// which has no kinds, and has versions that Kubernetes has removed.
+	ServedAPIs      bool `json:"servedAPIs,omitempty"`
+	SkipDefaultAPIs bool `json:"skipDefaultAPIs,omitempty"`
+	// PostRender, if set, says what kustomize goes on to read. It refuses a repeated map key or id.
+	PostRender PostRender `json:"postRender,omitempty"`
+}
+
+// PostRender is Helm's strategy for handing a chart's hooks to a post-renderer.
+type PostRender string
+
+// Hooks go with the other objects, apart from them, or not at all.
+const (
+	PostRenderCombined PostRender = "combined"
+	PostRenderSeparate PostRender = "separate"
+	PostRenderNoHooks  PostRender = "nohooks"
+)
+
+// Stream returns which run of the post-renderer gets a templated object, 0 or 1, and false if none does.
+func (p PostRender) Stream(body map[string]any) (stream int, ok bool) {
+	isHook := manifest.Get(body, "metadata", "annotations", "helm.sh/hook") != nil
+	if isHook && p != PostRenderCombined {
+		return 1, p == PostRenderSeparate
+	}
+	return 0, p != ""
 }
 
 // Lack is why a chart's values may be incomplete, and what to do about it.

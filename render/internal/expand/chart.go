@@ -53,13 +53,15 @@ func RenderChart(tree *vfs.FS, engines engine.Set, job engine.Helm, remedy strin
 		return value, true
 	})
 	out := engines.Helm(tree, on)
-	if failures := errorsOf(out); failures != nil {
+	failures := errorsOf(out)
+	if failures != nil {
 		// A text such as ${HOME} may be meant as it stands. It excuses nothing if the chart fails just so without it.
 		without := withValues(job, func([]string, string) (any, bool) { return nil, true })
 		if !slices.Equal(failures, errorsOf(engines.Helm(tree, without))) {
 			Excuse(&out, "some values are not in Git, and without them the chart fails", remedy)
 		}
-	} else if deciding != nil && keepCommon(&out, engines.Helm(tree, off)) {
+	}
+	if deciding != nil && keepCommon(&out, engines.Helm(tree, off)) && failures == nil {
 		slices.Sort(deciding)
 		out.Notes = append(out.Notes, inventory.Note{
 			Kind: inventory.Unrendered, Remedy: remedy,

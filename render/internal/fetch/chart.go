@@ -3,6 +3,7 @@ package fetch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -62,6 +63,17 @@ func (s *Session) chartFromIndex(ctx context.Context, client *http.Client, repos
 	case len(digest) != len(digestOf(nil)):
 		return s.chartWithoutDigest(ctx, client, location)
 	}
+	b, err := s.chartWithDigest(ctx, client, repository, location, digest)
+	if errors.Is(err, errOtherDigest) {
+		// Helm and Flux install such a chart all the same. It only cannot be cached under that digest.
+		return s.chartWithoutDigest(ctx, client, location)
+	}
+	return b, err
+}
+
+var errOtherDigest = errors.New("the archive has another digest than the index gives")
+
+func (s *Session) chartWithDigest(ctx context.Context, client *http.Client, repository, location, digest string) (*bundle, error) {
 	return s.cached(ctx, s.store.key("chart", repository, digest), func(ctx context.Context, into *builder) error {
 		// Some servers label a .tgz as gzip-encoded, and it must not be decoded before its digest is taken.
 		response, err := get(ctx, client, location, http.Header{"Accept-Encoding": {"identity"}})
@@ -74,7 +86,7 @@ func (s *Session) chartFromIndex(ctx context.Context, client *http.Client, repos
 			return err
 		}
 		if digestOf(archive) != digest {
-			return digestMismatch()
+			return errOtherDigest
 		}
 		return into.unpack(archive, true)
 	})

@@ -34,10 +34,6 @@ func (f *failure) Error() string { return f.cause }
 
 func invalid(cause string) error { return &failure{cause: cause, remedy: checkSource} }
 
-func digestMismatch() *failure {
-	return &failure{cause: "its content does not match the published digest", remedy: "Try again later, or have it published again", transient: true}
-}
-
 func (s *Session) unavailable(remote vfs.Remote, err error) *vfs.UnavailableError {
 	f := s.explain(remote.Kind, err)
 	return &vfs.UnavailableError{Reason: describe(remote) + " could not be downloaded: " + f.cause, Remedy: f.remedy, Transient: f.transient}
@@ -82,7 +78,8 @@ func (s *Session) explain(kind vfs.RemoteKind, err error) *failure {
 	case errors.Is(err, errdef.ErrInvalidReference):
 		return &failure{cause: "that is no valid OCI reference", remedy: checkSource}
 	case errors.Is(err, content.ErrMismatchedDigest), errors.Is(err, content.ErrTrailingData):
-		return digestMismatch()
+		const remedy = "Try again later, or have it published again"
+		return &failure{cause: "its content does not match the published digest", remedy: remedy, transient: true}
 	case isCertificateError(err):
 		return &failure{cause: "the host's certificate is not trusted", remedy: "Add its authority to the system's, or name it in SSL_CERT_FILE"}
 	case notTLS(err):

@@ -58,7 +58,7 @@ func TestExactVersionIsPinnedForAWhile(t *testing.T) {
 	expire := func() {
 		store := session(t, f, false).store
 		var last pin
-		key := store.key("pin", "chart", repo.URL+"/charts", "web", "1.0.0", "", "")
+		key := store.key("pin", "chart", repo.URL+"/charts", "web", "1.0.0", "", "", "")
 		store.recall(key, &last)
 		store.remember(key, pin{Bundle: last.Bundle, At: time.Now().Add(-2 * pinLife)})
 	}
@@ -229,9 +229,6 @@ func TestLimitsAndBadAnswers(t *testing.T) {
 	bounds := limits.Default()
 	bounds.ArchiveSize.Max = 1
 	repo, s := newSite(t, httptest.NewServer), session(t, New(Options{Limits: bounds}), false)
-	repo.publish("1.0.0")
-	repo.put("/charts/web-1.0.0.tgz", chartArchive("swapped"))
-	wantUnavailable(t, s, repo.chart("1.0.0"), "does not match the published digest", true)
 	for cause, packed := range map[string]string{
 		"DIBS_MAX_ARCHIVE_MB":            archive("web/Chart.yaml", strings.Repeat("0", 2<<20)),
 		"archive size, 1 MiB":            strings.Repeat("0", 2<<20),

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -82,14 +84,10 @@ func (s *Session) pull(ctx context.Context, reference registry.Reference, remote
 	if err != nil {
 		return nil, err
 	}
-	chart := remote.Kind == vfs.Chart
-	i := slices.IndexFunc(layers, func(layer ocispec.Descriptor) bool {
-		return !chart || layer.MediaType == "application/vnd.cncf.helm.chart.content.v1.tar+gzip" || layer.MediaType == "application/tar+gzip"
-	})
-	if i < 0 {
-		return nil, invalid("it is no " + string(remote.Kind) + ", as it has no layer with the content")
+	layer, err := pickLayer(layers, remote)
+	if err != nil {
+		return nil, err
 	}
-	layer := layers[i]
 	return s.cached(ctx, s.store.key("layer", string(remote.Kind), reference.String(), layer.Digest.String()), func(ctx context.Context, into *builder) error {
 		if layer.Size > into.room() {
 			return into.limit.Exceeded()
@@ -98,8 +96,24 @@ func (s *Session) pull(ctx context.Context, reference registry.Reference, remote
 		if err != nil {
 			return err
 		}
-		return into.unpack(archive, chart)
+		return into.unpack(archive, remote.Kind == vfs.Chart)
 	})
+}
+
+func pickLayer(layers []ocispec.Descriptor, remote vfs.Remote) (ocispec.Descriptor, error) {
+	var wanted []string
+	lack := "it is no " + string(remote.Kind) + ", as it has no layer with the content"
+	if remote.Layer != "" {
+		wanted, lack = []string{remote.Layer}, "it has no layer of the media type "+remote.Layer
+	} else if remote.Kind == vfs.Chart {
+		wanted = []string{"application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"}
+	}
+	for _, layer := range layers {
+		if wanted == nil || slices.Contains(wanted, layer.MediaType) {
+			return layer, nil
+		}
+	}
+	return ocispec.Descriptor{}, invalid(lack)
 }
 
 // inRegistry is a question about a repository: its tags, or the layers of one.
@@ -129,9 +143,15 @@ func (s *Session) pickTag(ctx context.Context, repository *orasremote.Repository
 	if err != nil || remote.Range == "" && slices.Contains(tags, wanted) {
 		return wanted, err
 	}
-	versions := make([]string, len(tags))
-	for i, tag := range tags {
-		versions[i] = strings.ReplaceAll(tag, "_", "+")
+	filter, err := regexp.Compile(remote.TagFilter)
+	if err != nil {
+		return "", invalid(fmt.Sprintf("the tag filter %q is no regular expression", remote.TagFilter))
+	}
+	var versions []string
+	for _, tag := range tags {
+		if filter.MatchString(tag) {
+			versions = append(versions, strings.ReplaceAll(tag, "_", "+"))
+		}
 	}
 	version, err := highest(versions, cmp.Or(remote.Range, wanted))
 	return strings.ReplaceAll(version, "+", "_"), err

@@ -130,7 +130,7 @@ type pin struct {
 // pinned spares the network for an exact version that was resolved lately, and stands in while its host is down.
 // Resolve reports whether the version was exact.
 func (s *Session) pinned(remote vfs.Remote, resolve func() (b *bundle, exact bool, err error)) (*bundle, error) {
-	key := s.store.key("pin", string(remote.Kind), remote.URL, remote.Name, remote.Ref, remote.Range, remote.Subdir)
+	key := s.store.key("pin", string(remote.Kind), remote.URL, remote.Name, remote.Ref, remote.Range, remote.Subdir, remote.Layer)
 	var last pin
 	if s.store.recall(key, &last) && time.Since(last.At).Abs() < pinLife {
 		if b := s.load(last.Bundle); b != nil {

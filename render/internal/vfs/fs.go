@@ -70,6 +70,11 @@ func (f *FS) Editable() bool { return f.mount.Registered }
 // Repo names the repository, if it is another than the one being rendered.
 func (f *FS) Repo() string { return f.mount.Repo }
 
+// SameSource reports whether two trees of one render were opened from the same place.
+func (f *FS) SameSource(other *FS) bool {
+	return f.remote == other.remote || f.mount.Registered && other.mount.Registered && f.mount.Repo == other.mount.Repo
+}
+
 // At returns the location of a line. In downloaded content, that is the line which asked for the download.
 func (f *FS) At(name string, line int) inventory.Location {
 	if origin, ok := f.origins[path.Clean(name)]; ok {

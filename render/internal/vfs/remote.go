@@ -15,7 +15,7 @@ const (
 	// Chart is a Helm chart, unpacked so that Chart.yaml is at the root. URL is an HTTP repository or an
 	// oci:// one, Name the chart in it, and Ref a version or a range. Without Name, URL is the chart itself.
 	Chart RemoteKind = "chart"
-	// Artifact is the unpacked first layer of the OCI artifact at URL. Ref is a tag or a digest.
+	// Artifact is an unpacked layer of the OCI artifact at URL. Ref is a tag or a digest.
 	Artifact RemoteKind = "artifact"
 	// Download is the one file at URL. The tree holds it as DownloadName.
 	Download RemoteKind = "download"
@@ -31,8 +31,12 @@ type Remote struct {
 	Name string     `json:"name,omitempty"`
 	// Ref is, for Git, a branch, a tag, a full reference or a commit. Empty means the default.
 	Ref string `json:"ref,omitempty"`
-	// Range picks the highest tag in a semantic version range instead of Ref, for Git and Artifact.
+	// Range picks the highest tag in a semantic version range instead of Ref, for Git and for an OCI registry.
 	Range string `json:"range,omitempty"`
+	// TagFilter is a regular expression that the tags of an OCI registry must match to count for Range.
+	TagFilter string `json:"tagFilter,omitempty"`
+	// Layer is the media type of the OCI layer to read. Empty means an Artifact's first layer, and a Chart's content.
+	Layer string `json:"layer,omitempty"`
 	// Subdir promises that nothing outside it is read. Paths still start at the repository's root.
 	Subdir string `json:"subdir,omitempty"`
 }

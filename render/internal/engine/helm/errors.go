@@ -24,6 +24,8 @@ type fault struct {
 	syntax bool
 	// values is set if other values could, and cluster if a cluster's answers could.
 	values, cluster bool
+	// unparsed is the template that does not parse, if that is the cause.
+	unparsed *template
 }
 
 func (f *fault) Unwrap() error { return f.error }
@@ -86,13 +88,14 @@ func (r *release) templateFault(err error, refused *string, values map[string]an
 	text := err.Error()
 	failed := &fault{values: true}
 	var where string
+	var outermost *template
 	for _, frame := range framePattern.FindAllStringSubmatch(text, -1) {
 		t := r.templates[frame[1]]
 		if t == nil {
 			continue
 		}
 		line, _ := strconv.Atoi(frame[2])
-		where = cmp.Or(where, fmt.Sprintf("%s:%d", t.name(), line))
+		where, outermost = cmp.Or(where, fmt.Sprintf("%s:%d", t.name(), line)), cmp.Or(outermost, t)
 		if at := located(t.at(line)); at != nil && len(failed.at) < maxAlso && !slices.Contains(failed.at, at[0]) {
 			failed.at = append(failed.at, at[0])
 		}
@@ -104,6 +107,7 @@ func (r *release) templateFault(err error, refused *string, values map[string]an
 		_, cause, _ = strings.Cut(text, "): ")
 		// A token in doubled quotes is a string of the template's.
 		cause, failed.syntax = stringTokenPattern.ReplaceAllString(cause, "a string"), true
+		failed.unparsed = outermost
 	case strings.Contains(text, "rendering template has a nested reference name"):
 		// Missing values make a template fail, but not run away.
 		cause, failed.syntax = "stopped by a recursion of include or tpl that does not end", true
@@ -241,7 +245,7 @@ func outputFault(t *template, output string, err *manifest.SyntaxError) error {
 	return &fault{
 		error:  fmt.Errorf("%s does not render to valid YAML: %s", t.name(), err.Cause),
 		at:     located(t.at(line)),
-		values: bytes.Contains(t.file.Data, []byte("{{")),
+		values: t.hasActions(),
 		syntax: err.Limit,
 	}
 }

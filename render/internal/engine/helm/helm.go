@@ -2,16 +2,16 @@
 package helm
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"hash/crc32"
+	"slices"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/chart/common/util"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
-	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	helmengine "helm.sh/helm/v4/pkg/engine"
 
 	"github.com/dibs/dibs/render/internal/engine"
@@ -19,17 +19,13 @@ import (
 	"github.com/dibs/dibs/render/inventory"
 )
 
-const (
-	// kubeMinor is the Kubernetes version that charts see unless told another. Helm's default follows its build.
-	kubeMinor = 36
-)
-
-// Render renders a chart.
+// Render renders a chart. A broken one yields one note, and the objects of the templates that still render.
 func Render(fs *vfs.FS, job engine.Helm) engine.Output {
 	r := &release{job: job, loader: newLoader(fs)}
 	output, err := r.render()
-	if err != nil {
-		output = engine.Output{Notes: []inventory.Note{r.note(err)}}
+	r.fail(err)
+	if r.failure != nil {
+		output.Notes = []inventory.Note{r.note(r.failure)}
 	}
 	output.Notes = append(output.Notes, r.loader.gaps...)
 	return output
@@ -52,6 +48,8 @@ type release struct {
 	defines      map[string]string
 	// running holds the files that are being executed, outermost first. Only executeRest keeps it.
 	running []string
+	// failure is the first error.
+	failure error
 }
 
 // template is a file of an enabled chart.
@@ -65,6 +63,8 @@ type template struct {
 
 func (t *template) at(line int) inventory.Location { return t.source.folder.at(t.file.Name, line) }
 
+func (t *template) hasActions() bool { return bytes.Contains(t.file.Data, []byte("{{")) }
+
 func (r *release) render() (engine.Output, error) {
 	if err := r.prepare(); err != nil {
 		return engine.Output{}, err
@@ -77,12 +77,13 @@ func (r *release) render() (engine.Output, error) {
 	if err != nil {
 		return engine.Output{}, err
 	}
-	output := engine.Output{Notes: notes}
-	if output.Docs, err = r.crds(); err != nil {
-		return engine.Output{}, err
-	}
+	output := engine.Output{Docs: r.crds(), Notes: notes}
 	r.locate(objects, first.values)
 	r.markRuntimeNames(objects, first)
+	if r.failure != nil {
+		objects = slices.DeleteFunc(objects, (*object).hasHole)
+	}
+	r.refuseRepeatedIDs(objects)
 	for _, object := range objects {
 		output.Docs = append(output.Docs, object.Doc)
 	}
@@ -99,7 +100,7 @@ func (r *release) prepare() (err error) {
 	if r.job.ReplaceDefaults {
 		r.root.chart.Values, r.root.defaults = map[string]any{}, nil
 	}
-	if r.layers, r.values, err = readLayers(r.loader.fs, r.job.Values); err != nil {
+	if r.layers, r.values, err = readLayers(r.loader.fs, r.job); err != nil {
 		return err
 	}
 	if err = r.assemble(); err != nil {
@@ -110,34 +111,6 @@ func (r *release) prepare() (err error) {
 	}
 	r.capabilities, err = r.cluster()
 	return err
-}
-
-// cluster returns what the chart is told about the cluster.
-func (r *release) cluster() (*common.Capabilities, error) {
-	wanted := r.chart.Metadata.KubeVersion
-	version, err := common.ParseKubeVersion(cmp.Or(r.job.KubeVersion, assumedKubeVersion(wanted)))
-	if err != nil {
-		return nil, fmt.Errorf("the Kubernetes version %q is not a version", r.job.KubeVersion)
-	}
-	if r.job.KubeVersion != "" && wanted != "" && !chartutil.IsCompatibleRange(wanted, version.String()) {
-		return nil, r.root.fault("kubeVersion", fmt.Errorf("the chart needs Kubernetes %s, not %s", wanted, version.Version))
-	}
-	capabilities := common.DefaultCapabilities.Copy()
-	capabilities.KubeVersion = *version
-	capabilities.APIVersions = append(append(common.VersionSet{}, common.DefaultVersionSet...), r.job.APIVersions...)
-	return capabilities, nil
-}
-
-// assumedKubeVersion returns the version nearest to the default that a chart accepts, as the real one is unknown.
-func assumedKubeVersion(wanted string) string {
-	for distance := 0; wanted != "" && distance < kubeMinor; distance++ {
-		for _, minor := range []int{kubeMinor - distance, kubeMinor + distance} {
-			if version := fmt.Sprintf("v1.%d.0", minor); chartutil.IsCompatibleRange(wanted, version) {
-				return version
-			}
-		}
-	}
-	return fmt.Sprintf("v1.%d.0", kubeMinor)
 }
 
 // run is one execution of all templates.

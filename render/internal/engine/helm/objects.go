@@ -34,11 +34,16 @@ func (r *release) objects(texts map[string]string) (objects []*object, notes []i
 			parsed := manifest.Parse([]byte(text), nowhere, r.loader.fs.Limits())
 			if parsed.Err != nil {
 				failed := outputFault(t, text, parsed.Err)
-				if len(r.loader.gaps) == 0 || parsed.Err.Limit {
+				switch {
+				case parsed.Err.Limit:
 					return nil, nil, failed
+				case len(r.loader.gaps) > 0:
+					notes = append(notes, r.note(failed))
+				default:
+					r.fail(failed)
 				}
-				notes = append(notes, r.note(failed))
 			}
+			r.refuseRepeatedKeys(t, text, parsed)
 			stray = stray || len(parsed.Others) > 0
 			for _, doc := range parsed.Docs {
 				if doc.Source = nil; r.keeps(doc.Body) {
@@ -94,7 +99,7 @@ func (r *release) keeps(body map[string]any) bool {
 }
 
 // crds reads the crds folders. A chart that is used under several aliases gives its definitions once.
-func (r *release) crds() (docs []manifest.Doc, err error) {
+func (r *release) crds() (docs []manifest.Doc) {
 	seen := map[string]bool{}
 	r.walk(func(c *chart.Chart, s *source) {
 		key := s.chart.Name() + " " + s.chart.Metadata.Version
@@ -104,13 +109,14 @@ func (r *release) crds() (docs []manifest.Doc, err error) {
 		seen[key] = true
 		for _, file := range c.Files {
 			extension := strings.ToLower(path.Ext(file.Name))
-			if err != nil || !strings.HasPrefix(file.Name, "crds/") || !slices.Contains([]string{".yaml", ".yml", ".json"}, extension) {
+			if !strings.HasPrefix(file.Name, "crds/") || !slices.Contains([]string{".yaml", ".yml", ".json"}, extension) {
 				continue
 			}
 			at := func(line int) inventory.Location { return s.folder.at(file.Name, line) }
 			parsed := manifest.Parse(file.Data, at, r.loader.fs.Limits())
 			if parsed.Err != nil {
-				err = &fault{error: fmt.Errorf("%s: %s", file.Name, parsed.Err.Cause), at: located(at(parsed.Err.Line)), syntax: true}
+				cause := fmt.Errorf("%s: %s", file.Name, parsed.Err.Cause)
+				r.fail(&fault{error: cause, at: located(at(parsed.Err.Line)), syntax: true})
 			}
 			for _, doc := range parsed.Docs {
 				if doc.Traits |= inventory.ChartCRD; !s.folder.editable() {
@@ -120,5 +126,5 @@ func (r *release) crds() (docs []manifest.Doc, err error) {
 			}
 		}
 	})
-	return docs, err
+	return docs
 }

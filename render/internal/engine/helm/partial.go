@@ -4,44 +4,134 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
+
+	"github.com/dibs/dibs/render/internal/manifest"
 )
 
 const (
 	// maxDropped bounds the templates that are left out, as each costs a render.
 	maxDropped = 100
+	// maxReparsed bounds the bytes of a broken chart that those renders parse, so that they stay within the deadline.
+	maxReparsed = 32 << 20
 
 	enterFunc, leaveFunc = "dibsEnterFile", "dibsLeaveFile"
 )
 
-// executeRest runs the templates. If a part of the chart is not at hand, it leaves out those that fail without it.
+// executeRest runs the templates, less those that fail. It returns an error only if nothing can be said of the rest.
 func (r *release) executeRest() (*run, error) {
-	if len(r.loader.gaps) == 0 {
-		return r.execute(0)
+	result, err := r.execute(0)
+	if err == nil {
+		return result, nil
 	}
-	// Helm's errors do not always say which file it was executing.
+	if len(r.loader.gaps) == 0 {
+		r.fail(err) // before tracing, which can change the words of a parse error
+	}
+	r.traceFiles()
+	lacking := 0
+	for retries := r.maxRetries(); retries >= 0; retries-- {
+		r.running = nil
+		if result, err = r.execute(0); err == nil {
+			break
+		}
+		failed, located := errors.AsType[*fault](err)
+		if located && len(r.running) > 0 && len(r.loader.gaps) > 0 {
+			lacking++
+		} else {
+			r.fail(err)
+		}
+		if !located || !r.drop(failed) {
+			return nil, err
+		}
+	}
+	if err == nil && lacking > 0 {
+		r.loader.gaps[0].Reason += fmt.Sprintf("; %d of the chart's templates cannot be rendered without what is missing", lacking)
+	}
+	return result, err
+}
+
+// fail keeps the first failure, which is the one that Helm would stop at.
+func (r *release) fail(err error) {
+	if r.failure == nil {
+		r.failure = err
+	}
+}
+
+func (r *release) maxRetries() int {
+	if len(r.loader.gaps) > 0 {
+		return maxDropped
+	}
+	size := 1
+	for _, t := range r.templates {
+		size += len(t.file.Data)
+	}
+	return min(maxDropped, maxReparsed/size)
+}
+
+// traceFiles has each template tell when it runs, as Helm's errors do not always say which file it was executing.
+func (r *release) traceFiles() {
 	for name, t := range r.templates {
 		if !strings.HasPrefix(path.Base(name), "_") {
 			t.replace(t.file.Name, fmt.Appendf(nil, "{{%s %q}}%s{{%s}}", enterFunc, name, t.file.Data, leaveFunc))
 		}
 	}
-	for dropped := 0; ; dropped++ {
-		r.running = nil
-		result, err := r.execute(0)
-		if err == nil && dropped > 0 {
-			r.loader.gaps[0].Reason += fmt.Sprintf("; %d of the chart's templates cannot be rendered without what is missing", dropped)
-		}
-		if _, located := errors.AsType[*fault](err); !located || len(r.running) == 0 || r.templates[r.running[0]] == nil || dropped == maxDropped {
-			return result, err
-		}
-		// As a partial, the file is not executed, but still lends its definitions.
-		t := r.templates[r.running[0]]
-		dir, base := path.Split(t.file.Name)
-		t.replace(dir+"_"+base+".dropped", t.file.Data)
+}
+
+// drop leaves out the template that failed, and reports whether the others can be trusted without it.
+func (r *release) drop(failed *fault) bool {
+	t := failed.unparsed
+	if len(r.running) > 0 {
+		t = r.templates[r.running[0]]
 	}
+	if t == nil || r.changesValues(string(t.file.Data), map[string]bool{}) {
+		return false
+	}
+	content := t.file.Data
+	if failed.unparsed != nil {
+		content = failingDefinitions(content)
+	}
+	// As a partial, the file is not executed, but still lends its definitions.
+	dir, base := path.Split(t.file.Name)
+	if !strings.HasPrefix(base, "_") {
+		base = "_" + base + ".dropped"
+	}
+	t.replace(dir+base, content)
+	return true
+}
+
+var (
+	definitionName = regexp.MustCompile(`\{\{-?\s*(?:define|block)\s+("[^"\\\n]*")`)
+	includedName   = regexp.MustCompile(`\b(?:include|template)\s+"([^"]+)"`)
+	valuesWrite    = regexp.MustCompile(`\b(?:set|unset|(?:mustM|m)erge(?:Overwrite)?)\s+(?:[$.]\s|[$\w.]*\.Values\b)`)
+)
+
+// failingDefinitions stands in for a file that does not parse. Whatever uses one of its definitions fails, and so
+// never takes another chart's definition of that name.
+func failingDefinitions(content []byte) (stubs []byte) {
+	seen := map[string]bool{}
+	for _, match := range definitionName.FindAllSubmatch(content, -1) {
+		if name := string(match[1]); !seen[name] {
+			seen[name] = true
+			stubs = fmt.Appendf(stubs, `{{define %s}}{{fail "its file does not parse"}}{{end}}`, name)
+		}
+	}
+	return stubs
+}
+
+// changesValues reports whether a text, or a definition that it uses, writes to the values that all templates share.
+func (r *release) changesValues(text string, seen map[string]bool) bool {
+	return valuesWrite.MatchString(text) || slices.ContainsFunc(includedName.FindAllStringSubmatch(text, -1), func(match []string) bool {
+		name := match[1]
+		if seen[name] {
+			return false
+		}
+		seen[name] = true
+		return r.changesValues(r.definition(name), seen)
+	})
 }
 
 // replace gives Helm another file in the template's place.
@@ -49,4 +139,11 @@ func (t *template) replace(name string, content []byte) {
 	if i := slices.IndexFunc(t.chart.Templates, func(f *common.File) bool { return f.Name == t.file.Name }); i >= 0 {
 		t.chart.Templates[i] = &common.File{Name: name, Data: content}
 	}
+}
+
+// hasHole reports whether an object's id lacks a part. Where a chart fails, that may be the value that it fails for.
+func (o *object) hasHole() bool {
+	id := manifest.ID(o.Body)
+	wantsNamespace := o.head != nil && strings.Contains(o.head.namespace.text, ".Values")
+	return id.Name == "" || unfinished(id) || wantsNamespace && manifest.String(o.Body, "metadata", "namespace") == ""
 }

@@ -52,6 +52,8 @@ func (o *object) mayNameNamespace() bool {
 
 // otherIDs returns the ids of a second render, or nil if it fails.
 func (r *release) otherIDs() []inventory.ID {
+	// What fails only with other stand-ins is no failure of the chart.
+	defer func(failure error) { r.failure = failure }(r.failure)
 	second, err := r.execute(1)
 	if err != nil {
 		return nil

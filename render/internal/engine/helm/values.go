@@ -43,27 +43,60 @@ func parseLayer(name string, content []byte, at func(int) inventory.Location) (*
 }
 
 // readLayers returns the layers and what they come to.
-func readLayers(tree *vfs.FS, given []engine.Values) ([]*layer, map[string]any, error) {
+func readLayers(tree *vfs.FS, job engine.Helm) ([]*layer, map[string]any, error) {
 	var layers []*layer
-	merged := map[string]any{}
-	for _, values := range given {
+	for _, values := range job.Values {
 		next, err := readLayer(tree, values)
 		if err != nil {
 			return nil, nil, err
 		}
 		layers = append(layers, next)
-		if values.Set == "" && values.SetString == "" {
-			merged = helmloader.MergeMaps(merged, next.values)
-			continue
-		}
-		// An assignment may change one item of an earlier layer's list, which must stay as it is.
-		merged = table(clone(merged))
-		if err := assign(values, merged); err != nil {
-			return nil, nil, &fault{error: err, at: located(values.At)}
+	}
+	merge := mergeAsHelm
+	if job.FluxValues {
+		merge = mergeAsFlux
+	}
+	merged, err := merge(job.Values, layers)
+	return layers, merged, err
+}
+
+func mergeAsHelm(given []engine.Values, layers []*layer) (map[string]any, error) {
+	merged := map[string]any{}
+	for i, values := range given {
+		if !isAssignment(values) {
+			merged = helmloader.MergeMaps(merged, layers[i].copy())
+		} else if err := assign(values, merged); err != nil {
+			return nil, err
 		}
 	}
-	return layers, merged, nil
+	return merged, nil
 }
+
+// mergeAsFlux follows ChartValuesFromReferences of fluxcd/pkg, which merges the inline values before each assignment
+// and again at the end. It does not copy them, so an assignment that lands in one of their maps outlasts the last merge.
+func mergeAsFlux(given []engine.Values, layers []*layer) (map[string]any, error) {
+	last := len(layers) - 1
+	files, merged, inline := map[string]any{}, map[string]any{}, layers[last].copy()
+	for i, values := range given[:last] {
+		switch {
+		case values.File != "":
+			files = helmloader.MergeMaps(files, layers[i].copy())
+		case isAssignment(values):
+			merged = helmloader.MergeMaps(merged, inline)
+			if err := assign(values, merged); err != nil {
+				return nil, err
+			}
+		default:
+			merged = helmloader.MergeMaps(merged, layers[i].copy())
+		}
+	}
+	return helmloader.MergeMaps(files, helmloader.MergeMaps(merged, inline)), nil
+}
+
+func isAssignment(values engine.Values) bool { return values.Set != "" || values.SetString != "" }
+
+// copy returns values that an assignment may change.
+func (l *layer) copy() map[string]any { return table(clone(l.values)) }
 
 func readLayer(tree *vfs.FS, given engine.Values) (*layer, error) {
 	switch {
@@ -87,7 +120,7 @@ func readLayer(tree *vfs.FS, given engine.Values) (*layer, error) {
 	}
 	inline := &layer{values: map[string]any{}, at: func(int) inventory.Location { return given.At }}
 	if given.Map == nil {
-		_ = assign(given, inline.values) // readLayers does it again, and reports the error
+		_ = assign(given, inline.values) // merging does it again, and reports the error
 		return inline, nil
 	}
 	// Tools hand Helm such values as text, so numbers become floats.
@@ -101,7 +134,7 @@ func readLayer(tree *vfs.FS, given engine.Values) (*layer, error) {
 // assign applies --set or --set-string. Helm's own errors quote the values.
 func assign(given engine.Values, values map[string]any) error {
 	if strvals.ParseInto(given.Set, values) != nil || strvals.ParseIntoString(given.SetString, values) != nil {
-		return errors.New("a value is not set as Helm's --set expects, which is path=value")
+		return &fault{error: errors.New("a value is not set as Helm's --set expects, which is path=value"), at: located(given.At)}
 	}
 	return nil
 }

@@ -21,7 +21,8 @@ const skipMarker = "+argocd:skip-file-rendering"
 
 func (s *source) directory() (engine.Output, error) {
 	options := manifest.Map(s.fields, "directory")
-	recurse := expand.True(options, "recurse")
+	recurse, anyExtension := expand.True(options, "recurse"), expand.True(options, "disableExtensionFilter")
+	extensions := []string{".yaml", ".yml", ".json", ".jsonnet"}
 	excluded, included := matcher(manifest.String(options, "exclude"), false), matcher(manifest.String(options, "include"), true)
 	var out engine.Output
 	err := s.tree.Walk(s.dir, func(name string, kind vfs.Kind) error {
@@ -32,7 +33,7 @@ func (s *source) directory() (engine.Output, error) {
 		case kind == vfs.Submodule && recurse && !excluded(relative+"/"):
 			out.Add(engine.Failed(expand.Unavailable("Check that repository as a peer, or vendor the files",
 				"%s is a Git submodule, whose files dibs does not read", name)))
-		case !slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, path.Ext(name)) || s.tree.Stat(name) != vfs.File:
+		case !anyExtension && !slices.Contains(extensions, path.Ext(name)) || s.tree.Stat(name) != vfs.File:
 		case !excluded(relative) && included(relative) && (recurse || path.Dir(name) == s.dir):
 			out.Add(s.file(name))
 		case s.tree.Editable() && kind == vfs.File:

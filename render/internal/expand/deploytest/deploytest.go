@@ -215,7 +215,7 @@ func (s *site) Data(_ context.Context, id inventory.ID) (map[string]string, erro
 }
 
 func (s *site) IsOwn(remote vfs.Remote) bool {
-	return remote.URL == OwnURL && remote.Range == "" && (remote.Ref == "" || remote.Ref == "main")
+	return remote.URL == OwnURL && remote.Range == "" && slices.Contains([]string{"", "main", "master"}, remote.Ref)
 }
 
 func (s *site) Skip(files []inventory.Location) {

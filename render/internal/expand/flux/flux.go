@@ -44,10 +44,10 @@ func Keep(body map[string]any) map[string]any {
 	case "HelmRelease." + helmGroup:
 		fields = []string{
 			"chart", "chartRef", "releaseName", "targetNamespace", "storageNamespace", "kubeConfig", "values", "valuesFrom",
-			"postRenderers", "install", "upgrade",
+			"postRenderers", "postRenderStrategy", "commonMetadata", "install", "upgrade",
 		}
 	case "GitRepository." + sourceGroup, "OCIRepository." + sourceGroup, "HelmRepository." + sourceGroup:
-		fields = []string{"url", "ref", "ignore", "include", "sparseCheckout"}
+		fields = []string{"url", "ref", "ignore", "include", "sparseCheckout", "layerSelector"}
 	case "HelmChart." + sourceGroup:
 		fields = []string{"chart", "version", "sourceRef", "valuesFile", "valuesFiles", "ignoreMissingValuesFiles"}
 	case "ArtifactGenerator." + generatorGroup:
@@ -56,7 +56,7 @@ func Keep(body map[string]any) map[string]any {
 	default:
 		return nil
 	}
-	return map[string]any{"spec": expand.Pick(manifest.Map(body, "spec"), fields...)}
+	return map[string]any{"apiVersion": body["apiVersion"], "spec": expand.Pick(manifest.Map(body, "spec"), fields...)}
 }
 
 // Jobs returns the handlers of the jobs that Declare makes.

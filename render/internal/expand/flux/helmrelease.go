@@ -43,7 +43,7 @@ func (d declarer) helmRelease(ctx context.Context) (expand.Deployment, error) {
 		owner.Path = cmp.Or(job.Source.folder(job.Dir), owner.Path)
 	}
 	job.Helm = engine.Helm{
-		Release: name, Namespace: owner.Namespace,
+		Release: name, Namespace: owner.Namespace, ServedAPIs: true, SkipDefaultAPIs: true, PostRender: d.postRenderStrategy(),
 		SkipCRDs:  skipsCRDs(d.spec),
 		SkipHooks: expand.True(d.spec, "install", "disableHooks") && expand.True(d.spec, "upgrade", "disableHooks"),
 	}
@@ -55,8 +55,18 @@ func (d declarer) helmRelease(ctx context.Context) (expand.Deployment, error) {
 			job.PostRenderers = append(job.PostRenderers, list)
 		}
 	}
+	job.Annotations = manifest.Map(d.spec, "commonMetadata", "annotations")
 	deployment.Job = job
 	return deployment, nil
+}
+
+// postRenderStrategy is never empty: Flux post-renders every release, to add its own labels.
+func (d declarer) postRenderStrategy() engine.PostRender {
+	// The controllers that served the beta versions were built on Helm 3.
+	if strings.Contains(manifest.String(d.in.Body, "apiVersion"), "beta") {
+		return engine.PostRenderNoHooks
+	}
+	return cmp.Or(engine.PostRender(manifest.String(d.spec, "postRenderStrategy")), engine.PostRenderCombined)
 }
 
 // releaseName composes and shortens a name as helm-controller does.
@@ -92,8 +102,7 @@ func (d declarer) chart() (release, error) {
 		return d.helmChart(manifest.Map(found.Body, "spec"), id.Namespace)
 	case "OCIRepository":
 		spec, err := d.sourceSpec(id)
-		oci := ociRemote(spec)
-		return release{Source: source{Remote: vfs.Remote{Kind: vfs.Chart, URL: oci.URL, Ref: cmp.Or(oci.Ref, oci.Range)}}}, err
+		return release{Source: source{Remote: ociRemote(vfs.Chart, spec)}}, err
 	default:
 		src, err := d.source(id, 0)
 		return release{Source: src}, err
@@ -120,9 +129,9 @@ func (d declarer) helmChart(spec map[string]any, namespace string) (release, err
 	return job, err
 }
 
-// addValues gives the job the release's values, weakest first.
+// addValues gives the job the release's values: the references in their order, then the inline ones.
 func (d declarer) addValues(ctx context.Context, job *release) error {
-	var layers, sets []engine.Values
+	var layers []engine.Values
 	var absent, hidden []string
 	for _, ref := range expand.Maps(d.spec, "valuesFrom") {
 		id, data, err := d.data(ctx, ref)
@@ -136,22 +145,20 @@ func (d declarer) addValues(ctx context.Context, job *release) error {
 			absent = append(absent, id.String())
 			d.site.Assume(id)
 		case encrypted && optional && target != "":
-			sets = append(sets, engine.Values{Set: target + "=${ENCRYPTED}"})
+			layers = append(layers, engine.Values{Set: target + "=${ENCRYPTED}"})
 		case encrypted && optional:
 			hidden = append(hidden, id.String())
 		case !found || encrypted:
 			return expand.Unavailable("Commit the values that are not secret in plain text, and mark the reference to the rest optional",
 				"the values in %s, key %s, are encrypted or not in this repository", id, key)
 		case target != "":
-			sets = append(sets, targetValue(target, text, expand.True(ref, "literal")))
+			layers = append(layers, targetValue(target, text, expand.True(ref, "literal")))
 		case text != "":
 			layers = append(layers, engine.Values{Text: text})
 		}
 	}
-	if inline := manifest.Map(d.spec, "values"); len(inline) > 0 {
-		layers = append(layers, engine.Values{Map: inline})
-	}
-	job.Helm.Values = slices.Concat(layers, sets)
+	layers = append(layers, engine.Values{Map: manifest.Map(d.spec, "values")})
+	job.Helm.Values, job.Helm.FluxValues = layers, true
 	if hidden != nil {
 		job.Hidden = "the values in " + strings.Join(hidden, " and ") + " are encrypted"
 		job.Helm.Lacks = &engine.Lack{Reason: job.Hidden, Remedy: valuesRemedy}

@@ -118,7 +118,7 @@ func (d declarer) variables(ctx context.Context, owner inventory.Owner) (*variab
 		}
 	}
 	for name, value := range manifest.Map(postBuild, "substitute") {
-		vars.Values[name] = expand.Scalar(value)
+		vars.set(name, expand.Scalar(value))
 	}
 	for name, value := range configured {
 		if old, set := vars.Values[name]; !set && incomplete || expand.Unknown(old) {

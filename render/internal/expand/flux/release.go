@@ -7,6 +7,7 @@ import (
 
 	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -21,6 +22,8 @@ type release struct {
 	OptionalFiles bool               `json:"optionalFiles,omitempty"`
 	Helm          engine.Helm        `json:"helm"`
 	PostRenderers [][]map[string]any `json:"postRenderers,omitempty"`
+	// Annotations are added to all that is post-rendered.
+	Annotations map[string]any `json:"annotations,omitempty"`
 	// Hidden tells of optional values that are there, but encrypted.
 	Hidden string `json:"hidden,omitempty"`
 }
@@ -37,10 +40,7 @@ func (r release) run(own *vfs.FS, engines engine.Set) engine.Output {
 	if err != nil {
 		return engine.Failed(err)
 	}
-	out := expand.RenderChart(tree.FS, engines, job, varsRemedy)
-	for _, patches := range r.PostRenderers {
-		out = postRender(tree.FS, engines, out, patches)
-	}
+	out := r.postRender(tree.FS, engines, expand.RenderChart(tree.FS, engines, job, varsRemedy))
 	expand.DropUnknown(&out, varsRemedy)
 	if r.Hidden != "" && !slices.ContainsFunc(out.Notes, func(note inventory.Note) bool { return strings.HasPrefix(note.Reason, r.Hidden) }) {
 		out.Notes = append(out.Notes, engine.Failure(expand.Unavailable(valuesRemedy, "%s, so it is rendered without them", r.Hidden)))
@@ -71,21 +71,42 @@ func (r release) helm(tree artifact) (engine.Helm, error) {
 	return job, nil
 }
 
-// postRender patches what the templates gave. The files in crds/ do not pass through a post-renderer.
-func postRender(tree *vfs.FS, engines engine.Set, rendered engine.Output, patches []map[string]any) engine.Output {
-	var templated engine.Output
+// postRender patches and annotates what the templates gave. The files in crds/ do not pass through a post-renderer.
+func (r release) postRender(tree *vfs.FS, engines engine.Set, rendered engine.Output) engine.Output {
 	out := engine.Output{Notes: rendered.Notes, Skipped: rendered.Skipped}
+	var streams [2][]manifest.Doc
 	for _, doc := range rendered.Docs {
-		if doc.Traits.Has(inventory.ChartCRD) {
-			out.Docs = append(out.Docs, doc)
+		stream, postRendered := r.Helm.PostRender.Stream(doc.Body)
+		if postRendered && !doc.Traits.Has(inventory.ChartCRD) {
+			streams[stream] = append(streams[stream], doc)
 		} else {
-			templated.Docs = append(templated.Docs, doc)
+			out.Docs = append(out.Docs, doc)
 		}
 	}
-	if len(templated.Docs) > 0 {
-		patched := engines.Kustomize(tree, engine.Kustomize{Dir: ".", Docs: &templated, Patches: patches})
-		patched.Includes = nil
-		out.Add(patched)
+	for _, docs := range streams {
+		patched := r.patch(tree, engines, docs)
+		// A patch may fail for want of an object that the chart did not give.
+		if !slices.ContainsFunc(out.Notes, isError) {
+			out.Notes = append(out.Notes, patched.Notes...)
+		}
+		for _, doc := range patched.Docs {
+			if len(r.Annotations) > 0 {
+				doc.Body = expand.Overlay(doc.Body, map[string]any{"metadata": map[string]any{"annotations": r.Annotations}})
+			}
+			out.Docs = append(out.Docs, doc)
+		}
 	}
 	return out
 }
+
+func (r release) patch(tree *vfs.FS, engines engine.Set, docs []manifest.Doc) engine.Output {
+	out := engine.Output{Docs: docs}
+	for _, patches := range r.PostRenderers {
+		if len(out.Docs) > 0 {
+			out = engines.Kustomize(tree, engine.Kustomize{Dir: ".", Docs: new(out), Patches: patches})
+		}
+	}
+	return out
+}
+
+func isError(note inventory.Note) bool { return note.Kind == inventory.RenderError }

@@ -87,32 +87,37 @@ func (d declarer) source(id inventory.ID, depth int) (source, error) {
 	}
 	src := source{Ignore: manifest.String(spec, "ignore"), Sparse: expand.Scalars(spec, "sparseCheckout")}
 	if id.Kind == "OCIRepository" {
-		src.Remote = ociRemote(spec)
+		src.Remote = ociRemote(vfs.Artifact, spec)
 		return src, nil
 	}
 	src.Remote = gitRemote(spec)
 	return d.withIncludes(src, expand.Maps(spec, "include"), id.Namespace, depth)
 }
 
+// gitRemote picks among the fields of ref as the controller's Git client does. Unlike the docs, it puts tag before semver.
 func gitRemote(spec map[string]any) vfs.Remote {
 	ref := func(key string) string { return expand.Scalar(spec, "ref", key) }
 	remote := vfs.Remote{Kind: vfs.Git, URL: manifest.String(spec, "url")}
-	if remote.Ref = cmp.Or(ref("commit"), strings.TrimPrefix(ref("name"), "refs/heads/")); remote.Ref != "" {
-		return remote
-	}
-	if remote.Range = ref("semver"); remote.Range == "" {
-		remote.Ref = cmp.Or(ref("tag"), ref("branch"))
+	remote.Ref = cmp.Or(ref("commit"), strings.TrimPrefix(ref("name"), "refs/heads/"), ref("tag"))
+	switch {
+	case remote.Ref != "":
+	case ref("semver") != "":
+		remote.Range = ref("semver")
+	default:
+		remote.Ref = cmp.Or(ref("branch"), "master") // whatever the repository's default branch is
 	}
 	return remote
 }
 
-func ociRemote(spec map[string]any) vfs.Remote {
+func ociRemote(kind vfs.RemoteKind, spec map[string]any) vfs.Remote {
 	ref := func(key string) string { return expand.Scalar(spec, "ref", key) }
-	remote := vfs.Remote{Kind: vfs.Artifact, URL: manifest.String(spec, "url"), Ref: ref("digest")}
-	if remote.Ref != "" {
-		return remote
-	}
-	if remote.Range = ref("semver"); remote.Range == "" {
+	remote := vfs.Remote{Kind: kind, URL: manifest.String(spec, "url"), Layer: manifest.String(spec, "layerSelector", "mediaType")}
+	switch {
+	case ref("digest") != "":
+		remote.Ref = ref("digest")
+	case ref("semver") != "":
+		remote.Range, remote.TagFilter = ref("semver"), ref("semverFilter")
+	default:
 		remote.Ref = cmp.Or(ref("tag"), "latest")
 	}
 	return remote

@@ -22,7 +22,7 @@ type variables struct {
 	Open bool `json:"open,omitempty"`
 }
 
-// set stores a value from a ConfigMap or Secret, without line breaks as Flux does.
+// set stores a value, without line breaks as Flux does.
 func (v *variables) set(name, value string) {
 	if strings.HasPrefix(value, "ENC[") {
 		value = "${" + name + "}" // the ciphertext changes whenever the file is saved
@@ -32,7 +32,7 @@ func (v *variables) set(name, value string) {
 
 func (v *variables) substitute(out *engine.Output, l limits.Limits) {
 	for i, doc := range out.Docs {
-		if marked(doc.Body["metadata"], "substitute", "disabled") || !expand.AnyText(doc.Body, hasExpression) {
+		if optsOut(doc.Body) || !expand.AnyText(doc.Body, hasExpression) {
 			continue
 		}
 		body, err := v.object(doc.Body, l)
@@ -47,6 +47,13 @@ func (v *variables) substitute(out *engine.Output, l limits.Limits) {
 		}
 		out.Docs[i].Body = body
 	}
+}
+
+// optsOut reports whether an object refuses substitution. Unlike Flux's other marks, this one must be in lower case.
+func optsOut(body map[string]any) bool {
+	const key = kustomizeGroup + "/substitute"
+	return manifest.String(body, "metadata", "labels", key) == "disabled" ||
+		manifest.String(body, "metadata", "annotations", key) == "disabled"
 }
 
 func hasExpression(text string) bool { return strings.Contains(text, "${") }

@@ -1,0 +1,57 @@
+package helm
+
+import (
+	"maps"
+	"testing"
+
+	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+func TestBrokenChartYieldsWhatIsSure(t *testing.T) {
+	const bad, other = "web/templates/z.yaml", "web/templates/other.yaml"
+	named := configMap(`{{ include "name" . }}`)
+	for title, c := range map[string]struct {
+		files      files
+		at, reason string
+		names      []string
+	}{
+		"a template fails":          {files{bad: configMap("{{ .Values.a.b }}")}, bad + ":4", "nil pointer", []string{"sound"}},
+		"a template does not parse": {files{bad: "{{ .Values.a"}, bad + ":1", "unclosed action", []string{"sound"}},
+		"the first of two is told":  {files{bad: `{{ fail "one" }}`, other: `{{ fail "two" }}`}, bad + ":1", "one", []string{"sound"}},
+		"a document is no YAML": {
+			files{bad: configMap("a", "data: [") + "---\n" + configMap("next")}, bad + ":5", "valid YAML", []string{"sound", "next"},
+		},
+		"a CRD is no YAML": {files{"web/crds/a.yaml": "a: ["}, "web/crds/a.yaml:1", "crds/a.yaml", []string{"sound"}},
+		"a failing template lends its definitions": {
+			files{bad: `{{ define "name" }}lent{{ end }}{{ fail "no" }}`, other: named}, bad + ":1", "no", []string{"sound", "lent"},
+		},
+		"a definition that does not parse is not replaced by a subchart's": {
+			files{
+				"web/templates/_h.tpl": `{{ define "name" }}own{{ end }}{{ end }}`, other: named,
+				"web/charts/db/Chart.yaml": chartYAML("db"), "web/charts/db/templates/_h.tpl": `{{ define "name" }}db{{ end }}`,
+			}, "web/templates/_h.tpl:1", "unexpected", []string{"sound"},
+		},
+		"an id lacks the required value": {
+			files{
+				bad: `{{ required "set team" .Values.team }}`,
+				other: configMap("{{ .Values.team }}-a") + "---\n" + configMap("{{ .Values.team }}") + "---\n" +
+					configMap("b", "  namespace: {{ .Values.team }}"),
+			}, bad + ":1", "set team", []string{"sound"},
+		},
+		"the failing template changes the values": {
+			files{
+				bad: `{{ include "setup" . }}{{ fail "no" }}`, other: configMap(`{{ .Values.name | default "wrong" }}`),
+				"web/templates/_h.tpl": `{{ define "setup" }}{{ $_ := set .Values "name" "right" }}{{ end }}`,
+			}, bad + ":1", "no", nil,
+		},
+	} {
+		t.Run(title, func(t *testing.T) {
+			tree := web(files{"web/templates/sound.yaml": configMap("sound")})
+			maps.Copy(tree, c.files)
+			output := render(t, tree, engine.Helm{Namespace: "shop"})
+			expectNote(t, output, inventory.RenderError, c.at, c.reason)
+			expect(t, output, name, c.names...)
+		})
+	}
+}
