@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dibs/dibs/render/internal/login"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -40,6 +41,15 @@ func newReadList(reads []vfs.Read) readList {
 	return list
 }
 
+// withoutLogins returns reads that may be stored. Where the credentials made a difference, these give another key.
+func withoutLogins(reads []vfs.Read) []vfs.Read {
+	reads = slices.Clone(reads)
+	for i, read := range reads {
+		reads[i].Remote, reads[i].Path = read.Remote.WithoutLogin(), login.Strip(read.Path)
+	}
+	return reads
+}
+
 // resultKey sums up the job and all that its reads see in fs.
 func (l readList) resultKey(jobKey string, fs *vfs.FS) (string, error) {
 	parts := []string{jobKey}
@@ -49,7 +59,7 @@ func (l readList) resultKey(jobKey string, fs *vfs.FS) (string, error) {
 			var unavailable *vfs.UnavailableError
 			opened, err := fs.Remote(tree.Remote, inventory.Location{})
 			if errors.As(err, &unavailable) {
-				parts = append(parts, "unavailable", unavailable.Reason, unavailable.Remedy)
+				parts = append(parts, "unavailable", tree.Remote.URL, unavailable.Reason, unavailable.Remedy)
 				continue
 			} else if err != nil {
 				return "", err
@@ -99,15 +109,15 @@ func (s *Store) Lookup(ctx context.Context, render Render) (result []byte, key s
 	return nil, "", nil
 }
 
-// Remember returns the key of what a run read, and stores its result unless that is nil.
+// Remember returns the key of what a run read, and stores its result unless that is nil or holds a URL
+// with credentials.
 func (s *Store) Remember(ctx context.Context, render Render, reads []vfs.Read, result []byte) (string, error) {
-	list := newReadList(reads)
-	key, err := list.resultKey(render.Key, vfs.New(ctx, render.Tree, render.Options))
-	if err != nil || result == nil {
+	key, err := newReadList(reads).resultKey(render.Key, vfs.New(ctx, render.Tree, render.Options))
+	if err != nil || result == nil || login.InJSON(result) {
 		return key, err
 	}
 	s.Put(key, result)
-	lists := s.readLists(render)
+	list, lists := newReadList(withoutLogins(reads)), s.readLists(render)
 	same := func(a, b treeReads) bool { return a.Remote == b.Remote && slices.Equal(a.Paths, b.Paths) }
 	if !slices.ContainsFunc(lists, func(known readList) bool { return slices.EqualFunc(known, list, same) }) {
 		entry, err := json.Marshal(slices.Insert(lists[:min(len(lists), maxReadLists-1)], 0, list))

@@ -13,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/login"
 	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
@@ -134,7 +135,8 @@ func Excuse(out *engine.Output, because, remedy string) {
 }
 
 // Inside returns a path from a tree's root in clean form. It cannot lead out of the tree.
-func Inside(name string) string { return path.Join(".", path.Clean("/"+name)) }
+// Paths are shown and stored, so a URL that is given in the place of one loses its credentials.
+func Inside(name string) string { return path.Join(".", path.Clean("/"+login.Strip(name))) }
 
 // Holds reports whether name is dir or lies below it. Both are clean.
 func Holds(dir, name string) bool {

@@ -40,7 +40,8 @@ func (s *Session) unavailable(remote vfs.Remote, err error) *vfs.UnavailableErro
 }
 
 func describe(remote vfs.Remote) string {
-	url, version := git.CleanURL(remote.URL), cmp.Or(remote.Range, remote.Ref)
+	remote = remote.Shown()
+	url, version := remote.URL, cmp.Or(remote.Range, remote.Ref)
 	switch {
 	case remote.Kind == vfs.Chart && remote.Name != "":
 		return strings.TrimSpace("chart "+remote.Name+" "+version) + " from " + url

@@ -95,7 +95,7 @@ func (f *FS) Remote(remote Remote, askedAt inventory.Location) (*FS, error) {
 	opened := &FS{render: f.render, remote: remote, anchor: askedAt}
 	opened.record(OpMount, "")
 	if f.options.Resolve == nil {
-		return nil, &UnavailableError{Reason: remote.URL + " is not downloaded offline", Remedy: "Run without --offline"}
+		return nil, &UnavailableError{Reason: remote.Shown().URL + " is not downloaded offline", Remedy: "Run without --offline"}
 	}
 	var err error
 	if opened.mount, err = f.options.Resolve(f.ctx, remote); err != nil {

@@ -3,6 +3,9 @@ package vfs
 import (
 	"context"
 	"errors"
+	"strings"
+
+	"github.com/dibs/dibs/render/internal/login"
 )
 
 // RemoteKind says how remote content is reached.
@@ -39,6 +42,21 @@ type Remote struct {
 	Layer string `json:"layer,omitempty"`
 	// Subdir promises that nothing outside it is read. Paths still start at the repository's root.
 	Subdir string `json:"subdir,omitempty"`
+}
+
+// WithoutLogin returns the form of a remote that may be stored. Only the download itself needs the credentials.
+func (r Remote) WithoutLogin() Remote {
+	r.URL, r.Name = login.Strip(r.URL), login.Strip(r.Name)
+	return r
+}
+
+// Shown returns the form of a remote that a message may name. It has no query at all.
+func (r Remote) Shown() Remote {
+	r = r.WithoutLogin()
+	if end := strings.IndexAny(r.URL, "?#"); end >= 0 {
+		r.URL = r.URL[:end]
+	}
+	return r
 }
 
 // Mount is resolved remote content.

@@ -2,12 +2,14 @@ package world
 
 import (
 	"context"
+	"encoding/json"
 	"net/url"
 	"path"
 	"strings"
 	"sync"
 
 	"github.com/dibs/dibs/render/internal/fetch"
+	"github.com/dibs/dibs/render/internal/login"
 	"github.com/dibs/dibs/render/internal/vfs"
 )
 
@@ -93,7 +95,7 @@ func (r Repo) isAt(ref string) bool {
 
 // repoAddress returns "host/path" for every way to write a Git URL, and "" for a local path.
 func repoAddress(raw string) string {
-	raw = strings.ToLower(strings.TrimSpace(raw))
+	raw = strings.ToLower(login.Strip(strings.TrimSpace(raw)))
 	if host, rest, scpLike := strings.Cut(raw, ":"); !strings.Contains(raw, "://") {
 		if scpLike {
 			raw = host + "/" + rest
@@ -107,13 +109,21 @@ func repoAddress(raw string) string {
 	return parsed.Hostname() + strings.TrimSuffix(path.Clean("/"+parsed.Path), ".git")
 }
 
+// MarshalJSON keeps credentials out of a stored index. A download that was made with some cannot be checked without
+// them, so it gets a stamp that nothing matches.
+func (s source) MarshalJSON() ([]byte, error) {
+	type fields source
+	stored := fields{Remote: s.Remote.WithoutLogin(), Stamp: s.Stamp}
+	if stored.Remote != s.Remote && !s.registered() {
+		stored.Stamp = "download with a login"
+	}
+	return json.Marshal(stored)
+}
+
 // describeRemote names remote content without the credentials that its URL may hold.
 func describeRemote(remote vfs.Remote) string {
+	remote = remote.Shown()
 	text := remote.URL
-	if parsed, err := url.Parse(text); err == nil && parsed.Host != "" {
-		parsed.User, parsed.RawQuery = nil, ""
-		text = parsed.String()
-	}
 	if remote.Name != "" {
 		text = "chart " + remote.Name + " of " + text
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/login"
 	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
@@ -70,6 +71,7 @@ var blankPart = regexp.MustCompile(`//|(^|[-_./])\.ya?ml$|[-_](/|$)|(^|/)-`)
 
 // missing returns the error for a path that the source does not have.
 func (s *source) missing(what, name string) error {
+	name = login.Strip(name)
 	if s.app.GuessedValues && blankPart.MatchString(name) {
 		return expand.Unavailable(guessedRemedy, "the name of the %s %s lacks a value that its chart leaves empty", what, name)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/login"
 	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
@@ -19,7 +20,7 @@ func (d declarer) helmRelease(ctx context.Context) (expand.Deployment, error) {
 	deployment := expand.Deployment{Owner: d.owner(inventory.HelmRelease), KeyFollows: true}
 	owner := &deployment.Owner
 	owner.Prunes, owner.Cascades = true, true
-	owner.Chart = cmp.Or(manifest.String(d.spec, "chart", "spec", "chart"), manifest.String(d.spec, "chartRef", "name"))
+	owner.Chart = login.Strip(cmp.Or(manifest.String(d.spec, "chart", "spec", "chart"), manifest.String(d.spec, "chartRef", "name")))
 	what := "HelmRelease " + d.in.ID.Name
 	if err := known(what, d.spec, "releaseName", "targetNamespace", "storageNamespace"); err != nil {
 		return deployment, err

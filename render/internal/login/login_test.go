@@ -1,0 +1,43 @@
+package login
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+)
+
+func TestLoginsAreFoundAndStripped(t *testing.T) {
+	for address, want := range map[string]string{
+		"https://bot:hunter2@git.test/a":             "https://git.test/a",
+		"https://hunter2@git.test/a":                 "https://git.test/a",
+		"https://:hunter2@git.test:8443/a":           "https://git.test:8443/a",
+		"https://bot:hun/ter%2@git.test/a":           "https://git.test/a",
+		"https://bot:hun@ter2@git.test/a":            "https://git.test/a",
+		"git::ssh://git:hunter2@git.test/a":          "git::ssh://git.test/a",
+		"web/https:/bot:hunter2@git.test/a":          "web/https:/git.test/a",
+		"bot:hunter2@git.test:a/b":                   "git.test:a/b",
+		"oci://bot:hunter2@r.test/a@sha256:00":       "oci://r.test/a@sha256:00",
+		"https://files.test/a?ref=v1&private_token=": "https://files.test/a",
+		"https://files.test/a?sv=1&sig=hunter2":      "https://files.test/a",
+	} {
+		if got := Strip(address); got != want {
+			t.Errorf("%s gives %s, want %s", address, got, want)
+		}
+		text, _ := json.Marshal([]string{"https://other.test", address})
+		if strings.Contains(address, "://") && !InJSON(text) {
+			t.Errorf("no login is found in %s", text)
+		}
+	}
+}
+
+func TestOtherAddressesStay(t *testing.T) {
+	for _, address := range []string{
+		"ssh://git@git.test/a", "git@git.test:a/b", "oci://r.test:5000/a@sha256:00", "oci://r.test/a:1@sha256:00",
+		"https://[::1]:8443/a@b", "https://files.test/a?ref=v1", "https://files.test?to=a@b", "@stable", "apps/@team/web",
+	} {
+		text, _ := json.Marshal([]string{address, "a@b"})
+		if got := Strip(address); got != address || InJSON(text) {
+			t.Errorf("%s gives %s, and InJSON says %v", address, got, InJSON(text))
+		}
+	}
+}
