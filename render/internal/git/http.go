@@ -1,31 +1,53 @@
 package git
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
-	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
-	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
-	"github.com/go-git/go-git/v5/plumbing/transport"
-	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 )
 
-// httpRemote speaks Git's protocol with go-git, so that credentials stay in this process.
+// refusedObject matches the words in which git and JGit refuse to send an object.
+var refusedObject = regexp.MustCompile(`not our ref|want \w+ not valid`)
+
+// httpRemote speaks Git's protocol in this process, so that credentials stay here.
 // The git program stores the pack, which it does faster, in less memory and atomically.
 type httpRemote struct {
-	session transport.UploadPackSession
-	offered *capability.List
+	endpoint *endpoint
+	// protocol is nil until the first List.
+	protocol protocol
+}
+
+// protocol is a version of Git's wire protocol, as one server speaks it.
+type protocol interface {
+	list(ctx context.Context, prefixes []string) (Refs, error)
+	// sendsSingleFiles reports whether the server can leave blobs out, and send chosen ones later.
+	sendsSingleFiles() bool
+	fetch(ctx context.Context, request packRequest) (*pack, error)
+}
+
+// packRequest asks for one pack.
+type packRequest struct {
+	Request
+	// boundary holds the commits that the client has without their parents.
+	boundary []string
+	noBlobs  bool
+}
+
+// pack is a download that has begun.
+type pack struct {
+	io.Reader
+	io.Closer
+	// boundary holds the commits whose parents are left out.
+	boundary []string
 }
 
 // HTTPRemote returns the remote at an http(s) URL. The token, or else the URL's own credentials, go to that host alone.
@@ -38,104 +60,54 @@ func HTTPRemote(location, token string, base http.RoundTripper) (Remote, error) 
 	if token != "" {
 		signer.user = url.UserPassword("x-access-token", token)
 	}
-	endpoint, err := transport.NewEndpoint(strings.TrimRight(CleanURL(parsed.String()), "/"))
+	return &httpRemote{endpoint: &endpoint{url: strings.TrimRight(CleanURL(parsed.String()), "/"), signer: signer}}, nil
+}
+
+func (h *httpRemote) List(ctx context.Context, prefixes ...string) (Refs, error) {
+	if h.protocol == nil {
+		// For all references, version 0 needs one request fewer.
+		h.endpoint.version2 = len(prefixes) > 0
+		spoken, err := h.connect(ctx)
+		if err != nil {
+			return Refs{}, h.endpoint.signer.hide(err)
+		}
+		h.protocol = spoken
+	}
+	refs, err := h.protocol.list(ctx, prefixes)
+	return refs, h.endpoint.signer.hide(err)
+}
+
+func (h *httpRemote) connect(ctx context.Context) (protocol, error) {
+	body, err := h.endpoint.discover(ctx)
 	if err != nil {
 		return nil, err
 	}
-	session, err := githttp.NewClient(&http.Client{Transport: signer}).NewUploadPackSession(endpoint, nil)
-	return &httpRemote{session: session}, err
-}
-
-// StatusError is an HTTP failure. It leaves out the body, which a server could fill with the request's credentials.
-type StatusError struct{ Code int }
-
-func (e *StatusError) Error() string {
-	return fmt.Sprintf("the server answered %d %s", e.Code, http.StatusText(e.Code))
-}
-
-type signer struct {
-	base         http.RoundTripper
-	scheme, host string
-	user         *url.Userinfo
-}
-
-func (s *signer) RoundTrip(request *http.Request) (*http.Response, error) {
-	if s.user != nil && request.URL.Scheme == s.scheme && request.URL.Host == s.host {
-		request = request.Clone(request.Context())
-		password, _ := s.user.Password()
-		request.SetBasicAuth(s.user.Username(), password)
+	defer func() { _ = body.Close() }()
+	greeting := bufio.NewReader(body)
+	start, err := greeting.Peek(greetingStart)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
 	}
-	response, err := roundTripOrStall(s.base, request, stallTime)
-	if err != nil || response.StatusCode < http.StatusBadRequest {
-		return response, err
+	if version2Greeting.Match(start) {
+		return greetVersion2(h.endpoint, greeting)
 	}
-	_ = response.Body.Close()
-	switch response.StatusCode {
-	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
-		return nil, ErrAccess
-	}
-	return nil, &StatusError{response.StatusCode}
-}
-
-// cause strips go-git's and net/http's wrapping, which hides the error from errors.Is and repeats the URL.
-func cause(err error) error {
-	var unexpected *plumbing.UnexpectedError
-	if errors.As(err, &unexpected) {
-		err = unexpected.Err
-	}
-	var request *url.Error
-	if errors.As(err, &request) {
-		return request.Err
-	}
-	return err
-}
-
-func (h *httpRemote) List(ctx context.Context) (Refs, error) {
-	refs := Refs{IDs: map[string]string{}}
-	offer, err := h.session.AdvertisedReferencesContext(ctx)
-	var garbled *packp.ErrUnexpectedData
-	switch {
-	case errors.Is(err, transport.ErrEmptyRemoteRepository):
-		return refs, nil
-	case errors.As(err, &garbled):
-		return refs, errors.New("the answer is not that of a Git server with a SHA-1 repository")
-	case err != nil:
-		return refs, cause(err)
-	}
-	h.offered = offer.Capabilities
-	for name, id := range offer.References {
-		refs.IDs[name] = id.String()
-	}
-	for name, id := range offer.Peeled {
-		refs.IDs[name+"^{}"] = id.String()
-	}
-	if offer.Head != nil {
-		refs.IDs["HEAD"] = offer.Head.String()
-	}
-	for _, link := range offer.Capabilities.Get(capability.SymRef) {
-		if target, ok := strings.CutPrefix(link, "HEAD:"); ok {
-			refs.Head = target
-		}
-	}
-	return refs, nil
+	h.endpoint.version2 = false
+	return greetVersion0(h.endpoint, greeting)
 }
 
 func (h *httpRemote) Pull(ctx context.Context, into *Repo, request Request) error {
-	if h.offered == nil {
-		return ErrNoRef
-	}
-	if request.Under != "" && h.offered.Supports(capability.Filter) && h.offered.Supports(capability.AllowReachableSHA1InWant) {
+	if request.Under != "" && h.protocol.sendsSingleFiles() {
 		// Some servers filter, yet refuse to send single blobs.
 		if err := h.pullFolder(ctx, into, request); !errors.Is(err, ErrNoRef) {
-			return err
+			return h.endpoint.signer.hide(err)
 		}
 	}
-	return h.pull(ctx, into, request, "")
+	return h.endpoint.signer.hide(h.pull(ctx, into, packRequest{Request: request}))
 }
 
 // pullFolder gets a commit with its folders, and then only the files under one of them.
 func (h *httpRemote) pullFolder(ctx context.Context, into *Repo, request Request) error {
-	if err := h.pull(ctx, into, request, packp.FilterBlobNone()); err != nil {
+	if err := h.pull(ctx, into, packRequest{Request: request, noBlobs: true}); err != nil {
 		return err
 	}
 	files, err := into.Files(ctx, request.Wants[0])
@@ -148,44 +120,31 @@ func (h *httpRemote) pullFolder(ctx context.Context, into *Repo, request Request
 	if err != nil || len(blobs) == 0 {
 		return err
 	}
-	return h.pull(ctx, into, Request{Wants: blobs}, "")
+	return h.pull(ctx, into, packRequest{Request: Request{Wants: blobs}})
 }
 
-func (h *httpRemote) pull(ctx context.Context, into *Repo, request Request, filter packp.Filter) error {
-	upload := packp.NewUploadPackRequestFromCapabilities(h.offered)
-	upload.Wants, upload.Haves, upload.Filter = hashes(request.Wants), hashes(request.Haves), filter
-	if filter != "" {
-		_ = upload.Capabilities.Set(capability.Filter)
-	}
+func (h *httpRemote) pull(ctx context.Context, into *Repo, request packRequest) error {
 	shallowFile := filepath.Join(into.gitDir, "shallow")
-	if request.Shallow && h.offered.Supports(capability.Shallow) {
-		_ = upload.Capabilities.Set(capability.Shallow)
-		upload.Depth, upload.Shallows = packp.DepthCommits(1), hashes(strings.Fields(readLine(shallowFile)))
-	}
-	response, err := h.session.UploadPack(ctx, upload)
+	request.boundary = strings.Fields(readLine(shallowFile))
+	download, err := h.protocol.fetch(ctx, request)
 	if err != nil {
-		if containsAny(err.Error(), "not our ref") {
+		if refusedObject.MatchString(err.Error()) {
 			return ErrNoRef
 		}
-		return cause(err)
+		return err
 	}
-	defer func() { _ = response.Close() }()
-	pack := &watchedReader{source: response}
-	if upload.Capabilities.Supports(capability.Sideband64k) {
-		pack.source = sideband.NewDemuxer(sideband.Sideband64k, response)
-	} else if upload.Capabilities.Supports(capability.Sideband) {
-		pack.source = sideband.NewDemuxer(sideband.Sideband, response)
-	}
+	defer func() { _ = download.Close() }()
+	watched := &watchedReader{source: download}
 	store := into.command("index-pack", "--stdin", "--fix-thin")
-	store.stdin = pack
+	store.stdin = watched
 	if _, err := store.run(ctx); err != nil {
 		if exitedWith(err, 128) {
 			// This is no sign of damage here, so it must not pass for a failure of git's.
 			err = errors.New("the pack that the server sent could not be stored: " + err.Error())
 		}
-		return cmp.Or(pack.err, err)
+		return cmp.Or(watched.err, err)
 	}
-	return writeShallow(shallowFile, slices.Concat(upload.Shallows, response.Shallows))
+	return writeShallow(shallowFile, slices.Concat(request.boundary, download.boundary))
 }
 
 // watchedReader keeps the reason why a download broke off, which git would only call an early end.
@@ -202,25 +161,14 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func writeShallow(name string, commits []plumbing.Hash) error {
+func writeShallow(name string, commits []string) error {
 	if len(commits) == 0 {
 		return nil
 	}
-	plumbing.HashesSort(commits)
-	var text strings.Builder
-	for _, commit := range slices.Compact(commits) {
-		text.WriteString(commit.String() + "\n")
-	}
-	if err := os.WriteFile(name+".new", []byte(text.String()), 0o600); err != nil {
+	slices.Sort(commits)
+	text := strings.Join(slices.Compact(commits), "\n") + "\n"
+	if err := os.WriteFile(name+".new", []byte(text), 0o600); err != nil {
 		return err
 	}
 	return os.Rename(name+".new", name)
-}
-
-func hashes(ids []string) []plumbing.Hash {
-	list := make([]plumbing.Hash, len(ids))
-	for i, id := range ids {
-		list[i] = plumbing.NewHash(id)
-	}
-	return list
 }

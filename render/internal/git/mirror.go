@@ -45,7 +45,7 @@ func NewMirror(dir string) *Mirror {
 // Exists reports whether anything was ever fetched.
 func (m *Mirror) Exists() bool { return repoAt(m.gitDir) != nil }
 
-// Fetch brings the named references up to date, and returns what the remote offers.
+// Fetch brings the named references up to date, and returns what the remote lists. That is nothing only if it is empty.
 func (m *Mirror) Fetch(ctx context.Context, remote Remote, names []string) (Refs, error) {
 	unlock, err := m.lock(ctx)
 	if err != nil {
@@ -53,7 +53,7 @@ func (m *Mirror) Fetch(ctx context.Context, remote Remote, names []string) (Refs
 	}
 	defer unlock()
 	// Listing under the lock keeps an older answer from overwriting a newer one.
-	offered, err := remote.List(ctx)
+	offered, err := listFor(ctx, remote, names)
 	if err != nil {
 		return Refs{}, err
 	}
@@ -71,6 +71,20 @@ func (m *Mirror) Fetch(ctx context.Context, remote Remote, names []string) (Refs
 		return offered, err
 	}
 	return offered, m.update(ctx, remote, wanted, head)
+}
+
+// listFor lists what a fetch of names needs.
+func listFor(ctx context.Context, remote Remote, names []string) (Refs, error) {
+	prefixes := slices.DeleteFunc(slices.Clone(names), IsObjectID)
+	if !slices.Contains(prefixes, "HEAD") {
+		prefixes = append(prefixes, "HEAD")
+	}
+	offered, err := remote.List(ctx, prefixes...)
+	if err != nil || len(offered.IDs) > 0 {
+		return offered, err
+	}
+	// A repository whose HEAD names the wrong branch must not pass for empty.
+	return remote.List(ctx, branchPrefix, tagPrefix)
 }
 
 // choose maps local references to their new ids. If HEAD was asked for, head is the reference that it stands for.

@@ -4,16 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
+
+const branchPrefix, tagPrefix = "refs/heads/", "refs/tags/"
 
 // ErrAccess says that a remote refused the credentials, or does not admit to having the repository.
 var ErrAccess = errors.New("the repository does not exist, or the credentials cannot read it")
 
 // Remote is a repository elsewhere.
 type Remote interface {
-	// List must be called before Pull.
-	List(ctx context.Context) (Refs, error)
+	// List returns the references whose names start with one of the prefixes, or with none given, all.
+	// A remote that cannot choose returns more. One List must succeed before any other call.
+	List(ctx context.Context, prefixes ...string) (Refs, error)
 	// Pull copies objects into a repository.
 	Pull(ctx context.Context, into *Repo, request Request) error
 }
@@ -42,18 +46,41 @@ type userRemote struct{ url string }
 func UserRemote(url string) Remote { return userRemote{url} }
 
 // Rewritten reports whether the user's settings send url elsewhere.
-func Rewritten(ctx context.Context, url string) bool {
-	actual, err := lsRemote("--get-url", url).line(ctx)
-	return err == nil && actual != url
+func Rewritten(ctx context.Context, url string) bool { return rewrite(ctx, url) != url }
+
+func rewrite(ctx context.Context, url string) string {
+	actual, err := outsideRepo("ls-remote", "--get-url", "--", url).line(ctx)
+	if err != nil {
+		return url
+	}
+	return actual
 }
 
-func lsRemote(option, url string) command {
+func outsideRepo(args ...string) command {
 	// Naming a GIT_DIR keeps out the settings of whatever repository the process is in.
-	return command{args: []string{"ls-remote", option, "--", url}, env: []string{"GIT_DIR=/nonexistent"}}
+	return command{args: args, env: []string{"GIT_DIR=/nonexistent"}}
 }
 
-func (u userRemote) List(ctx context.Context) (Refs, error) {
-	out, err := u.run(ctx, lsRemote("--symref", u.url))
+func (u userRemote) List(ctx context.Context, prefixes ...string) (Refs, error) {
+	if len(prefixes) > 0 {
+		refs, err := u.listThroughHelper(ctx, prefixes)
+		if !errors.Is(err, errors.ErrUnsupported) {
+			return refs, err
+		}
+	}
+	return u.lsRemote(ctx, prefixes)
+}
+
+// lsRemote can ask the server for less only if no more than branches and tags are wanted.
+func (u userRemote) lsRemote(ctx context.Context, prefixes []string) (Refs, error) {
+	args := []string{"ls-remote", "--symref"}
+	isOther := func(prefix string) bool {
+		return !strings.HasPrefix(prefix, branchPrefix) && !strings.HasPrefix(prefix, tagPrefix)
+	}
+	if len(prefixes) > 0 && !slices.ContainsFunc(prefixes, isOther) {
+		args = append(args, "--heads", "--tags")
+	}
+	out, err := u.run(ctx, outsideRepo(append(args, "--", u.url)...))
 	refs := Refs{IDs: map[string]string{}}
 	for line := range strings.SplitSeq(out, "\n") {
 		value, name, _ := strings.Cut(line, "\t")
@@ -77,7 +104,9 @@ func (u userRemote) Pull(ctx context.Context, into *Repo, request Request) error
 
 func (u userRemote) run(ctx context.Context, call command) (string, error) {
 	call.online = true
-	call.args = append([]string{"-c", "http.lowSpeedLimit=1", "-c", fmt.Sprint("http.lowSpeedTime=", stallTime.Seconds()), "-c", "credential.interactive=false"}, call.args...)
+	call.args = append([]string{
+		"-c", "http.lowSpeedLimit=1", "-c", fmt.Sprint("http.lowSpeedTime=", stallTime.Seconds()), "-c", "credential.interactive=false",
+	}, call.args...)
 	out, err := call.run(ctx)
 	var failure *commandError
 	if !errors.As(err, &failure) {
@@ -92,6 +121,8 @@ func (u userRemote) run(ctx context.Context, call command) (string, error) {
 	case containsAny(text, "authentication failed", "could not read username", "could not read password", "unable to get password",
 		"permission denied (", "repository not found", "' not found", "does not appear to be a git repository", "error: 401", "error: 403"):
 		return "", ErrAccess
+	case containsAny(text, dubiousOwnership):
+		return "", fmt.Errorf("%w; if you do, add it to Git's safe.directory setting", errOtherOwner)
 	case containsAny(text, "certificate"):
 		return "", errors.New("git does not trust the host's certificate")
 	case containsAny(text, "could not resolve", "failed to connect", "connection refused", "timed out", "unreachable", "unable to connect"):

@@ -30,6 +30,8 @@ type command struct {
 	args  []string
 	env   []string
 	stdin io.Reader
+	// onOutput, if set, is called whenever git prints something.
+	onOutput func()
 	// online lets git reach a remote, with the user's credentials.
 	online bool
 }
@@ -60,6 +62,20 @@ func lacksPromised(err error) bool {
 	return errors.As(err, &failure) && containsAny(failure.stderr, "promisor remote", "lazy fetching", "transport '")
 }
 
+// dubiousOwnership is how git refuses a repository of another user, whose settings could run any program.
+const dubiousOwnership = "dubious ownership"
+
+var errOtherOwner = errors.New("the repository belongs to another user, so Git does not trust it (dubious ownership)")
+
+// explainOwnership puts git's refusal of the repository at root in plain words. It returns any other error as it is.
+func explainOwnership(err error, root string) error {
+	var failure *commandError
+	if errors.As(err, &failure) && strings.Contains(failure.stderr, dubiousOwnership) {
+		return fmt.Errorf("%w; if you do, run git config --global --add safe.directory %q", errOtherOwner, root)
+	}
+	return err
+}
+
 func containsAny(text string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
@@ -87,7 +103,7 @@ func (c command) prepare(ctx context.Context) *exec.Cmd {
 func (c command) run(ctx context.Context) (string, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	stdout, stderr := output{stop: stop}, output{stop: stop}
+	stdout, stderr := output{stop: stop, onWrite: c.onOutput}, output{stop: stop}
 	cmd := c.prepare(ctx)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	// An ssh control master may hold the pipes after git has finished.
@@ -99,11 +115,15 @@ func (c command) run(ctx context.Context) (string, error) {
 
 // output ends a command that says too much: a few nested trees can list billions of files.
 type output struct {
-	text strings.Builder
-	stop context.CancelCauseFunc
+	text    strings.Builder
+	stop    context.CancelCauseFunc
+	onWrite func()
 }
 
 func (o *output) Write(p []byte) (int, error) {
+	if o.onWrite != nil {
+		o.onWrite()
+	}
 	if o.text.Len() > maxOutput {
 		o.stop(errTooMany)
 		return 0, errTooMany

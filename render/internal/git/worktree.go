@@ -61,7 +61,7 @@ func (c *Checkout) readWorkTree(ctx context.Context) error {
 		"status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty",
 	}}.run(ctx)
 	if err != nil {
-		return err
+		return explainOwnership(err, c.Root)
 	}
 	s := parseStatus(out)
 	c.head = s.head
