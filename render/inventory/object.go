@@ -11,6 +11,8 @@ type Object struct {
 	Digest  string   `json:"digest,omitempty"`
 	Traits  Traits   `json:"traits,omitempty"`
 	Targets []Target `json:"targets,omitempty"`
+	// Marks is set only on the way from a render to its owner, which turns it into Traits: see Owner.TraitsOf.
+	Marks Marks `json:"marks,omitempty"`
 	// Chain tells how a controller comes to make the object, for example Workload, resource, template.
 	Chain []string `json:"chain,omitempty"`
 }
@@ -23,7 +25,7 @@ const (
 	Hook Traits = 1 << iota
 	// Yields marks an object that is shared on purpose: it is listed, but makes no claim.
 	Yields
-	// Kept marks an object that its owner never prunes.
+	// Kept marks an object that its owner never prunes. It may still go with its owner: see Outlives.
 	Kept
 	// ChartCRD marks a definition from a chart's crds folder.
 	ChartCRD
@@ -43,6 +45,8 @@ const (
 	Tentative
 	// Selective marks a copy whose source has a selector, so that it reaches only some descendants.
 	Selective
+	// Outlives marks an object that stays when its owner is deleted.
+	Outlives
 )
 
 // Has reports whether any of the given traits is set.

@@ -37,6 +37,8 @@ type Owner struct {
 	ByLabels bool `json:"byLabels,omitempty"`
 	// Holder is the ID of the owner that applies the object which declares this one.
 	Holder string `json:"holder,omitempty"`
+	// DeclaredBy is that object: for a generated Application, its ApplicationSet.
+	DeclaredBy ID `json:"declaredBy,omitzero"`
 	// Roots lists the IDs of the owners at the top of each chain of holders.
 	Roots []string `json:"roots,omitempty"`
 	// Cluster is where the objects go.
@@ -49,6 +51,8 @@ type Owner struct {
 	Prunes bool `json:"prunes,omitempty"`
 	// Cascades is set when removing the owner, or changing its key, deletes its objects.
 	Cascades bool `json:"cascades,omitempty"`
+	// Lingers is set for a generated owner that is deleted only with its generator, and not when that drops it.
+	Lingers bool `json:"lingers,omitempty"`
 	// Namespace is the one given to objects that name none. A HelmRelease is reinstalled when it changes.
 	Namespace string `json:"namespace,omitempty"`
 	// Chart tells which chart a HelmRelease installs, whatever the version.

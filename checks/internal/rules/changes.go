@@ -86,6 +86,9 @@ func (d *Diff) pair(subject string, lost, gained []inventory.Claim) {
 			gone = append(gone, old)
 		}
 	}
+	// Of two copies, the one that is applied is the one that moves.
+	slices.SortStableFunc(gone, yieldingLast)
+	slices.SortStableFunc(gained, yieldingLast)
 	for i := range max(len(gone), len(gained)) {
 		switch {
 		case i >= len(gone):
@@ -96,6 +99,13 @@ func (d *Diff) pair(subject string, lost, gained []inventory.Claim) {
 			d.Shifts = append(d.Shifts, Shift{report.Moved, subject, gone[i], gained[i]})
 		}
 	}
+}
+
+func yieldingLast(a, b inventory.Claim) int {
+	if a.Object == nil || b.Object == nil {
+		return 0
+	}
+	return cmp.Compare(a.Object.Traits&inventory.Yields, b.Object.Traits&inventory.Yields)
 }
 
 // Added returns the claims that the change brings to a cluster.

@@ -25,9 +25,11 @@ type Finding struct {
 	// Unsure is set when the claimants may be on different clusters.
 	Unsure bool    `json:"unsure,omitempty"`
 	Claims []Claim `json:"claims"`
-	// Objects lists the ids that move, or the namespaces that are overwritten.
-	Objects []string        `json:"objects,omitempty"`
-	Rekey   inventory.Rekey `json:"rekey,omitzero"`
+	// Objects lists the ids that move or are at risk, or the namespaces that are overwritten.
+	Objects []string `json:"objects,omitempty"`
+	// Needs holds the traits that would save the objects from their old owner: Kept, Outlives or both.
+	Needs inventory.Traits `json:"needs,omitempty"`
+	Rekey inventory.Rekey  `json:"rekey,omitzero"`
 
 	Severity report.Severity `json:"severity"`
 	Status   report.Status   `json:"status"`
@@ -50,6 +52,8 @@ type Claim struct {
 	Key       string             `json:"key,omitempty"`
 	Prunes    bool               `json:"prunes,omitempty"`
 	Cascades  bool               `json:"cascades,omitempty"`
+	// Generated is set for an Application that an ApplicationSet makes.
+	Generated bool `json:"generated,omitempty"`
 	// Size is the number of objects that the owner has.
 	Size    int               `json:"size,omitempty"`
 	Cluster inventory.Cluster `json:"cluster,omitzero"`
@@ -61,6 +65,8 @@ type Claim struct {
 	Chain  []string             `json:"chain,omitempty"`
 	// Hook is set for an object that its tool creates afresh on each run.
 	Hook bool `json:"hook,omitempty"`
+	// Yields is set for an object that is shared on purpose, and that its owner so does not update.
+	Yields bool `json:"yields,omitempty"`
 	// CreateOnly is set for a stamp that fails if its name is taken.
 	CreateOnly bool `json:"createOnly,omitempty"`
 	// Tentative is set for a stamp or a copy whose blueprint or hierarchy may be another cluster's.
@@ -88,14 +94,14 @@ func NewClaim(source inventory.Claim) Claim {
 	o := source.Owner
 	claim := Claim{
 		Repo: o.Repo, Owner: o.ID, Tool: o.Tool, OwnerPath: o.Path, OwnerAt: o.At, Guessed: o.Guessed, Prunes: o.Prunes,
-		Cascades: o.Cascades, Size: len(o.Objects), Cluster: ClusterOf(source), At: o.At, Source: source,
+		Cascades: o.Cascades, Generated: isGenerated(o), Size: len(o.Objects), Cluster: ClusterOf(source), At: o.At, Source: source,
 	}
 	if len(o.Keys) > 0 {
 		claim.Key = o.Keys[0]
 	}
 	if object := source.Object; object != nil {
 		claim.At, claim.Object, claim.Chain = object.At, object.ID, object.Chain
-		claim.Hook = object.Traits.Has(inventory.Hook)
+		claim.Hook, claim.Yields = object.Traits.Has(inventory.Hook), object.Traits.Has(inventory.Yields)
 		if IsPredicted(o) {
 			claim.Causes = slices.Concat([]inventory.Location{o.At}, object.Also)
 			claim.CreateOnly, claim.Tentative = object.Traits.Has(inventory.CreateOnly), isTentative(source)
@@ -132,6 +138,8 @@ func (c Claim) Clues() []string {
 func IsPredicted(o *inventory.Owner) bool {
 	return o.Tool == inventory.Cartographer || o.Tool == inventory.HNC
 }
+
+func isGenerated(o *inventory.Owner) bool { return o.DeclaredBy.Kind == "ApplicationSet" }
 
 func compareClaims(a, b Claim) int {
 	return cmp.Or(cmp.Compare(a.Repo, b.Repo), a.At.Compare(b.At), cmp.Compare(a.Owner, b.Owner))

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/dibs/dibs/checks/report"
@@ -19,182 +18,203 @@ var ownerChange = Rule{
 const (
 	formRekeyed Form = "rekeyed"
 	formMoved   Form = "moved"
-	// formReplaced is a HelmRelease that gets another name, and keeps its release's.
+	// formReplaced is an owner that keeps its key, while the object that declares it gives way to another.
 	formReplaced Form = "replaced"
+	// formNamespaceDropped is a Namespace that an owner deletes, with objects in it that were meant to move.
+	formNamespaceDropped Form = "namespace-dropped"
+	formBecomesHook      Form = "becomes-hook"
 )
 
 type ownerPair struct{ old, now *inventory.Owner }
 
-// FindOwnerChanges reports each owner whose key changes, and each pair of owners between which objects move.
-func (d *Diff) FindOwnerChanges() []*Finding {
-	var pairs []ownerPair
-	moves := map[ownerPair][]Shift{}
+// departures is the objects that leave their owners.
+type departures struct {
+	// pairs lists the keys of moved, in order.
+	pairs []ownerPair
+	moved map[ownerPair][]Shift
+	// dropped holds the objects that nobody is known to take over.
+	dropped map[*inventory.Owner][]*inventory.Object
+	// folderStays is set for an owner that loses objects whose files stay in its folder.
+	folderStays map[*inventory.Owner]bool
+}
+
+func (d *Diff) departures() departures {
+	all := departures{
+		moved: map[ownerPair][]Shift{}, dropped: map[*inventory.Owner][]*inventory.Object{}, folderStays: map[*inventory.Owner]bool{},
+	}
 	for _, shift := range d.Shifts {
-		if shift.Kind == report.Moved && isObject(shift.From) && isObject(shift.To) {
-			pair := ownerPair{shift.From.Owner, shift.To.Owner}
-			if moves[pair] = append(moves[pair], shift); len(moves[pair]) == 1 {
-				pairs = append(pairs, pair)
+		old := shift.From.Owner
+		switch {
+		case !isObject(shift.From):
+		case shift.Kind == report.Removed:
+			all.dropped[old] = append(all.dropped[old], shift.From.Object)
+		case shift.Kind == report.Moved && isObject(shift.To):
+			pair := ownerPair{old, shift.To.Owner}
+			if all.moved[pair] == nil {
+				all.pairs = append(all.pairs, pair)
+			}
+			all.moved[pair] = append(all.moved[pair], shift)
+			if pair.now.Guessed {
+				all.dropped[old] = append(all.dropped[old], shift.From.Object)
+			}
+			if keepsItsFile(shift) && liesIn(old.Path, shift.To.Object.At.Path) {
+				all.folderStays[old] = true
 			}
 		}
 	}
+	return all
+}
+
+// FindOwnerChanges reports each owner that is replaced or turns objects into hooks, and each pair of owners between
+// which objects move.
+func (d *Diff) FindOwnerChanges() []*Finding {
+	all := d.departures()
 	return d.After.collect(ownerChange, func() {
 		successors := map[*inventory.Owner]*inventory.Owner{}
 		for _, old := range d.Before.World.Focus() {
 			if len(old.Keys) > 0 && (old.Prunes || old.Cascades) {
-				successors[old] = d.successor(old, pairs)
-				d.reportRekey(old, successors[old])
+				successors[old] = d.successor(old, all.pairs)
+				d.reportRekey(old, successors[old], all.dropped[old])
 			}
+			d.reportNewHooks(old)
 		}
-		for _, pair := range pairs {
-			if successors[pair.old] != pair.now {
-				d.reportMove(pair, moves[pair])
+		for _, pair := range all.pairs {
+			if successors[pair.old] != pair.now && d.handsOver(pair) {
+				d.reportMove(pair.old, all.moved[pair], all.folderStays[pair.old])
+				d.reportDroppedNamespaces(pair.old, all.moved[pair], all.dropped[pair.old], all.folderStays[pair.old])
 			}
 		}
 	})
 }
 
-func (d *Diff) reportRekey(old, now *inventory.Owner) {
+func (d *Diff) reportRekey(old, now *inventory.Owner, dropped []*inventory.Object) {
 	if now == nil || len(now.Keys) == 0 && !now.Rendered() {
 		return
 	}
-	form := formRekeyed
 	lost := slices.IndexFunc(old.Keys, func(key string) bool { return !slices.Contains(now.Keys, key) && !d.keyLivesOn(old.Repo, key) })
+	reinstalls := old.Tool.PruneRules().Reinstalls
+	form := formRekeyed
 	switch {
-	case lost >= 0:
-	case old.Tool == inventory.HelmRelease && old.Namespace != now.Namespace:
-	case old.Tool == inventory.HelmRelease && declaredName(old) != declaredName(now) && d.holderPrunes(old):
+	case lost >= 0, reinstalls && old.Namespace != now.Namespace:
+	case d.isReplaced(old, now):
 		form = formReplaced
 	default:
 		return
 	}
 	before, after := NewClaim(inventory.Claim{Owner: old}), NewClaim(inventory.Claim{Owner: now})
-	before.Key = old.Keys[max(lost, 0)]
-	if len(old.Objects) > 0 && !slices.ContainsFunc(old.Objects, func(object inventory.Object) bool { return !object.Traits.Has(inventory.Kept) }) {
-		if old.Tool == inventory.Flux && old.Rendered() {
-			return // Nothing is deleted, and nothing would ever have been pruned.
-		}
-		// Argo CD's Prune=false does not hold when the Application itself is deleted.
-		before.Cascades = before.Cascades && old.Tool == inventory.ArgoCD
-	}
 	// The old line may be gone, and the new one is where the change was made.
-	before.At = after.At
-	d.After.report(Finding{Subject: before.Key, Cluster: after.Cluster, Form: form, Claims: []Claim{before, after}})
-}
+	before.Key, before.At = old.Keys[max(lost, 0)], after.At
 
-// holderPrunes reports whether the object that declares an owner may be deleted once it leaves Git.
-func (d *Diff) holderPrunes(old *inventory.Owner) bool {
-	holder := d.Before.Owner(old.Repo, old.Holder)
-	return holder != nil && (holder.Prunes || holder.Guessed)
-}
-
-// keyLivesOn reports whether an owner's key has only passed to another of its repository, as when two swap IDs.
-func (d *Diff) keyLivesOn(repo, key string) bool {
-	held := func(p *Pass) (count int) {
-		for _, claim := range p.World.Claims(key) {
-			if claim.Owner.Repo == repo {
-				count++
-			}
+	var atRisk []*inventory.Object
+	for i := range old.Objects {
+		if d.lacks(old, &old.Objects[i], inventory.Outlives) != 0 {
+			atRisk = append(atRisk, &old.Objects[i])
 		}
-		return count
 	}
-	return held(d.After) >= held(d.Before)
+	deletes := d.cascades(old) || reinstalls && old.ID == now.ID
+	before.Cascades = deletes && (len(atRisk) > 0 || !old.Rendered())
+	if !before.Cascades {
+		// What the old owner would have pruned is now left behind.
+		atRisk = slices.DeleteFunc(slices.Clone(dropped), func(object *inventory.Object) bool {
+			return !old.Prunes || object.Traits.Has(inventory.Kept)
+		})
+		// What a pipeline leaves under its old key is not in Git, so that change is always told.
+		if hasController(old) && (len(atRisk) == 0 || form == formReplaced) {
+			return
+		}
+	}
+	d.After.report(Finding{
+		Subject: before.Key, Cluster: after.Cluster, Form: form, Claims: []Claim{before, after}, Objects: namesOf(old, atRisk),
+	})
 }
 
-func (d *Diff) reportMove(pair ownerPair, shifts []Shift) {
-	deletes := pair.old.Cascades
-	if stays := d.After.Owner(pair.old.Repo, pair.old.ID); stays != nil {
-		// The setting and the move may reach the controller in either order.
-		deletes = pair.old.Prunes || stays.Prunes
+// namesOf lists an owner's objects, less those whose names its readers may not know, and those made up at run time.
+func namesOf(o *inventory.Owner, objects []*inventory.Object) []string {
+	slices.SortStableFunc(objects, dataFirst)
+	var names []string
+	for _, object := range objects {
+		if object.At.Repo == o.Repo && !object.Traits.Has(inventory.RuntimeName) {
+			names = append(names, object.ID.String())
+		}
 	}
-	shifts = slices.DeleteFunc(shifts, func(shift Shift) bool {
-		return shift.From.Object.Traits.Has(inventory.Kept | inventory.Hook | inventory.Yields | inventory.ChartCRD)
-	})
-	if !deletes || pair.now.Guessed || IsPredicted(pair.old) || pair.now.Tool == inventory.HNC || len(shifts) == 0 || d.neverMeet(pair.old, pair.now) ||
-		len(pair.old.Keys) > 0 && slices.Equal(pair.old.Keys, pair.now.Keys) {
+	return names
+}
+
+// handsOver reports whether what moves between two owners is one live object that changes hands.
+func (d *Diff) handsOver(pair ownerPair) bool {
+	sameKey := len(pair.old.Keys) > 0 && slices.Equal(pair.old.Keys, pair.now.Keys)
+	return !sameKey && !pair.now.Guessed && !IsPredicted(pair.old) && pair.now.Tool != inventory.HNC && !d.neverMeet(pair.old, pair.now)
+}
+
+func (d *Diff) reportMove(old *inventory.Owner, shifts []Shift, folderStays bool) {
+	f := Finding{Form: formMoved}
+	var atRisk []Shift
+	for _, shift := range shifts {
+		needs := d.needs(old, folderStays && !keepsItsFile(shift))
+		if d.lacks(old, shift.From.Object, needs) != 0 {
+			f.Needs, atRisk = f.Needs|needs, append(atRisk, shift)
+		}
+	}
+	d.reportShifts(f, atRisk)
+}
+
+// reportDroppedNamespaces reports the Namespaces that would take moving objects with them, however those are marked.
+func (d *Diff) reportDroppedNamespaces(old *inventory.Owner, shifts []Shift, dropped []*inventory.Object, folderStays bool) {
+	needs := d.needs(old, folderStays)
+	for _, namespace := range dropped {
+		if namespace.ID.GroupKind() != "Namespace" || d.lacks(old, namespace, needs) == 0 {
+			continue
+		}
+		inside := slices.DeleteFunc(slices.Clone(shifts), func(shift Shift) bool {
+			return shift.From.Object.ID.Namespace != namespace.ID.Name
+		})
+		d.reportShifts(Finding{Subject: namespace.ID.String(), Form: formNamespaceDropped, Needs: needs}, inside)
+	}
+}
+
+// reportNewHooks reports the ordinary objects of which an owner now has only a hook.
+func (d *Diff) reportNewHooks(old *inventory.Owner) {
+	now := d.After.Owner(old.Repo, old.ID)
+	if now == nil || now == old || now.Guessed {
 		return
 	}
-	// What holds data comes first: it names the finding.
-	holdsData := []string{"PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition", "HelmRelease", "StatefulSet"}
-	slices.SortStableFunc(shifts, func(a, b Shift) int {
-		rank := func(shift Shift) uint { return uint(slices.Index(holdsData, shift.From.Object.ID.Kind)) }
-		return cmp.Compare(rank(a), rank(b))
-	})
+	var atRisk []Shift
+	for i := range now.Objects {
+		hook := &now.Objects[i]
+		if !hook.Traits.Has(inventory.Hook) || hook.Traits.Has(inventory.Yields) || ordinary(now, hook.ID) != nil {
+			continue
+		}
+		object := ordinary(old, hook.ID)
+		if object != nil && isLostAsHook(old.Tool.PruneRules(), object, hook) {
+			from, to := inventory.Claim{Owner: old, Object: object}, inventory.Claim{Owner: now, Object: hook}
+			atRisk = append(atRisk, Shift{report.Moved, hook.ID.String(), from, to})
+		}
+	}
+	d.reportShifts(Finding{Form: formBecomesHook}, atRisk)
+}
+
+// ordinary returns an owner's copy of an object that is applied and is no hook, or nil.
+func ordinary(o *inventory.Owner, id inventory.ID) *inventory.Object {
+	for i := range o.Objects {
+		if o.Objects[i].ID == id && !o.Objects[i].Traits.Has(inventory.Hook|inventory.Yields) {
+			return &o.Objects[i]
+		}
+	}
+	return nil
+}
+
+// reportShifts completes a finding on some objects, if there are any. What holds data comes first, and names it.
+func (d *Diff) reportShifts(f Finding, shifts []Shift) {
+	if len(shifts) == 0 {
+		return
+	}
+	slices.SortStableFunc(shifts, func(a, b Shift) int { return dataFirst(a.From.Object, b.From.Object) })
 	before, after := NewClaim(shifts[0].From), NewClaim(shifts[0].To)
 	before.At = after.At
-	f := Finding{Subject: shifts[0].Subject, Cluster: after.Cluster, Form: formMoved, Claims: []Claim{before, after}}
+	f.Subject, f.Cluster, f.Claims = cmp.Or(f.Subject, shifts[0].Subject), after.Cluster, []Claim{before, after}
 	for _, shift := range shifts {
+		f.Claims[0].Yields = f.Claims[0].Yields || shift.From.Object.Traits.Has(inventory.Yields)
 		f.Objects = append(f.Objects, shift.Subject)
 	}
 	d.After.report(f)
-}
-
-func describeOwnerChange(f *Finding, r Reader) Text {
-	old, now := f.Claims[0], f.Claims[1]
-	if !r.Sees(old.Repo) || !r.Sees(now.Repo) {
-		return Text{"This changes what " + r.owner(old) + " prunes, and it may delete objects before they are applied again.", "Ask that repository's team before merging."}
-	}
-	if f.Form == formMoved {
-		return describeMove(f, r)
-	}
-	if f.Form == formReplaced {
-		return Text{
-			sentences(fmt.Sprintf("%s takes release %s over from %s", capital(r.owner(now)), code(old.Key), r.owner(old)),
-				"When the old HelmRelease is deleted, helm-controller uninstalls that release, which deletes its objects, volume claims too"),
-			sentences("First merge `suspend: true` on the old HelmRelease, as a suspended one is not uninstalled"),
-		}
-	}
-	what := fmt.Sprintf("The key of %s changes from %s to %s", r.owner(now), code(old.Key), code(now.Key))
-	switch now.Key {
-	case "":
-		what = fmt.Sprintf("%s loses its key %s", capital(r.owner(now)), code(old.Key))
-	case old.Key:
-		what = fmt.Sprintf("The target namespace of %s changes", r.owner(now))
-	}
-	harm, fix := rekeyOutcome(old)
-	return Text{sentences(what, harm), sentences(fix)}
-}
-
-func rekeyOutcome(old Claim) (harm, fix string) {
-	switch {
-	case old.Tool == inventory.Tanka:
-		return "The next `tk apply` relabels the objects in place. One that is dropped in the same change keeps the old label, and is orphaned, or pruned by whoever still has that label",
-			"Run `tk prune` before this change, and remove no object in it"
-	case old.Tool == inventory.HelmRelease:
-		return "helm-controller uninstalls the old release first, which deletes its objects, volume claims too",
-			"Keep the HelmRelease's name, and its release as it is by setting `releaseName`, `targetNamespace` and `storageNamespace`, or first annotate what must survive with `helm.sh/resource-policy: keep`"
-	case old.Tool == inventory.Helm:
-		return "Helm installs a second release and leaves the old one in place. Where they share an object, the install fails",
-			"Keep the release's name and namespace, or plan to uninstall the old one"
-	case !old.Cascades:
-		return "The old owner's objects stay in the cluster, and those that the new one does not render are never pruned",
-			"Remove no object in the same change"
-	case old.Tool == inventory.Flux:
-		return "Flux deletes the old Kustomization, and with it every object that the new one has not taken over yet",
-			"First merge `prune: false` or `deletionPolicy: Orphan` on the old Kustomization, then rename it"
-	}
-	return "Deleting the old Application deletes its objects too, because of its finalizer",
-		"First remove `resources-finalizer.argocd.argoproj.io` from the old Application, or set `preserveResourcesOnDeletion` on the ApplicationSet that makes it, then rename it"
-}
-
-func describeMove(f *Finding, r Reader) Text {
-	old, now := f.Claims[0], f.Claims[1]
-	verb, harm := "move", "If the old owner prunes before the new one applies, it deletes them"
-	if len(f.Objects) == 1 {
-		verb, harm = "moves", "If the old owner prunes before the new one applies, it deletes the object"
-	}
-	harm += map[string]string{
-		"PersistentVolumeClaim":    ", and a deleted volume claim can take its data with it",
-		"Namespace":                ", and a deleted namespace takes all that is in it",
-		"CustomResourceDefinition": ", and a deleted CRD takes all its objects",
-		"HelmRelease":              ", and a deleted HelmRelease uninstalls its release",
-	}[now.Object.Kind]
-	guard := map[inventory.Tool]string{
-		inventory.Flux: "kustomize.toolkit.fluxcd.io/prune: disabled", inventory.ArgoCD: "argocd.argoproj.io/sync-options: Prune=false",
-		inventory.Helm: "helm.sh/resource-policy: keep", inventory.HelmRelease: "helm.sh/resource-policy: keep",
-	}[old.Tool]
-	fix := "Apply the new owner before you prune the old one"
-	if guard != "" {
-		fix = "First merge the annotation " + code(guard) + " on what moves, then move it"
-	}
-	return Text{sentences(fmt.Sprintf("%s %s from %s to %s", list(codes(f.Objects)), verb, r.owner(old), r.owner(now)), harm), sentences(fix)}
 }

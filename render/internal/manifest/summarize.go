@@ -27,7 +27,8 @@ func Summarize(doc Doc) (object inventory.Object, ok bool, note *inventory.Note)
 		At:      doc.At,
 		Also:    doc.Also,
 		Digest:  digest(id, doc.Body),
-		Traits:  doc.Traits | traits(doc.Body),
+		Traits:  doc.Traits,
+		Marks:   Marks(doc.Body),
 		Targets: targets(id, doc.Body),
 	}, true, note
 }
@@ -75,15 +76,7 @@ func notText(value any) string {
 	return "a number"
 }
 
-func traits(body map[string]any) inventory.Traits {
-	var found inventory.Traits
-	annotations := Map(body, "metadata", "annotations")
-	argoHook := String(annotations, "argocd.argoproj.io/hook")
-	if String(annotations, "helm.sh/hook") != "" || argoHook != "" && argoHook != "Skip" {
-		found |= inventory.Hook
-	}
-	if strings.EqualFold(strings.TrimSpace(String(annotations, "helm.sh/resource-policy")), "keep") {
-		found |= inventory.Kept
-	}
-	return found
+// Marks returns what an object's labels and annotations mean to each tool.
+func Marks(body map[string]any) inventory.Marks {
+	return inventory.ReadMarks(Map(body, "metadata", "labels"), Map(body, "metadata", "annotations"))
 }

@@ -87,16 +87,12 @@ func TestDigestCoversWhatAClusterWouldSee(t *testing.T) {
 	}
 }
 
-func TestTraits(t *testing.T) {
-	for annotations, want := range map[string]inventory.Traits{
-		"helm.sh/hook: pre-install": inventory.Hook, "argocd.argoproj.io/hook: PreSync": inventory.Hook,
-		"argocd.argoproj.io/hook: Skip": 0, "helm.sh/resource-policy: keep": inventory.Kept, "": 0,
-	} {
-		doc := object(t, "batch/v1 Job", "annotations: {"+annotations+"}", "")
-		doc.Traits = inventory.ChartCRD
-		if got, _, _ := Summarize(doc); got.Traits != want|inventory.ChartCRD {
-			t.Errorf("%s: got %b", annotations, got.Traits)
-		}
+func TestAnnotationsGiveNoTraitsUntilTheToolIsKnown(t *testing.T) {
+	doc := object(t, "batch/v1 Job", "annotations: {helm.sh/hook: pre-install}", "")
+	doc.Traits = inventory.ChartCRD
+	got, _, _ := Summarize(doc)
+	if got.Traits != inventory.ChartCRD || got.Marks[inventory.Helm] != inventory.Hook || got.Marks[inventory.Flux] != 0 {
+		t.Errorf("got traits %b and marks %v", got.Traits, got.Marks)
 	}
 }
 

@@ -136,7 +136,8 @@ func (s *site) declare(ctx context.Context) (err error) {
 func (p *pass) newNode(s *site, deployment expand.Deployment) *node {
 	n := &node{Owner: deployment.Owner, job: deployment.Job, secrets: s.secrets, holder: s.holder, variant: deployment.Variant, keyFollows: deployment.KeyFollows}
 	n.At, n.Notes = p.place(n.At, s.input.At), s.secrets.scrubNotes(n.Notes)
-	if n.yields = s.yields(); n.yields {
+	n.DeclaredBy, n.yields = s.input.ID, s.yields()
+	if n.yields {
 		n.Keys = nil
 	}
 	text, _ := json.Marshal([]any{s.input.Body, n.job})

@@ -63,8 +63,9 @@ func (b *builder) fill(ctx context.Context, nodes []*node) error {
 		for i := range n.Objects {
 			object := &n.Objects[i]
 			object.ID, object.At, object.Also = n.inNamespace(object.ID), b.place(object.At, n.At), b.placeAll(object.Also, n.At)
+			object.Traits, object.Marks = n.TraitsOf(*object), nil
 			if n.yields {
-				object.Traits |= inventory.Yields
+				object.Traits |= inventory.Yields | inventory.Spared
 			}
 		}
 		n.Notes = b.placeNotes(n.Notes, n.At)

@@ -22,6 +22,8 @@ type application struct {
 	// Namespace is the destination's.
 	Namespace string           `json:"namespace,omitempty"`
 	Sources   []map[string]any `json:"sources"`
+	// NoDelete is set by the sync option Delete=false, which holds for each object that has no such option of its own.
+	NoDelete bool `json:"noDelete,omitempty"`
 	// GuessedValues is set if the sources may lack values that only the installer of a chart knows.
 	GuessedValues bool `json:"guessedValues,omitempty"`
 	// Lacks tells of cluster metadata that the Application was generated without.
@@ -69,6 +71,12 @@ func (a application) run(own *vfs.FS, engines engine.Set) engine.Output {
 	for i := 1; i < len(starts); i++ {
 		a.override(out.Docs[starts[i-1]:starts[i]], out.Docs[starts[i]:])
 	}
+	for i, doc := range out.Docs {
+		options := manifest.String(doc.Body, "metadata", "annotations", "argocd.argoproj.io/sync-options")
+		if a.NoDelete && !strings.Contains(options, "Delete=") {
+			out.Docs[i].Traits |= inventory.Outlives
+		}
+	}
 	if a.Lacks != "" {
 		expand.Excuse(&out, "it fails without "+a.Lacks+" of its cluster", metadataRemedy)
 	}
@@ -92,7 +100,7 @@ func (a application) override(earlier, later []manifest.Doc) {
 	}
 	copies := map[inventory.ID]int{}
 	for _, doc := range earlier {
-		if !doc.Traits.Has(inventory.Yields) {
+		if !manifest.Marks(doc.Body)[inventory.ArgoCD].Has(inventory.Yields) {
 			copies[id(doc)]++
 		}
 	}

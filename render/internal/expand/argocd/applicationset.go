@@ -41,7 +41,7 @@ func declareSet(ctx context.Context, site expand.Site, in expand.Input) ([]expan
 	for i, note := range notes {
 		notes[i] = about(in, note)
 	}
-	at, policy := in.FieldAt("spec", "template", "metadata", "name"), manifest.Map(job.Spec, "syncPolicy")
+	at := in.FieldAt("spec", "template", "metadata", "name")
 	deployments, count := make([]expand.Deployment, len(apps)), map[string]int{}
 	for i, app := range apps {
 		name := manifest.String(app, "metadata", "name")
@@ -50,7 +50,7 @@ func declareSet(ctx context.Context, site expand.Site, in expand.Input) ([]expan
 			d.Variant += "#" + strconv.Itoa(count[name]+1)
 		}
 		count[name]++
-		d.Owner.Cascades = cascades(policy, app, d.Owner.Cascades)
+		d.Owner.Cascades, d.Owner.Lingers = deletion(in.Body, app)
 		d.Owner.Cluster = named(job.Clusters, d.Owner.Cluster)
 		d.Owner.ByLabels = slices.ContainsFunc(job.Clusters, func(c cluster) bool { return c.Configured && c.Name == d.Owner.Cluster.Declared })
 		deployments[i] = d
@@ -58,12 +58,17 @@ func declareSet(ctx context.Context, site expand.Site, in expand.Input) ([]expan
 	return deployments, notes, nil
 }
 
-// cascades reports whether an Application's objects go when the set stops generating it.
-func cascades(policy, app map[string]any, hasFinalizer bool) bool {
-	if sync := manifest.String(policy, "applicationsSync"); sync == "create-only" || sync == "create-update" {
-		return false
+// deletion reports whether deleting a generated Application deletes its objects, and whether the set keeps one that
+// it no longer generates.
+func deletion(set, app map[string]any) (cascades, lingers bool) {
+	policy := manifest.Map(set, "spec", "syncPolicy")
+	sync := manifest.String(policy, "applicationsSync")
+	lingers = sync == "create-only" || sync == "create-update"
+	if lingers && hasFinalizer(set) {
+		return false, true // The finalizer gives such a set the time to disown its Applications before it goes.
 	}
-	return hasFinalizer || len(manifest.List(app, "metadata", "finalizers")) == 0 && !expand.True(policy, "preserveResourcesOnDeletion")
+	getsFinalizer := len(manifest.List(app, "metadata", "finalizers")) == 0 && !expand.True(policy, "preserveResourcesOnDeletion")
+	return getsFinalizer || hasFinalizer(app), lingers
 }
 
 // generation expands an ApplicationSet. Its Data is a generated.

@@ -44,7 +44,10 @@ func Keep(body map[string]any) map[string]any {
 			"spec":     expand.Pick(spec, "project", "source", "sources", "sourceHydrator", "destination", "syncPolicy"),
 		}
 	case kind == "ApplicationSet":
-		return map[string]any{"spec": expand.Pick(spec, "generators", "template", "templatePatch", "goTemplate", "goTemplateOptions", "syncPolicy")}
+		return map[string]any{
+			"metadata": expand.Pick(metadata, "finalizers"),
+			"spec":     expand.Pick(spec, "generators", "template", "templatePatch", "goTemplate", "goTemplateOptions", "syncPolicy"),
+		}
 	}
 	return nil
 }
@@ -88,7 +91,8 @@ func deployment(in expand.Input, name string, app map[string]any, at inventory.L
 	job := application{
 		Name: name, Instance: name, Project: manifest.String(spec, "project"),
 		Namespace: manifest.String(spec, "destination", "namespace"), Sources: sources(spec), GuessedValues: in.GuessedValues,
-		Lacks: manifest.String(app, lacksField),
+		NoDelete: slices.Contains(expand.Scalars(spec, "syncPolicy", "syncOptions"), "Delete=false"),
+		Lacks:    manifest.String(app, lacksField),
 	}
 	if namespace != homeNamespace && namespace != inventory.UnknownNamespace {
 		job.Instance = namespace + "_" + name
@@ -96,10 +100,7 @@ func deployment(in expand.Input, name string, app map[string]any, at inventory.L
 	owner := inventory.Owner{
 		ID: "argocd:" + job.Instance, Keys: []string{"argocd:" + job.Instance}, Tool: inventory.ArgoCD,
 		Path: folder(job.Sources, at), At: at,
-		Prunes: prunes(manifest.Map(spec, "syncPolicy")),
-		Cascades: slices.ContainsFunc(expand.Scalars(app, "metadata", "finalizers"), func(name string) bool {
-			return name == finalizer || strings.HasPrefix(name, finalizer+"/")
-		}),
+		Prunes: prunes(manifest.Map(spec, "syncPolicy")), Cascades: hasFinalizer(app),
 		Cluster: destination(manifest.Map(spec, "destination")),
 	}
 	if err := job.complete(); err != nil {
@@ -135,6 +136,12 @@ func folder(sources []map[string]any, at inventory.Location) string {
 func prunes(policy map[string]any) bool {
 	return expand.True(policy, "automated", "prune") && manifest.Get(policy, "automated", "enabled") != false &&
 		!slices.Contains(expand.Scalars(policy, "syncOptions"), "Prune=false")
+}
+
+func hasFinalizer(body map[string]any) bool {
+	return slices.ContainsFunc(expand.Scalars(body, "metadata", "finalizers"), func(name string) bool {
+		return name == finalizer || strings.HasPrefix(name, finalizer+"/")
+	})
 }
 
 func destination(fields map[string]any) inventory.Cluster {

@@ -133,8 +133,7 @@ func (p *predictor) record(s *stamp) (expand.Input, bool) {
 		object.Also = slices.Concat(s.also, []inventory.Location{o.At}, o.Also)
 	}
 	object.Also = slices.DeleteFunc(distinct(object.Also), func(at inventory.Location) bool { return at == object.At })
-	// Cartographer ignores the annotations that make Helm and Argo CD treat an object as a hook.
-	object.Traits &^= inventory.Hook | inventory.Kept
+	object.Marks = nil // Cartographer reads no other tool's annotations.
 	object.Targets = slices.DeleteFunc(object.Targets, func(target inventory.Target) bool { return hasMarker(target.Name + target.Variant) })
 	if t.createsOnly() {
 		object.Traits |= inventory.CreateOnly
