@@ -58,6 +58,10 @@ func (r *Result) Report(reader Reader) *report.Report {
 func (f finding) compose(who rules.Reader) report.Finding {
 	rule, _ := rules.Named(f.Rule)
 	text := rule.Describe(f.knownTo(who), who)
+	if f.Archived {
+		text.Message += " The other repository is archived, but what it applied may still run."
+		text.Help += " If that is gone, set `register: false` for the archived repository in the organisation's `dibs.yaml`."
+	}
 	if f.Silenced != "" {
 		text.Message += " This change quiets the finding by " + strings.TrimSuffix(f.Silenced, ".") + "."
 	}
@@ -67,7 +71,7 @@ func (f finding) compose(who rules.Reader) report.Finding {
 	composed := report.Finding{
 		Rule: f.Rule, Severity: f.Severity, Status: f.Status, Fingerprint: f.Fingerprint(), Subject: who.Subject(f.Finding),
 		Cluster: who.Cluster(f.Finding), Title: who.Title(f.Finding), Collision: rule.Collision && f.Claims[0].Reason == "",
-		Message: text.Message, Help: text.Help, Silenced: f.Silenced, Locations: []report.Location{},
+		Message: text.Message, Help: text.Help, Silenced: f.Silenced, SilencedFrom: f.SilencedFrom, Locations: []report.Location{},
 	}
 	var hidden []report.Location
 	for _, s := range f.Sites {

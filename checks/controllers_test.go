@@ -120,7 +120,7 @@ func TestWorkloadDefinedTwiceDoesNotCollideWithItself(t *testing.T) {
 
 func TestAnotherClusterMovesNoStampedObject(t *testing.T) {
 	all := cartoBlueprint(cartoTemplate("ConfigMap", "$(workload.metadata.name)$", ""), "a") + cartoWorkload("cart", "shop")
-	main := files{".dibs.yaml": "clusters: {east: {paths: [east]}, west: {paths: [west]}}\n", "west/all.yaml": all}
+	main := files{".dibs.yaml": "clusters: {east: {paths: [east]}, west: {paths: [west]}}\n", "west/all.yaml": all, "east/README.md": ""}
 	want(t, scenario{main: main, pr: files{"east/all.yaml": all}}.report(t))
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/dibs/dibs/checks/report"
 	"github.com/dibs/dibs/render"
 	"github.com/dibs/dibs/render/config"
+	"github.com/dibs/dibs/render/inventory"
 )
 
 const off = "off"
@@ -23,15 +24,23 @@ type Exception struct {
 
 // policy applies the "rules" and "allow" of configurations to findings.
 type policy struct {
-	repos []*render.Repository
+	world *render.World
 	// own is the repository under check, and target its configuration before the change. Both are nil in a survey.
 	own    *render.Repository
 	target *config.Config
 	now    time.Time
+	// silencedFrom holds the severity of each finding that the change would bring, if it did not quiet it.
+	silencedFrom map[*rules.Finding]report.Severity
+	retired      map[string]bool
 }
 
 func newPolicy(world *render.World, own *render.Repository, target *config.Config, now time.Time) *policy {
-	return &policy{world.Repos(), own, target, now}
+	p := &policy{world: world, own: own, target: target, now: now}
+	p.silencedFrom, p.retired = map[*rules.Finding]report.Severity{}, map[string]bool{}
+	for _, repo := range world.Repos() {
+		p.retired[repo.Name] = repo.Retired && repo != own
+	}
+	return p
 }
 
 // severityUnder returns a finding's severity under a configuration, or off.
@@ -40,12 +49,15 @@ func severityUnder(settings *config.Config, f *rules.Finding) report.Severity {
 	return rules.Lower(cmp.Or(report.Severity(settings.Rules[f.Rule]), rule.Severity), f.Cap)
 }
 
-// weigh sets each finding's severity, which may be off. In a survey, the strictest claimant decides.
+// weigh sets each finding's severity, which may be off. In a survey, the strictest live claimant decides.
 func (p *policy) weigh(findings []*rules.Finding) []*rules.Finding {
 	for _, f := range findings {
 		f.Status, f.Severity = report.New, off
-		for _, repo := range p.repos {
-			if repo == p.own || p.own == nil && f.Involves(repo.Name) {
+		if p.restsOnArchive(f) {
+			f.Cap = rules.Lower(f.Cap, report.Warning)
+		}
+		for _, repo := range p.world.Repos() {
+			if repo == p.own || p.own == nil && !repo.Retired && f.Involves(repo.Name) {
 				if severity := severityUnder(repo.Config, f); rules.Rank(severity) > rules.Rank(f.Severity) {
 					f.Severity = severity
 				}
@@ -55,10 +67,43 @@ func (p *policy) weigh(findings []*rules.Finding) []*rules.Finding {
 	return findings
 }
 
+// restsOnArchive reports whether a finding is a collision only with what an archived repository applied.
+// Git cannot tell whether that still runs.
+func (p *policy) restsOnArchive(f *rules.Finding) bool {
+	live := 0
+	for _, claim := range f.Claims {
+		if !p.retired[claim.Repo] {
+			live++
+		}
+	}
+	return live < min(2, len(f.Claims))
+}
+
+// compare returns the findings on both sides of a change, each with its severity and status.
+func (p *policy) compare(diff *rules.Diff) []*rules.Finding {
+	after := p.weigh(diff.After.Find())
+	return diff.Compare(p.weigh(diff.Before.Find()), after)
+}
+
+// quiet notes how the change lowers a finding, and the status and severity that it would otherwise have.
+func (p *policy) quiet(f *rules.Finding, how string, status report.Status, severity report.Severity) {
+	f.Silenced = how
+	known, noted := p.silencedFrom[f]
+	if status == report.New && (!noted || rules.Rank(severity) > rules.Rank(known)) {
+		p.silencedFrom[f] = severity
+	}
+}
+
+// explain adds to a finding why it has less than its rule's severity.
+func (p *policy) explain(f finding) finding {
+	f.SilencedFrom, f.Archived = p.silencedFrom[f.Finding], p.restsOnArchive(f.Finding) && len(f.Claims) > 1
+	return f
+}
+
 // silence drops the findings that are allowed or switched off. One that the change itself silences stays, as a notice.
 func (p *policy) silence(findings []*rules.Finding, result *Result) []*rules.Finding {
 	var exceptions []Exception
-	for _, repo := range p.repos {
+	for _, repo := range p.world.Repos() {
 		for _, allow := range repo.Config.Allow {
 			exceptions = append(exceptions, Exception{Repo: repo.Name, Allow: allow})
 		}
@@ -72,14 +117,16 @@ func (p *policy) silence(findings []*rules.Finding, result *Result) []*rules.Fin
 			result.data.Allowed++
 			return true
 		}
-		if p.target != nil && f.Silenced == "" && rules.Rank(f.Severity) < rules.Rank(severityUnder(p.target, f)) {
-			f.Silenced = "setting the rule to `" + cmp.Or(p.own.Config.Rules[f.Rule], string(f.Severity)) + "`"
+		if p.target != nil && rules.Rank(f.Severity) < rules.Rank(severityUnder(p.target, f)) {
+			how := "setting the rule to `" + cmp.Or(p.own.Config.Rules[f.Rule], string(f.Severity)) + "`"
+			p.quiet(f, how, f.Status, severityUnder(p.target, f))
 			if f.Severity == off {
 				f.Severity = report.Notice
 			}
 		}
 		if allowed != nil && f.Severity != off {
-			f.Severity, f.Silenced = report.Notice, "an `allow` entry: "+allowed.Allow.Reason
+			p.quiet(f, "an `allow` entry: "+allowed.Allow.Reason, f.Status, severityUnder(p.target, f))
+			f.Severity = report.Notice
 		}
 		return f.Severity == off
 	})
@@ -93,7 +140,7 @@ func (p *policy) allowance(f *rules.Finding, exceptions []Exception) (allowed *E
 	byChange = p.target != nil && !p.acceptsUnder(p.target, f)
 	for i := range exceptions {
 		e := &exceptions[i]
-		if !e.Allow.Matches(f.Rule, f.Subject) || !f.Involves(e.Repo) {
+		if !p.isAbout(e.Allow, f) || !f.Involves(e.Repo) {
 			continue
 		}
 		if e.Matches++; e.Allow.Expired(p.now) {
@@ -112,5 +159,12 @@ func (p *policy) allowance(f *rules.Finding, exceptions []Exception) (allowed *E
 func (p *policy) accepts(f *rules.Finding) bool { return p.acceptsUnder(p.own.Config, f) }
 
 func (p *policy) acceptsUnder(settings *config.Config, f *rules.Finding) bool {
-	return slices.ContainsFunc(settings.Allow, func(allow config.Allow) bool { return allow.Matches(f.Rule, f.Subject) && !allow.Expired(p.now) })
+	return slices.ContainsFunc(settings.Allow, func(allow config.Allow) bool { return p.isAbout(allow, f) && !allow.Expired(p.now) })
+}
+
+// isAbout reports whether an entry is about a finding. Its cluster may be any name that the finding's has.
+func (p *policy) isAbout(allow config.Allow, f *rules.Finding) bool {
+	named := p.world.Cluster(inventory.Cluster{Name: allow.Cluster}).Name
+	onCluster := allow.Cluster == "" || named == f.Cluster.String() || allow.Cluster == f.Cluster.Declared
+	return onCluster && allow.Matches(f.Rule, f.Subject)
 }

@@ -40,6 +40,10 @@ type resultData struct {
 type finding struct {
 	*rules.Finding
 	Sites []site `json:"sites"`
+	// SilencedFrom is the severity with which the change would bring the finding, if it did not quiet it.
+	SilencedFrom report.Severity `json:"silencedFrom,omitempty"`
+	// Archived is set when it is a collision only with what an archived repository applied.
+	Archived bool `json:"archived,omitempty"`
 }
 
 func newResult(repo string) *Result {

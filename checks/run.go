@@ -71,7 +71,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.result.add(placed)
+		r.result.add(r.policy.explain(placed))
 	}
 	r.result.finish(r.after.World)
 	r.result.forgetUnnamed()
@@ -97,14 +97,12 @@ func (r *run) findChanged(ctx context.Context) ([]*rules.Finding, error) {
 	}
 	r.result.data.Compared, r.result.data.Observe = true, change.Target.Observe
 	r.policy = newPolicy(change.After, change.After.Repos()[0], change.Target, r.Now)
-	before := rules.NewPass(change.Before, change.Before.Focus(), change.After.Focus())
-	r.after = rules.NewPass(change.After, change.Before.Focus(), change.After.Focus())
-	r.diff = rules.NewDiff(r.Repo.Name, before, r.after, func(path string) string { return r.Comparison.MergedPath(ctx, path) })
+	r.diff = r.newDiff(ctx, change)
+	r.after = r.diff.After
 
-	found := r.policy.weigh(r.after.Find())
-	findings := r.diff.Compare(r.policy.weigh(before.Find()), found)
-	if change.Unignored != nil {
-		findings = append(findings, r.ignoredByChange(change.Unignored, found)...)
+	findings := r.policy.compare(r.diff)
+	if change.Unedited != nil {
+		findings = r.withQuieted(ctx, change.Unedited, findings)
 	}
 	pending, err := r.findPending(ctx, findings)
 	if err != nil {
@@ -114,24 +112,10 @@ func (r *run) findChanged(ctx context.Context) ([]*rules.Finding, error) {
 	return slices.Concat(findings, r.policy.weigh(r.diff.FindOwnerChanges()), r.policy.weigh(pending)), nil
 }
 
-// ignoredByChange returns, as notices, the findings that only the change's own ignore globs hide.
-func (r *run) ignoredByChange(unignored *render.World, found []*rules.Finding) []*rules.Finding {
-	shown := map[string]*rules.Finding{}
-	for _, f := range found {
-		shown[f.Fingerprint()] = f
-	}
-	var hidden []*rules.Finding
-	for _, f := range r.policy.weigh(rules.NewPass(unignored, unignored.Focus()).Find()) {
-		switch rest := shown[f.Fingerprint()]; {
-		case !f.Involves(r.Repo.Name):
-		case rest == nil:
-			f.Severity, f.Silenced = report.Notice, "adding its path to `ignore`"
-			hidden = append(hidden, f)
-		case len(rest.Claims) < len(f.Claims) && !f.IsGap():
-			rest.Claims, rest.Silenced = f.Claims, "adding a claimant's path to `ignore`"
-		}
-	}
-	return hidden
+func (r *run) newDiff(ctx context.Context, change *render.Change) *rules.Diff {
+	before := rules.NewPass(change.Before, change.Before.Focus(), change.After.Focus())
+	after := rules.NewPass(change.After, change.Before.Focus(), change.After.Focus())
+	return rules.NewDiff(r.Repo.Name, before, after, func(path string) string { return r.Comparison.MergedPath(ctx, path) })
 }
 
 // concerns reports whether a finding belongs in this repository's check.
@@ -151,7 +135,7 @@ func Survey(world *render.World, now time.Time) *Result {
 	policy := newPolicy(world, nil, nil, now)
 	for _, f := range policy.silence(policy.weigh(rules.NewSurvey(world).Find()), result) {
 		f.Status = report.Existing
-		result.add(finding{Finding: f, Sites: sitesOf(f)})
+		result.add(policy.explain(finding{Finding: f, Sites: sitesOf(f)}))
 	}
 	result.finish(world)
 	return result

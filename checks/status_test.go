@@ -147,7 +147,7 @@ func TestAnnotationsGoOnTheLineThatCausedIt(t *testing.T) {
 		},
 		".dibs.yaml:2": {
 			main: files{".dibs.yaml": prod + "clusters: {edge: {paths: [edge]}}\n", "edge/a.yaml": configMap("a")},
-			pr:   files{".dibs.yaml": prod + "clusters: {edge: {paths: [stores]}}\n"},
+			pr:   files{".dibs.yaml": prod + "clusters: {edge: {paths: [stores]}}\n", "stores/README.md": ""},
 		},
 	} {
 		t.Run(place, func(t *testing.T) {

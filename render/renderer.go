@@ -123,7 +123,8 @@ func (o Org) internal() world.Org {
 	return org
 }
 
-// Index renders a repository, and returns its claims. An owner whose download fails keeps those of repo.Index.
+// Index renders a repository, and returns its claims. An owner that no longer renders keeps those of repo.Index,
+// and a bad configuration gives way to the last good one there.
 func (r *Renderer) Index(ctx context.Context, repo Repo, org Org) (*Index, error) {
 	index, err := r.loader.Index(ctx, repo.internal(), org.internal())
 	if err != nil {
@@ -147,18 +148,23 @@ func (r *Renderer) LoadOrg(ctx context.Context, org Org) (*World, error) {
 // Change is the world on each side of a pull request. Both sides have the merge result's ignore list.
 type Change struct {
 	Before, After *World
-	// Unignored is After with the target's ignore list. It is nil if the pull request adds no glob to it.
-	Unignored *World
 	// Target is the target branch's own configuration. A bad file there counts as an empty one.
 	Target *config.Config
+	// Unedited is the same change with the target's configuration on both sides.
+	// It is nil if the change leaves alone the keys that decide who claims what.
+	Unedited *Change
 }
 
 // LoadChange is Load for both sides of a comparison, in place of repo.Snapshot.
 func (r *Renderer) LoadChange(ctx context.Context, repo Repo, comparison *Comparison, org Org) (*Change, error) {
 	repo.Snapshot = comparison.Merge
 	change, err := r.loader.LoadChange(ctx, repo.internal(), comparison.Base.tree, org.internal())
-	if err != nil {
-		return nil, err
+	return newChange(change), err
+}
+
+func newChange(change *world.Change) *Change {
+	if change == nil {
+		return nil
 	}
-	return &Change{newWorld(change.Before), newWorld(change.After), newWorld(change.Unignored), change.Target}, nil
+	return &Change{newWorld(change.Before), newWorld(change.After), change.Target, newChange(change.Unedited)}
 }

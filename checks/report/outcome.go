@@ -18,7 +18,8 @@ func (r *Report) CountQuieted() int { return len(r.quieted()) }
 
 func (r *Report) quieted() []Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool {
-		return f.Status != New || f.Severity == Error || f.SilencedFrom != Error && f.SilencedFrom != Warning
+		failsAnyway := f.Status == New && f.Severity == Error
+		return failsAnyway || f.SilencedFrom != Error && f.SilencedFrom != Warning
 	})
 }
 

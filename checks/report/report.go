@@ -59,7 +59,7 @@ type Finding struct {
 	Help    string `json:"help"`
 	// Silenced says how the change's own edit of the configuration lowers the finding.
 	Silenced string `json:"silenced,omitempty"`
-	// SilencedFrom is the severity that the finding would have without that edit.
+	// SilencedFrom is the severity with which the finding would be new without that edit.
 	SilencedFrom Severity `json:"silencedFrom,omitempty"`
 	// Locations start with those in the repository under check, changed files first.
 	Locations []Location `json:"locations"`

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/internal/limits"
+	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -26,15 +27,26 @@ type builder struct {
 	ix     *Index
 }
 
-func (b *builder) build(ctx context.Context, ignore []string) (*Index, error) {
+// build indexes the repository under the given settings, or else its own.
+func (b *builder) build(ctx context.Context, settings *config.Config) (*Index, error) {
 	b.files = vfs.New(ctx, b.repo.Tree, vfs.Options{Limits: b.options.Limits})
 	b.ix = &Index{contents: contents{Format: indexFormat, Made: time.Now().Unix(), Repo: b.repo.Name}}
-	b.config, b.ix.ConfigError = readConfig(b.files, b.repo.Name, b.org.Config)
-	if ignore != nil {
-		b.config.Ignore = ignore
-	}
-	b.ix.Config = b.config
+	var own *config.Config
+	own, b.ix.ConfigText, b.ix.ConfigError = readConfig(b.files)
+	b.ix.Config = cmp.Or(settings, b.org.Config.For(b.repo.Name, own))
 
+	if err := b.addOwnersOnEachCluster(ctx); err != nil {
+		return nil, err
+	}
+	if settings == nil {
+		b.noteIdleGlobs(own)
+	}
+	b.finish()
+	return b.ix, b.files.Fault()
+}
+
+// entries returns the repository's owners under the builder's configuration.
+func (b *builder) entries(ctx context.Context) ([]*owner, error) {
 	nodes, err := b.owners(ctx)
 	if err == nil {
 		err = b.addServers(ctx, nodes)
@@ -44,26 +56,27 @@ func (b *builder) build(ctx context.Context, ignore []string) (*Index, error) {
 	}
 	nameClusters(b.config, nodes)
 	identify(nodes)
+	var entries []*owner
 	for _, n := range nodes {
-		b.add(n)
+		entries = append(entries, b.entry(n))
 	}
-	b.finish()
-	return b.ix, b.files.Fault()
+	return entries, nil
 }
 
-// readConfig returns a configuration of the caller's own. A bad file counts as an empty one.
-func readConfig(files *vfs.FS, repo string, org *config.Org) (*config.Config, *config.Error) {
-	var own *config.Config
-	var bad *config.Error
+// readConfig returns a repository's own file, parsed and as text. Both are empty if it is bad or absent.
+func readConfig(files *vfs.FS) (own *config.Config, text string, bad *config.Error) {
 	content, err := files.ReadFile(config.FileName)
 	if err == nil {
 		own, err = config.Parse(content)
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.As(err, &bad) {
-		bad = &config.Error{File: config.FileName, Line: 1, Cause: err.Error()}
+	switch {
+	case err == nil:
+		content, _ = manifest.Text(content) // as it parses, it is text
+		return own, string(content), nil
+	case errors.Is(err, fs.ErrNotExist), errors.As(err, &bad):
+		return nil, "", bad
 	}
-	merged := *org.For(repo, own)
-	return &merged, bad
+	return nil, "", &config.Error{File: config.FileName, Line: 1, Cause: err.Error()}
 }
 
 // each calls do for all items, as many at a time as there are workers, and one more to keep them fed.
@@ -81,8 +94,8 @@ func each[T any](ctx context.Context, l *Loader, items []T, do func(context.Cont
 	return group.Wait()
 }
 
-// add puts a finished owner into the index.
-func (b *builder) add(n *node) {
+// entry returns a finished owner as the index holds it.
+func (b *builder) entry(n *node) *owner {
 	entry := &owner{Owner: n.Owner, Tanka: n.tanka, Assumed: n.assumed}
 	for _, kept := range n.bodies {
 		id := n.Objects[kept.Object].ID
@@ -98,10 +111,8 @@ func (b *builder) add(n *node) {
 		}
 	}
 	b.addReads(entry, n)
-	if n.rendered != nil && n.rendered.transient {
-		b.keepLastGood(entry)
-	}
-	b.ix.Owners = append(b.ix.Owners, entry)
+	entry.Unreachable = n.rendered != nil && n.rendered.transient
+	return entry
 }
 
 func (b *builder) addReads(entry *owner, n *node) {
@@ -121,37 +132,15 @@ func (b *builder) addReads(entry *owner, n *node) {
 	entry.Reads = slices.Compact(entry.Reads)
 	for _, file := range slices.Concat(n.applies(), n.skips()) {
 		if file.Repo != "" {
-			if b.ix.Covers == nil {
-				b.ix.Covers = map[string][]string{}
-			}
-			b.ix.Covers[file.Repo] = append(b.ix.Covers[file.Repo], file.Path)
+			b.ix.cover(file.Repo, file.Path)
 		}
 	}
 }
 
-// keepLastGood gives an owner whose download failed the claims that it had before.
-func (b *builder) keepLastGood(entry *owner) {
-	if b.repo.Index == nil {
-		return
-	}
-	for _, before := range b.repo.Index.Owners {
-		if before.ID == entry.ID && len(before.Objects) > len(entry.Objects) {
-			entry.Objects, entry.Bodies, entry.Stale = before.Objects, before.Bodies, true
-		}
-	}
-}
-
-// finish puts the index in an order that does not depend on timing.
+// finish adds what the index rests on, and what there is to say of the configuration.
 func (b *builder) finish() {
 	ix := b.ix
-	slices.SortFunc(ix.Owners, func(a, b *owner) int { return cmp.Compare(a.ID, b.ID) })
-	slices.SortStableFunc(ix.Skipped, func(a, b inventory.Skip) int { return cmp.Compare(a.Path, b.Path) })
-	slices.SortFunc(ix.Definitions, definition.compare)
-	ix.Definitions = slices.Compact(ix.Definitions)
-	for repo, files := range ix.Covers {
-		slices.Sort(files)
-		ix.Covers[repo] = slices.Compact(files)
-	}
+	ix.sort()
 	for _, remote := range slices.SortedFunc(maps.Keys(b.sources), func(a, b vfs.Remote) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) }) {
 		ix.Sources = append(ix.Sources, source{remote, b.sources[remote]})
 	}

@@ -1,6 +1,7 @@
 package world
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -41,9 +42,11 @@ type contents struct {
 	Made    int64 `json:"made"`
 	Expires int64 `json:"expires,omitempty"`
 
-	Repo        string           `json:"repo"`
-	Config      *config.Config   `json:"config"`
-	ConfigError *config.Error    `json:"configError,omitempty"`
+	Repo        string         `json:"repo"`
+	Config      *config.Config `json:"config"`
+	ConfigError *config.Error  `json:"configError,omitempty"`
+	// ConfigText is the repository's file as it last was when it could be read.
+	ConfigText  string           `json:"configText,omitempty"`
 	Owners      []*owner         `json:"owners,omitempty"`
 	Notes       []inventory.Note `json:"notes,omitempty"`
 	Skipped     []inventory.Skip `json:"skipped,omitempty"`
@@ -61,6 +64,14 @@ type owner struct {
 	Tanka *engine.Tanka `json:"tanka,omitempty"`
 	// Assumed holds the look-ups that its Flux and Argo CD objects went without.
 	Assumed []assumption `json:"assumed,omitempty"`
+	// Unreachable is set when a download failed that may work later.
+	Unreachable bool `json:"unreachable,omitempty"`
+	// OldFaults holds, for a stale owner, the faults that it already had when its claims were last seen.
+	OldFaults []string `json:"oldFaults,omitempty"`
+	// Vanished is set for a stale owner of which nothing is left in sight.
+	Vanished bool `json:"vanished,omitempty"`
+	// CopyOf is the ID of the same owner on the first of several clusters that one glob names.
+	CopyOf string `json:"copyOf,omitempty"`
 }
 
 // source is remote content that was asked for, and what it came to.
@@ -88,6 +99,25 @@ func mountStamp(mount vfs.Mount, err error) string {
 	return peerStamp(mount.Repo, mount.Tree)
 }
 
+func (ix *Index) cover(repo string, files ...string) {
+	if ix.Covers == nil {
+		ix.Covers = map[string][]string{}
+	}
+	ix.Covers[repo] = append(ix.Covers[repo], files...)
+}
+
+// sort puts the index in an order that does not depend on timing.
+func (ix *Index) sort() {
+	slices.SortFunc(ix.Owners, func(a, b *owner) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortStableFunc(ix.Skipped, func(a, b inventory.Skip) int { return cmp.Compare(a.Path, b.Path) })
+	slices.SortFunc(ix.Definitions, definition.compare)
+	ix.Definitions = slices.Compact(ix.Definitions)
+	for repo, files := range ix.Covers {
+		slices.Sort(files)
+		ix.Covers[repo] = slices.Compact(files)
+	}
+}
+
 // Encode returns the stored form.
 func (ix *Index) Encode() ([]byte, error) { return json.Marshal(&ix.contents) }
 
@@ -106,11 +136,11 @@ func DecodeIndex(data []byte) (*Index, error) {
 	return ix, nil
 }
 
-// indexKey sums up what an index is made from. A nil ignore stands for the tree's own list.
-func (l *Loader) indexKey(repo Repo, org Org, ignore []string) string {
+// indexKey sums up what an index is made from. Nil settings stand for the tree's own.
+func (l *Loader) indexKey(repo Repo, org Org, settings *config.Config) string {
 	// Defaults for a repository without a file do not show locked keys, so the whole file counts.
-	settings, _ := json.Marshal([]any{org.Config, ignore})
-	return cache.Key("index", l.version, repo.Name, repo.URL, repo.Branch, repo.Tree.ID(), string(settings),
+	configured, _ := json.Marshal([]any{org.Config, settings})
+	return cache.Key("index", l.version, repo.Name, repo.URL, repo.Branch, repo.Tree.ID(), string(configured),
 		strconv.FormatBool(repo.Private), strconv.FormatBool(l.options.Offline), strconv.FormatBool(l.options.Server))
 }
 
@@ -147,16 +177,36 @@ func (ix *Index) sourcesIn(name string, repo Repo, org Org) []source {
 	})
 }
 
-// index returns a repository's index from the cache, or else makes it.
-func (s *session) index(ctx context.Context, repo Repo, org Org, ignore []string) (*Index, error) {
+// index returns a repository's index under the given settings, or else its own.
+// Where the repository no longer renders, repo.Index fills in.
+func (s *session) index(ctx context.Context, repo Repo, org Org, settings *config.Config) (*Index, error) {
 	if repo.Tree == nil {
 		return nil, fmt.Errorf("%s has no snapshot to index", repo.Name)
 	}
-	key := s.indexKey(repo, org, ignore)
+	ix, err := s.indexAsIs(ctx, repo, org, settings)
+	if err != nil || repo.Index == nil {
+		return ix, err
+	}
+	last := repo.Index
+	if last.Repo != repo.Name {
+		last = last.renamed(repo.Name)
+	}
+	if ix.ConfigError != nil && last.ConfigText != "" && settings == nil {
+		if ix, err = s.indexWithLastConfig(ctx, repo, org, last.ConfigText); err != nil {
+			return nil, err
+		}
+	}
+	ix.keepLastGood(last)
+	return ix, nil
+}
+
+// indexAsIs returns the index of a tree alone, from the cache if it is there. The caller may change it.
+func (s *session) indexAsIs(ctx context.Context, repo Repo, org Org, settings *config.Config) (*Index, error) {
+	key := s.indexKey(repo, org, settings)
 	if ix := s.cachedIndex(ctx, key, repo, org); ix != nil {
 		return ix, nil
 	}
-	ix, err := (&builder{runner: s.newRunner(repo, org)}).build(ctx, ignore)
+	ix, err := (&builder{runner: s.newRunner(repo, org)}).build(ctx, settings)
 	if err != nil {
 		return nil, fmt.Errorf("render %s: %w", repo.Name, err)
 	}

@@ -82,14 +82,18 @@ func (ix *Index) withIDs(ids map[string]string, old []*owner, merged *Index) *In
 // borrowing returns the target's index with the merge result's clusters where its own are unknown,
 // so that naming a cluster turns no old finding new.
 func (ix *Index) borrowing(merged *Index) *Index {
-	byID, byPath := map[string]*owner{}, map[string][]*owner{}
+	byID, byPath := map[string][]*owner{}, map[string][]*owner{}
 	names := map[string]string{}
 	for _, o := range merged.Owners {
 		dir := o.Path
 		if len(o.Objects) > 0 && o.Objects[0].At.Path == dir {
 			dir = path.Dir(dir) // A deploys entry may name a file.
 		}
-		if byID[o.ID] = o; !slices.ContainsFunc(byPath[dir], func(known *owner) bool { return known.Cluster == o.Cluster }) {
+		byID[o.ID] = append(byID[o.ID], o)
+		if o.CopyOf != "" {
+			byID[o.CopyOf] = append(byID[o.CopyOf], o)
+		}
+		if !slices.ContainsFunc(byPath[dir], func(known *owner) bool { return known.Cluster == o.Cluster }) {
 			byPath[dir] = append(byPath[dir], o)
 		}
 		for _, c := range []inventory.Cluster{o.Cluster, o.KeyCluster} {
@@ -114,8 +118,10 @@ func (ix *Index) borrowing(merged *Index) *Index {
 	for _, o := range ix.Owners {
 		lenders := byPath[o.Path]
 		switch {
+		case byID[o.ID] != nil && o.Cluster.Name == "":
+			lenders = byID[o.ID]
 		case byID[o.ID] != nil:
-			lenders = []*owner{byID[o.ID]}
+			lenders = byID[o.ID][:1]
 		case len(lenders) == 0:
 			named := inventory.Cluster{Name: cmp.Or(merged.Config.ClusterFor(o.Path), merged.Config.DefaultFor(o.Path))}
 			lenders = []*owner{{Owner: inventory.Owner{Cluster: named, KeyCluster: named}}}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/dibs/dibs/render/config"
-	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
 
@@ -139,67 +138,4 @@ func (w *World) focusOn(member func(i int) bool) {
 		}
 		w.focus = append(w.focus, m.Predicted...)
 	}
-}
-
-// Change is the world on each side of a pull request.
-type Change struct {
-	Before, After *World
-	// Unignored is After with the target's ignore globs. It is nil if the change adds none.
-	Unignored *World
-	// Target is the target's own configuration, or the defaults if that is bad.
-	Target *config.Config
-}
-
-// LoadChange returns the worlds around repo at base and at its own tree, the merge result.
-func (l *Loader) LoadChange(ctx context.Context, repo Repo, base vfs.Tree, org Org) (*Change, error) {
-	s := l.newSession()
-	defer s.close()
-	target := repo
-	target.Tree = base
-	// Last good claims must not stand in for what the change itself renders.
-	repo.Index, target.Index = nil, nil
-	merged, err := s.index(ctx, repo, org.with(repo), nil)
-	if err != nil {
-		return nil, err
-	}
-	if merged.ConfigError != nil {
-		return nil, merged.ConfigError
-	}
-	before, err := s.index(ctx, target, org.with(target), nil)
-	if err != nil {
-		return nil, err
-	}
-	change := &Change{Target: before.Config}
-	ignore := append([]string{}, merged.Config.Ignore...)
-	if !slices.Equal(before.Config.Ignore, ignore) {
-		if before, err = s.index(ctx, target, org.with(target), ignore); err != nil {
-			return nil, err
-		}
-	}
-	if change.After, err = s.around(ctx, repo, merged, org); err != nil {
-		return nil, err
-	}
-	// The other sides take the peers' indexes from the first, and so share their views.
-	org.Repos = nil
-	for _, m := range change.After.members[1:] {
-		org.Repos = append(org.Repos, m.Repo)
-	}
-	if change.Before, err = s.around(ctx, target, before.numberedAs(merged).borrowing(merged), org); err != nil {
-		return nil, err
-	}
-	if slices.ContainsFunc(ignore, func(glob string) bool { return !slices.Contains(change.Target.Ignore, glob) }) {
-		if merged, err = s.index(ctx, repo, org.with(repo), append([]string{}, change.Target.Ignore...)); err != nil {
-			return nil, err
-		}
-		if change.Unignored, err = s.around(ctx, repo, merged, org); err != nil {
-			return nil, err
-		}
-		change.Unignored.focusOn(change.Unignored.involves)
-	}
-	differs := func(i int) bool {
-		return change.After.involves(i) || change.Before.members[i].view != change.After.members[i].view
-	}
-	change.Before.focusOn(differs)
-	change.After.focusOn(differs)
-	return change, nil
 }
