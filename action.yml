@@ -62,7 +62,7 @@ runs:
 
     - name: Restore the render cache
       id: restore
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/dibs-cache
         key: dibs-${{ runner.os }}-${{ runner.arch }}-${{ github.sha }}
@@ -88,7 +88,7 @@ runs:
     # Also after a failed check, since the run that follows it has most to gain.
     - name: Save the render cache
       if: always() && steps.check.outputs.save-cache == 'true' && steps.restore.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/dibs-cache
         key: dibs-${{ runner.os }}-${{ runner.arch }}-${{ github.sha }}
