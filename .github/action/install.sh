@@ -2,6 +2,8 @@
 # Finds, downloads or builds dibs for the Action, and sets the step's output "binary".
 set -euo pipefail
 
+upstream=https://github.com/dibs/dibs
+
 fail() {
   echo "::error title=dibs::$1"
   exit 2
@@ -12,8 +14,15 @@ use() {
   exit 0
 }
 
+# Sends no token. A web page is no download: a server in private mode answers with its login page, and status 200.
 download() {
-  curl --fail --silent --show-error --location --retry 2 --connect-timeout 20 --max-time 300 --output "$folder/$2" "$1/$2"
+  local type
+  type=$(curl --fail --silent --show-error --location --retry 2 --connect-timeout 20 --max-time 300 \
+    --write-out '%{content_type}' --output "$folder/$2" "$1/$2") || return
+  if [[ $type == text/html* || $(head -c 100 "$folder/$2" | LC_ALL=C tr -cd '[:graph:]') == '<'* ]]; then
+    echo "$1/$2 is a web page, such as a login page."
+    return 1
+  fi
 }
 
 sha256() {
@@ -29,10 +38,11 @@ use_given() {
   use "$binary"
 }
 
-# Returns only if the release cannot be downloaded. One that fails its checksum ends the job.
+# Takes a repository's URL and a version. Returns only if the release cannot be downloaded.
+# One that fails its checksum ends the job.
 use_release() {
-  local url="$GITHUB_SERVER_URL/${DIBS_ACTION_REPOSITORY:-dibs/dibs}/releases" os arch archive want
-  if [[ $1 == latest ]]; then url+=/latest/download; else url+=/download/$1; fi
+  local url=$1/releases version=$2 os arch archive want
+  if [[ $version == latest ]]; then url+=/latest/download; else url+=/download/$version; fi
   case $RUNNER_OS in Linux) os=linux ;; macOS) os=darwin ;; *) return ;; esac
   case $RUNNER_ARCH in X64) arch=amd64 ;; ARM64) arch=arm64 ;; *) return ;; esac
   archive=dibs_${os}_$arch.tar.gz
@@ -40,7 +50,7 @@ use_release() {
   download "$url" "$archive" || return 0
   download "$url" checksums.txt || return 0
   want=$(awk -v name="$archive" '$2 == name { print $1 }' "$folder/checksums.txt")
-  [[ $(sha256 <"$folder/$archive") == "$want" ]] || fail "$archive of release $1 does not match its checksum."
+  [[ $(sha256 <"$folder/$archive") == "$want" ]] || fail "$archive of release $version does not match its checksum."
   tar -xzf "$folder/$archive" -C "$folder" dibs
   use "$folder/dibs"
 }
@@ -70,7 +80,9 @@ elif [[ -n $version && $version != latest ]]; then
 fi
 
 if [[ -n $version ]]; then
-  use_release "$version"
+  use_release "$GITHUB_SERVER_URL/${DIBS_ACTION_REPOSITORY:-dibs/dibs}" "$version"
+  # Not the Action's own repository: the name of an Enterprise copy may belong to a stranger on github.com.
+  [[ $GITHUB_SERVER_URL == https://github.com ]] || use_release "$upstream" "$version"
   echo "::warning title=dibs::Release $version could not be downloaded, so dibs is built from the Action's own source."
 fi
 use_source

@@ -40,16 +40,14 @@ func newGitServer(t *testing.T) *gitServer {
 
 func (s *gitServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	name, _, isGit := strings.Cut(strings.TrimPrefix(r.URL.Path, "/acme/"), ".git/")
-	if !isGit {
-		http.FileServer(http.Dir(s.root)).ServeHTTP(w, r)
-		return
-	}
 	_, token, hasToken := r.BasicAuth()
 	s.mutex.Lock()
 	needed := s.tokens[name]
-	s.sawTokens = s.sawTokens || hasToken
+	s.sawTokens = s.sawTokens || r.Header.Get("Authorization") != ""
 	s.mutex.Unlock()
 	switch {
+	case !isGit:
+		http.FileServer(http.Dir(s.root)).ServeHTTP(w, r)
 	case len(r.Header.Values("Authorization")) > 1:
 		http.Error(w, "Duplicate header", http.StatusBadRequest)
 	case needed != "" && !hasToken:

@@ -41,6 +41,9 @@ type runner struct {
 	sha        string
 	// context holds what an expression can read.
 	context map[string]string
+	// bin comes first on each step's PATH, and env is the job's own.
+	bin string
+	env []string
 }
 
 type actionResult struct {
@@ -52,13 +55,20 @@ type actionResult struct {
 func newRunner(t *testing.T, server *gitServer) *runner {
 	need(t, "bash")
 	return &runner{
-		t: t, server: server, workspace: t.TempDir(), actionPath: must(filepath.Abs(projectRoot)),
+		t: t, bin: t.TempDir(), server: server, workspace: t.TempDir(), actionPath: must(filepath.Abs(projectRoot)),
 		savedCache: filepath.Join(t.TempDir(), "cache"), eventName: "workflow_dispatch",
 		event: object{"repository": object{"private": true, "default_branch": "main"}},
 		context: map[string]string{
 			"github.token": jobToken, "github.action_ref": "main", "github.action_repository": "acme/dibs", "runner.os": "Linux", "runner.arch": "X64",
 		},
 	}
+}
+
+// wrap has the steps run a line of bash before each call of a program.
+func (r *runner) wrap(program, line string) {
+	writeFiles(r.t, r.bin, map[string]string{
+		program: "#!/usr/bin/env bash\n" + line + "\nexec '" + must(exec.LookPath(program)) + "' \"$@\"\n",
+	})
 }
 
 // checkout does what actions/checkout does by default, but keeps no credentials.
@@ -155,12 +165,13 @@ func (r *runner) shellStep(step actionStep, result *actionResult) {
 	writeFiles(r.t, files, map[string]string{"step.sh": step.Run, "event": string(must(json.Marshal(r.event))), "output": "", "summary": ""})
 	cmd := exec.Command("bash", "--noprofile", "--norc", "-eo", "pipefail", filepath.Join(files, "step.sh"))
 	cmd.Dir = r.workspace
-	cmd.Env = append(gitEnv(), "PATH="+os.Getenv("PATH"), "HOME="+files, "GOCACHE="+goCache(), "GOPROXY=off",
+	cmd.Env = append(gitEnv(), "PATH="+r.bin+":"+os.Getenv("PATH"), "HOME="+files, "GOCACHE="+goCache(), "GOPROXY=off",
 		"GITHUB_ACTIONS=true", "GITHUB_ACTION_PATH="+r.actionPath,
 		"GITHUB_SERVER_URL="+r.server.url, "GITHUB_REPOSITORY=acme/shop", "GITHUB_SHA="+r.sha, "GITHUB_WORKSPACE="+r.workspace,
 		"GITHUB_EVENT_NAME="+r.eventName, "GITHUB_EVENT_PATH="+filepath.Join(files, "event"),
 		"GITHUB_OUTPUT="+filepath.Join(files, "output"), "GITHUB_STEP_SUMMARY="+filepath.Join(files, "summary"),
 		"RUNNER_TEMP="+r.context["runner.temp"], "RUNNER_OS="+r.context["runner.os"], "RUNNER_ARCH="+r.context["runner.arch"])
+	cmd.Env = append(cmd.Env, r.env...)
 	for name, value := range step.Env {
 		cmd.Env = append(cmd.Env, name+"="+r.expand(value))
 	}
