@@ -57,6 +57,9 @@ func (c *Command) runAction(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := a.job.Trust(namedFolders(r)...); err != nil {
+		return err
+	}
 	if a.scratch, err = os.MkdirTemp(c.Getenv("RUNNER_TEMP"), "dibs-"); err != nil {
 		return err
 	}
@@ -87,6 +90,17 @@ func (a *actionRun) readInputs() (r request, err error) {
 	}
 	r.peers, err = a.readPeers()
 	return r, err
+}
+
+// namedFolders returns the path input and the peers that are on this machine.
+func namedFolders(r request) []string {
+	folders := []string{r.path}
+	for _, p := range r.peers {
+		if isFolder(p.location) {
+			folders = append(folders, p.location)
+		}
+	}
+	return folders
 }
 
 func (a *actionRun) check(ctx context.Context, w *workspace) error {

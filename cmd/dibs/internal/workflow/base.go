@@ -27,10 +27,14 @@ type Target struct {
 func (j *Job) Target(ctx context.Context, dir, base string) (Target, error) {
 	c := clone{dir: dir, job: j}
 	head, parents, err := c.head(ctx)
-	if err != nil {
-		if base == "" && j.event.PullRequest == nil && j.event.MergeGroup == nil && j.eventName != "push" {
-			return Target{}, nil
-		}
+	switch {
+	case err == nil:
+	case strings.Contains(err.Error(), "dubious ownership"):
+		return Target{}, fmt.Errorf("%s lies in another user's repository outside the workspace, which Git does not trust "+
+			"(dubious ownership); if you do, set the path input to the repository's root", dir)
+	case base == "" && j.event.PullRequest == nil && j.event.MergeGroup == nil && j.eventName != "push":
+		return Target{}, nil
+	default:
 		return Target{}, fmt.Errorf("%s is no Git checkout; run actions/checkout before dibs: %w", dir, err)
 	}
 	t := Target{Head: head}
@@ -48,7 +52,9 @@ func (j *Job) Target(ctx context.Context, dir, base string) (Target, error) {
 	case j.event.PullRequest != nil:
 		t.Base, err = j.pullRequestBase(ctx, c, head)
 	case j.event.MergeGroup != nil:
-		t.Base, err = c.reach(ctx, head, j.event.MergeGroup.BaseSHA)
+		// The event's base_sha is the entry ahead in the queue. A queue may merge all entries once the last one passes,
+		// so the last must answer for all.
+		t.Base, err = c.reachTip(ctx, head, j.event.MergeGroup.BaseRef)
 	case j.eventName == "push":
 		t.Base, t.Warning = j.pushBase(ctx, c, head)
 	}
@@ -74,11 +80,7 @@ func (j *Job) pullRequestBase(ctx context.Context, c clone, head string) (string
 				"run on pull_request with a default actions/checkout, or set the base input")
 		}
 	}
-	tip, err := c.fetchRef(ctx, "refs/heads/"+pull.Base.Ref)
-	if err != nil {
-		return "", err
-	}
-	return tip, c.connect(ctx, head, tip)
+	return c.reachTip(ctx, head, "refs/heads/"+pull.Base.Ref)
 }
 
 // pushBase returns the branch's former tip, or for a new branch the default one. After a forced push it returns the

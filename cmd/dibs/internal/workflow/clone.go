@@ -22,7 +22,7 @@ func (c clone) git(ctx context.Context, args ...string) (string, error) {
 
 func (c clone) gitWith(ctx context.Context, env []string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", c.dir}, args...)...)
-	cmd.Env = append(append(os.Environ(), "GIT_TERMINAL_PROMPT=0"), env...)
+	cmd.Env = append(append(os.Environ(), "GIT_TERMINAL_PROMPT=0", "LC_ALL=C"), env...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
@@ -80,11 +80,7 @@ func (c clone) fetch(ctx context.Context, depth string, revs ...string) error {
 func (c clone) tokenEnv() []string {
 	key := "http." + c.job.ServerURL + "/.extraheader"
 	credentials := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + c.job.Token))
-	return []string{
-		"GIT_CONFIG_COUNT=2",
-		"GIT_CONFIG_KEY_0=" + key, "GIT_CONFIG_VALUE_0=",
-		"GIT_CONFIG_KEY_1=" + key, "GIT_CONFIG_VALUE_1=Authorization: Basic " + credentials,
-	}
+	return configEnv(setting{key, ""}, setting{key, "Authorization: Basic " + credentials})
 }
 
 // fetchRef returns the commit that origin has under a name.
@@ -96,6 +92,15 @@ func (c clone) fetchRef(ctx context.Context, name string) (string, error) {
 		return "", fmt.Errorf("cannot fetch the base %q: %w", name, err)
 	}
 	return c.commit(ctx, "FETCH_HEAD")
+}
+
+// reachTip fetches what origin now has under a name, whatever the checkout remembers, and connects it to head.
+func (c clone) reachTip(ctx context.Context, head, name string) (string, error) {
+	tip, err := c.fetchRef(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	return tip, c.connect(ctx, head, tip)
 }
 
 // reach resolves rev, here or else at origin, and connects it to head.

@@ -19,6 +19,7 @@ type Job struct {
 	eventName string
 	sha       string
 	actor     string
+	workspace string
 	event     event
 }
 
@@ -33,7 +34,7 @@ type event struct {
 		Base, Head branch
 	} `json:"pull_request"`
 	MergeGroup *struct {
-		BaseSHA string `json:"base_sha"`
+		BaseRef string `json:"base_ref"`
 	} `json:"merge_group"`
 }
 
@@ -54,6 +55,7 @@ func ReadJob(getenv func(string) string, token string) (*Job, error) {
 		eventName:  getenv("GITHUB_EVENT_NAME"),
 		sha:        getenv("GITHUB_SHA"),
 		actor:      getenv("GITHUB_ACTOR"),
+		workspace:  getenv("GITHUB_WORKSPACE"),
 	}
 	content, err := os.ReadFile(getenv("GITHUB_EVENT_PATH"))
 	if err == nil {
