@@ -81,9 +81,14 @@ func valueOf(node, omit *yaml.Node) (any, error) {
 // mapOf takes any scalar for a key only at the top of an object, as kustomize does.
 func mapOf(node, omit *yaml.Node, top bool) (map[string]any, error) {
 	fields := make(map[string]any, len(node.Content)/2)
+	var merged *yaml.Node
 	for i := 0; i+1 < len(node.Content); i += 2 {
 		key, value := node.Content[i], node.Content[i+1]
 		if value == omit {
+			continue
+		}
+		if key.Tag == kyaml.MergeTag && merged == nil {
+			merged = value
 			continue
 		}
 		if key.Kind != yaml.ScalarNode || !top && key.ShortTag() != kyaml.NodeTagString && key.Style&quotedStyles == 0 {
@@ -97,7 +102,34 @@ func mapOf(node, omit *yaml.Node, top bool) (map[string]any, error) {
 			return nil, err
 		}
 	}
-	return fields, nil
+	return fields, mergeInto(fields, merged, top)
+}
+
+// mergeInto adds the fields that a merge key brings and a map lacks. In a list of maps, the first wins.
+// kustomize expands only the first link of a chain of merge keys when it reads, and the rest when it writes.
+func mergeInto(fields map[string]any, merged *yaml.Node, top bool) error {
+	if merged == nil {
+		return nil
+	}
+	sources := []*yaml.Node{merged}
+	if merged.Kind == yaml.SequenceNode {
+		sources = merged.Content
+	}
+	for _, source := range sources {
+		if source.Kind != yaml.MappingNode {
+			return errors.New("a merge key (<<) needs a map or a list of maps")
+		}
+		brought, err := mapOf(source, nil, top)
+		if err != nil {
+			return err
+		}
+		for key, value := range brought {
+			if _, own := fields[key]; !own {
+				fields[key] = value
+			}
+		}
+	}
+	return nil
 }
 
 func scalarOf(node *yaml.Node) (any, error) {
