@@ -3,24 +3,18 @@ package kustomize
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 
 	"sigs.k8s.io/kustomize/api/resource"
 
 	"github.com/dibs/dibs/render/internal/manifest"
-	"github.com/dibs/dibs/render/inventory"
 )
 
-// maxTrials bounds the pairs of overlapping patches that one build tries in both orders,
-// and maxConflicts what one contest tells of one object.
-const (
-	maxTrials    = 2000
-	maxConflicts = 20
-)
+// maxConflicts bounds what one contest tells of one object.
+const maxConflicts = 20
 
-// findConflicts looks for pairs of turns on one object whose order decides a field.
+// findConflicts looks for pairs of turns on one object whose order decides a field, until the budget runs out.
 func (b *build) findConflicts(turns []*turn) (found []conflict) {
 	reaches := make([][]reach, len(turns))
 	for i, t := range turns {
@@ -31,17 +25,25 @@ func (b *build) findConflicts(turns []*turn) (found []conflict) {
 	for j := len(turns) - 1; j > 0; j-- {
 		later := turns[j]
 		for i, earlier := range turns[:j] {
+			if !b.afford(&b.budget.work, 1+int64(len(reaches[i])*len(reaches[j]))/(cheapSteps*cheapSteps), later.entry) {
+				return found
+			}
 			if !earlier.named() && later.named() || !overlap(reaches[i], reaches[j]) {
 				continue
 			}
-			if b.trials++; b.trials > maxTrials {
-				b.noteTooManyTrials(later)
+			if !b.afford(&b.budget.work, 2*(earlier.work()+later.work()), later.entry) {
 				return found
 			}
-			for _, disputed := range compareOrders(earlier, later) {
-				if field := disputed.path.String(); winners[field] == nil || winners[field] == later {
+			disputes := compareOrders(earlier, later)
+			if len(disputes) > 0 && !b.afford(&b.budget.work, workForBodies(turns[j+1:]), later.entry) {
+				return found
+			}
+			for _, disputed := range disputes {
+				field := disputed.path.String()
+				if winners[field] == nil || winners[field] == later {
 					winners[field] = later
-					found = append(found, conflict{difference: disputed, earlier: earlier, later: later, last: lastToChange(disputed.path, turns[j:])})
+					last := lastToChange(disputed.path, turns[j:])
+					found = append(found, conflict{difference: disputed, earlier: earlier, later: later, last: last})
 				}
 				if len(found) == maxConflicts {
 					return found
@@ -69,16 +71,6 @@ func (t *turn) bodies() (before, after map[string]any) {
 		t.states[1], _ = replay(t.before, t.changes)
 	}
 	return t.states[0], t.states[1]
-}
-
-func (b *build) noteTooManyTrials(at *turn) {
-	if b.trials == maxTrials+1 {
-		b.out.Notes = append(b.out.Notes, inventory.Note{
-			Kind: inventory.Unrendered, At: places(at.entry),
-			Reason: fmt.Sprintf("more than %d pairs of patches overlap, so the rest were not checked for conflicts", maxTrials),
-			Remedy: "Join the patches of one object into one",
-		})
-	}
 }
 
 func (t *turn) named() bool {

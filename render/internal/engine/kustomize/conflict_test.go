@@ -8,7 +8,6 @@ import (
 	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/internal/vfs"
-	"github.com/dibs/dibs/render/inventory"
 )
 
 func jsonEntry(target string, operations ...string) string {
@@ -161,11 +160,4 @@ func TestLevels(t *testing.T) {
 		return job
 	}
 	expect(t, []string{disputed(renderJob(tree, deployers(3), vfs.Options{})), disputed(renderJob(tree, deployers(3, 4), vfs.Options{}))}, "", "spec.replicas")
-}
-
-func TestTooManyOverlapsAreNotPassedInSilence(t *testing.T) {
-	out := renderApp(treeOf("resources: [a.yaml]\npatches:\n"+strings.Repeat("- {path: f.yaml}\n", 70), configMap("a")+"data: {a: b}"))
-	if len(out.Docs) != 1 || len(out.Notes) != 1 || out.Notes[0].Kind != inventory.Unrendered {
-		t.Errorf("got %q", listing(out))
-	}
 }

@@ -18,6 +18,8 @@ type change struct {
 	// A patch has one of these. They tell which fields it can reach.
 	merge      *resource.Resource
 	operations []operation
+	// text is that of a patch's file or entry.
+	text []byte
 }
 
 // rival is a patch or a component among its siblings.
@@ -31,8 +33,9 @@ type turn struct {
 	*rival
 	before  *resource.Resource
 	changes []*change
-	// states holds the bodies before and after, once they are needed.
+	// states holds the bodies before and after, once they are needed. paid is set once the budget has allowed for them.
 	states [2]map[string]any
+	paid   bool
 }
 
 // contest records what sibling patches, or sibling components, do to each object. A nil one records nothing.
@@ -42,6 +45,9 @@ type contest struct {
 	// present, if not nil, holds the objects that were there before the current rival. It cannot clash over its own.
 	present map[*object]bool
 	turns   map[*object][]*turn
+	// nodes counts the copies that the turns hold. full is set once the budget has refused one.
+	nodes int64
+	full  bool
 }
 
 // openContest starts to record, unless there can be no conflict that someone here could fix.
@@ -71,7 +77,7 @@ func (c *contest) begin(next *rival, before *set) {
 func (c *contest) pause() { c.begin(nil, nil) }
 
 func (c *contest) watches(o *object) bool {
-	return c.current != nil && (c.present == nil || c.present[o])
+	return c.current != nil && !c.full && (c.present == nil || c.present[o])
 }
 
 // apply makes a change to an object, and records it in each contest that is under way.
@@ -93,6 +99,12 @@ func (b *build) apply(step *change, o *object) error {
 		}
 		turns := c.turns[o]
 		if len(turns) == 0 || turns[len(turns)-1].rival != c.current {
+			nodes, _ := weigh(before.YNode())
+			c.full = !b.afford(&b.budget.nodes, nodes, c.current.entry)
+			if c.full {
+				continue
+			}
+			c.nodes += nodes
 			turns = append(turns, &turn{rival: c.current, before: before})
 			c.turns[o] = turns
 		}
@@ -103,7 +115,8 @@ func (b *build) apply(step *change, o *object) error {
 }
 
 func sameNode(a, b *yaml.Node) bool {
-	return a != nil && b != nil && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, sameNode)
+	return a != nil && b != nil && a.Value == b.Value && a.ShortTag() == b.ShortTag() &&
+		slices.EqualFunc(a.Content, b.Content, sameNode)
 }
 
 // closeContest stops recording, and notes the conflicts.
@@ -112,6 +125,7 @@ func (b *build) closeContest(c *contest, objects *set) {
 		return
 	}
 	b.contests = slices.DeleteFunc(b.contests, func(open *contest) bool { return open == c })
+	b.budget.nodes += c.nodes
 	for _, o := range objects.list {
 		if len(c.turns[o]) < 2 {
 			continue

@@ -40,7 +40,7 @@ func jsonPatch(file *source, target *types.Selector, entry inventory.Location, k
 			return nil, file.syntaxError(err, file.text, 0)
 		}
 	}
-	p := &patch{label: file.name, entry: entry, target: target, change: change{at: file.at(1), named: names(target)}}
+	p := &patch{label: file.name, entry: entry, target: target, change: change{at: file.at(1), named: names(target), text: file.text}}
 	if json.Unmarshal(text, &p.operations) != nil {
 		return nil, file.errorAt(1, errors.New("this is no list of JSON patch operations (one that starts with [ must be strict JSON)"))
 	}

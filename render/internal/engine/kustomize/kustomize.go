@@ -36,13 +36,14 @@ type build struct {
 	twins        []twins
 	contests     []*contest
 	conflicts    []conflict
-	trials       int
+	budget       budget
 }
 
 // Render builds a kustomization. A broken one yields one render error and no objects.
 func Render(fs *vfs.FS, job engine.Kustomize, engines engine.Set) engine.Output {
 	deps := provider.NewDepProvider()
 	b := &build{fs: fs, job: job, engines: engines, deps: deps, factory: resmap.NewFactory(deps.GetResourceFactory())}
+	b.budget = newBudget(fs.Limits())
 	defer b.holdSchema()()
 
 	objects := &set{}

@@ -77,7 +77,7 @@ func (b *build) loadPatch(f *folder, entry types.Patch, at inventory.Location, l
 			if entry.Options != nil && entry.Options.AllowKindChange {
 				merge.res.AllowKindChange()
 			}
-			patches = append(patches, mergePatch(merge, file.name, entry.Target, at, entry.Target != nil))
+			patches = append(patches, mergePatch(merge, file, entry.Target, at, entry.Target != nil))
 		}
 		return err
 	})
@@ -98,7 +98,7 @@ func (b *build) loadMergePatches(f *folder, entries []types.PatchStrategicMerge,
 				}
 			}
 			for _, merge := range merges {
-				patches = append(patches, mergePatch(merge, file.name, nil, at, true))
+				patches = append(patches, mergePatch(merge, file, nil, at, true))
 			}
 			return err
 		}) && allRead
@@ -128,9 +128,9 @@ func (b *build) loadJSONPatch(f *folder, entry types.Patch, at inventory.Locatio
 }
 
 // mergePatch wraps a strategic merge document. One that is retyped takes the API version of each object that it meets.
-func mergePatch(merge *object, label string, target *types.Selector, entry inventory.Location, retyped bool) *patch {
-	p := &patch{label: label, entry: entry, target: target, id: merge.res.OrgId()}
-	p.change = change{at: merge.at, named: names(target), merge: merge.res, apply: func(res *resource.Resource) error {
+func mergePatch(merge *object, file *source, target *types.Selector, entry inventory.Location, retyped bool) *patch {
+	p := &patch{label: file.name, entry: entry, target: target, id: merge.res.OrgId()}
+	p.change = change{at: merge.at, named: names(target), merge: merge.res, text: file.text, apply: func(res *resource.Resource) error {
 		document := merge.res.DeepCopy()
 		if retyped {
 			// This makes strings of the patch's labels and annotations, as kustomize does.

@@ -49,6 +49,10 @@ func (o overlays) patch() string {
 		"{kind: Deployment, metadata: {name: any, labels: {p: '"+o.pick("1", "2")+"'}}, spec: {replicas: "+o.pick("2", "null")+"}}",
 		pod("{name: "+o.pick("web", "proxy", "extra")+", args: ["+o.pick("p", "q")+"]}"),
 		pod("{name: web, env: [{name: "+o.pick("A", "B")+", "+o.pick("value: 'on'", "value: p", "$patch: delete")+"}]}"),
+		pod("{name: "+o.pick("web", "proxy", "extra")+o.pick("", ", $patch: delete", ", env: null")+"}"),
+		pod("{name: web, env: [{$patch: replace}, {name: B}]}"),
+		pod("{name: "+o.pick("web", "extra")+", env: [{name: "+o.pick("A", "C")+", value: "+o.pick("1", "'1'", "null")+"}]}"),
+		pod("{name: web, ports: [{containerPort: "+o.pick("80", "81", "82")+o.pick("", ", protocol: UDP", ", name: p")+"}]}"),
 	)
 }
 
@@ -115,12 +119,14 @@ func TestRandomOverlaysBuildAsInKustomize(t *testing.T) {
 func TestPatchesThatDoNotOverlapCommute(t *testing.T) {
 	o, b := overlays{Rand: rand.New(rand.NewPCG(1, 0))}, &build{}
 	f := bareFolder()
-	web, err := f.inline("web", deployment("web", "a"), f.at()).objects()
+	withPorts := strings.Replace(deployment("web", "a"), "image: web,", "image: web, ports: [{containerPort: 80, protocol: TCP}],", 1)
+	web, err := f.inline("web", withPorts, f.at()).objects()
 	if err != nil {
 		t.Fatal(err)
 	}
+	defer b.holdSchema()()
 	apart := 0
-	for range 300 {
+	for range 1000 {
 		texts := []string{o.patch(), o.patch()}
 		var turns []*turn
 		for _, text := range texts {

@@ -6,26 +6,39 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 )
+
+// itemMark starts the key of a list item that a merge picks by its merge key, where a JSON patch has an index.
+const itemMark = "\x00"
 
 // reach is a part of an object that a change can read or write. Changes that reach different parts cannot clash.
 type reach struct {
 	keys []string
 	// appends is set if the part is a list that is only appended to.
 	appends bool
+	// sets is the value that a merge puts there.
+	sets *yaml.Node
 }
 
 func (t *turn) reaches() (all []reach) {
+	schema := t.schema()
 	for _, step := range t.changes {
-		all = append(all, step.reaches()...)
+		all = append(all, step.reaches(schema)...)
 	}
 	return all
 }
 
-func (c *change) reaches() (all []reach) {
+// schema tells which lists of the object merge by a key. It is nil for most custom resources.
+func (t *turn) schema() *openapi.ResourceSchema {
+	return openapi.SchemaForResourceType(kyaml.TypeMeta{APIVersion: t.before.GetApiVersion(), Kind: t.before.GetKind()})
+}
+
+func (c *change) reaches(schema *openapi.ResourceSchema) (all []reach) {
 	switch {
 	case c.merge != nil:
-		return slices.DeleteFunc(mergeReaches(c.merge.YNode(), nil), func(r reach) bool {
+		return slices.DeleteFunc(mergeReaches(c.merge.YNode(), schema, nil), func(r reach) bool {
 			switch strings.Join(r.keys, "/") {
 			case "apiVersion", "metadata/namespace":
 				return true
@@ -48,13 +61,46 @@ func (c *change) reaches() (all []reach) {
 	return all
 }
 
-// mergeReaches lists the values that a strategic merge sets. A list counts whole, since a merge reorders it.
-func mergeReaches(node *yaml.Node, keys []string) (all []reach) {
-	if node.Kind != yaml.MappingNode || len(node.Content) == 0 || field(node, "$patch") != nil {
-		return []reach{{keys: keys}}
+// mergeReaches lists the values that a strategic merge sets.
+func mergeReaches(node *yaml.Node, schema *openapi.ResourceSchema, keys []string) (all []reach) {
+	if len(node.Content) == 0 || field(node, "$patch") != nil || field(node, "<<") != nil {
+		return []reach{{keys: keys, sets: node}}
+	}
+	if node.Kind == yaml.SequenceNode {
+		return listReaches(node, schema, keys)
 	}
 	for i := 0; i+1 < len(node.Content); i += 2 {
-		all = append(all, mergeReaches(node.Content[i+1], append(slices.Clip(keys), node.Content[i].Value))...)
+		key := node.Content[i].Value
+		var below *openapi.ResourceSchema
+		if schema != nil {
+			below = schema.Field(key)
+		}
+		all = append(all, mergeReaches(node.Content[i+1], below, append(slices.Clip(keys), key))...)
+	}
+	return all
+}
+
+// listReaches goes into the items of a list that merges by a key. Any other list counts whole.
+func listReaches(list *yaml.Node, schema *openapi.ResourceSchema, keys []string) (all []reach) {
+	whole := []reach{{keys: keys, sets: list}}
+	if schema == nil {
+		return whole
+	}
+	strategy, mergeKeys := schema.PatchStrategyAndKeyList()
+	if !strings.Contains(strategy, "merge") || len(mergeKeys) == 0 {
+		return whole
+	}
+	for _, item := range list.Content {
+		name := field(item, mergeKeys[0])
+		if name == nil || name.Value == "" || name.Tag == kyaml.NodeTagNull {
+			return whole
+		}
+		path := append(slices.Clip(keys), itemMark+name.Value)
+		if len(mergeKeys) > 1 { // Whether two ports of one number are one item depends on their protocols.
+			all = append(all, reach{keys: path, sets: item})
+		} else {
+			all = append(all, mergeReaches(item, schema.Elements(), path)...)
+		}
 	}
 	return all
 }
@@ -81,14 +127,16 @@ func pointerKeys(pointer string) []string {
 }
 
 func overlap(these, those []reach) bool {
-	for _, a := range these {
-		for _, b := range those {
-			shared := min(len(a.keys), len(b.keys))
-			twoAppends := a.appends && b.appends && len(a.keys) == len(b.keys)
-			if !twoAppends && slices.Equal(a.keys[:shared], b.keys[:shared]) {
-				return true
-			}
+	return slices.ContainsFunc(these, func(r reach) bool { return slices.ContainsFunc(those, r.meets) })
+}
+
+func (r reach) meets(other reach) bool {
+	for i := range min(len(r.keys), len(other.keys)) {
+		if r.keys[i] != other.keys[i] {
+			// A merge moves the items that it names, so it can change what any index means.
+			return strings.HasPrefix(r.keys[i], itemMark) != strings.HasPrefix(other.keys[i], itemMark)
 		}
 	}
-	return false
+	agree := r.appends && other.appends || sameNode(r.sets, other.sets)
+	return !agree || len(r.keys) != len(other.keys)
 }

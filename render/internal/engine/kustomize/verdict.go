@@ -89,7 +89,7 @@ func shiftedAlong(keys []string, before, after any) (path fieldPath) {
 // culprit returns the line of a turn's first change that can meet another turn.
 func (t *turn) culprit(other *turn) inventory.Location {
 	theirs := other.reaches()
-	i := slices.IndexFunc(t.changes, func(c *change) bool { return overlap(c.reaches(), theirs) })
+	i := slices.IndexFunc(t.changes, func(c *change) bool { return overlap(c.reaches(t.schema()), theirs) })
 	return t.changes[max(i, 0)].at
 }
 
