@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -118,18 +119,24 @@ func (s *signer) RoundTrip(request *http.Request) (*http.Response, error) {
 	return nil, &StatusError{response.StatusCode}
 }
 
-// hide replaces an error in which the server repeats the credentials.
+// hide withholds the text of an error in which the server repeats the credentials.
 func (s *signer) hide(err error) error {
-	if err == nil || s.user == nil {
+	// A short password may by chance be part of our own words.
+	if err == nil || s.user == nil || errors.Is(err, ErrAccess) || errors.Is(err, ErrNoRef) {
 		return err
 	}
-	secret, _ := s.user.Password()
-	header := base64.StdEncoding.EncodeToString([]byte(s.user.Username() + ":" + secret))
-	if secret == "" {
-		secret = s.user.Username()
-	}
+	password, _ := s.user.Password()
+	secret := cmp.Or(password, s.user.Username())
+	header := base64.StdEncoding.EncodeToString([]byte(s.user.Username() + ":" + password))
 	if secret != "" && containsAny(err.Error(), secret, header) {
-		return errors.New("the server reported an error, which is not shown since it holds the credentials")
+		return hiddenError{err}
 	}
 	return err
+}
+
+type hiddenError struct{ cause error }
+
+func (e hiddenError) Unwrap() error { return e.cause }
+func (hiddenError) Error() string {
+	return "the server reported an error, which is not shown since it holds the credentials"
 }

@@ -188,3 +188,8 @@ func TestBadAnswersAreErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestShortTokenDoesNotHideARefusal(t *testing.T) {
+	_, err := must(HTTPRemote(serve(t, http.NotFoundHandler()), "x", http.DefaultTransport)).List(t.Context(), "HEAD")
+	wantError(t, err, ErrAccess.Error())
+}
