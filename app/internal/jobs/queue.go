@@ -25,7 +25,7 @@ import (
 	"github.com/dibs/dibs/app/internal/store"
 )
 
-// MaxAttempts is how often a failing task is tried.
+// MaxAttempts is how often a failing task is tried, unless it asks to Persist.
 const MaxAttempts = 6
 
 const (
@@ -34,21 +34,25 @@ const (
 
 	jobRetention  = time.Hour
 	jobsPerInsert = 100
+	// jobAttempts is out of reach, since release decides when to give up.
+	jobAttempts = 10_000
 )
 
 // Options configures a Queue. A zero duration stands for its default.
 type Options struct {
 	Store *store.Store
 	Log   *slog.Logger
-	// Work does a task. It returns nil, the error of Wait, or a failure that may be tried again.
+	// Work does a task. It returns nil, the error of Wait or Persist, or a failure that may be tried again.
 	Work func(context.Context, Attempt) error
 	// Workers is the number of tasks with a Ref (checks) that run at once, and also the number of others.
 	Workers int
 	// Periodic is requested every Interval.
 	Periodic store.Task
 	Interval time.Duration
-	// RetryDelay follows the first failure, and doubles with each.
+	// RetryDelay follows the first failure, and grows with each.
 	RetryDelay time.Duration
+	// Patience is how long a task may Persist. By default that is an Interval, so that the timer takes over.
+	Patience time.Duration
 	// Lease is how long a silent replica keeps its tasks.
 	Lease time.Duration
 	// Timeout bounds an attempt.
@@ -74,6 +78,7 @@ func Open(ctx context.Context, options Options) (*Queue, error) {
 	options.Grace = cmp.Or(options.Grace, 20*time.Second)
 	options.Timeout = cmp.Or(options.Timeout, time.Hour)
 	options.Interval = cmp.Or(options.Interval, time.Hour)
+	options.Patience = cmp.Or(options.Patience, options.Interval)
 	q := &Queue{options: options, store: options.Store, running: map[int64]int{}}
 	log := slog.New(warningsOnly{options.Log.Handler()})
 	driver := driverFor(options.Store)
@@ -183,7 +188,8 @@ func (q *Queue) schedule(ctx context.Context, tx *store.Tx, tasks ...store.Task)
 }
 
 func turnOf(task store.Task) river.InsertManyParams {
-	args, options := turn{Key: task.Key()}, &river.InsertOpts{Queue: upkeepQueue, Priority: requestPriority}
+	args := turn{Key: task.Key()}
+	options := &river.InsertOpts{Queue: upkeepQueue, Priority: requestPriority, MaxAttempts: jobAttempts}
 	if task.Ref != "" {
 		args.Share, options.Queue = task.Repo, checksQueue
 	}

@@ -33,9 +33,11 @@ type Attempt struct {
 	Repeat bool
 	// Number counts from 1, and leaves out the attempts that only waited.
 	Number int
+	// Patient is set while Persist is heeded.
+	Patient bool
 }
 
-// Last reports whether a failure now is final.
+// Last reports whether a failure now is final, unless the task asks to Persist.
 func (a Attempt) Last() bool { return a.Number >= MaxAttempts }
 
 // WaitError asks for another attempt after a while. It does not count as a failure.
@@ -45,6 +47,13 @@ func (e *WaitError) Error() string { return "waiting for " + e.For.String() }
 
 // Wait returns a WaitError.
 func Wait(duration time.Duration) error { return &WaitError{For: duration} }
+
+type persistError struct{ error }
+
+func (e persistError) Unwrap() error { return e.error }
+
+// Persist marks a failure that time may mend. The task is then tried past MaxAttempts, for as long as it is Patient.
+func Persist(err error) error { return persistError{err} }
 
 // turn is the River job of a task.
 type turn struct {
@@ -61,7 +70,13 @@ type worker struct {
 }
 
 func (w *worker) NextRetry(job *river.Job[turn]) time.Time {
-	return time.Now().Add(w.queue.options.RetryDelay << min(job.Attempt-1, MaxAttempts))
+	return time.Now().Add(backOff(w.queue.options.RetryDelay, job.Attempt))
+}
+
+// backOff doubles at first and then grows slowly, so that the end of an outage is noticed in a small part of its length.
+func backOff(first time.Duration, failures int) time.Duration {
+	const most = 300
+	return first * time.Duration(min(1<<min(failures-1, 10), 2*failures, most))
 }
 
 func (w *worker) Work(ctx context.Context, job *river.Job[turn]) error {
@@ -87,7 +102,8 @@ func (q *Queue) take(ctx context.Context, job *river.Job[turn]) error {
 	}
 	attempt := Attempt{
 		Task: lease.Task, Since: lease.Since, Repeat: lease.Requests == lease.Seen, Number: job.Attempt,
-		Log: q.options.Log.With("task", job.Args.Key, "delivery", lease.Delivery),
+		Patient: time.Since(job.CreatedAt) < q.options.Patience,
+		Log:     q.options.Log.With("task", job.Args.Key, "delivery", lease.Delivery),
 	}
 	return q.release(ctx, lease, attempt, q.hold(ctx, lease, attempt))
 }
@@ -157,7 +173,9 @@ func (q *Queue) release(ctx context.Context, lease store.Lease, attempt Attempt,
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 	defer cancel()
 	_, waiting := errors.AsType[*WaitError](outcome)
-	done := outcome == nil || !waiting && attempt.Last()
+	_, persists := errors.AsType[persistError](outcome)
+	retries := !attempt.Last() || persists && attempt.Patient
+	done := outcome == nil || !waiting && !retries
 	switch {
 	case outcome != nil && done:
 		attempt.Log.Error("a task failed for good; the next reconciliation tries again", "error", outcome)

@@ -87,7 +87,7 @@ func OnBoth(t *testing.T, test func(*testing.T, *Rig)) {
 	})
 }
 
-// Open opens a server without running it. Its retries are quick.
+// Open opens a server without running it. Its retries are quick, and it sits no outage out.
 func (r *Rig) Open() (*server.Server, error) {
 	settings, err := server.ReadSettings(func(name string) string { return r.Env[name] })
 	if err != nil {
@@ -95,6 +95,7 @@ func (r *Rig) Open() (*server.Server, error) {
 	}
 	options := server.Options{Settings: settings, Version: "test", Stdout: &r.Output, Stderr: &r.Output}
 	options.Queue.RetryDelay, options.Queue.Grace = 5*time.Millisecond, 50*time.Millisecond
+	options.Queue.Patience = time.Nanosecond
 	if r.Adjust != nil {
 		r.Adjust(&options)
 	}
