@@ -91,7 +91,7 @@ type backlog struct {
 func newBacklog(db *store.Store) backlog {
 	return backlog{
 		db:   db,
-		up:   prometheus.NewDesc("dibs_database_up", "1 if the database answers.", nil, nil),
+		up:   prometheus.NewDesc("dibs_database_up", "1 if the database answers and is not damaged.", nil, nil),
 		size: prometheus.NewDesc("dibs_tasks", "Unfinished tasks of all replicas.", []string{"kind"}, nil),
 		wait: prometheus.NewDesc("dibs_oldest_task_seconds", "Age of the oldest unfinished task.", []string{"kind"}, nil),
 	}
@@ -108,7 +108,7 @@ func (b backlog) Collect(metrics chan<- prometheus.Metric) {
 	defer cancel()
 	counts, err := b.db.CountTasks(ctx)
 	up := 1.0
-	if err != nil {
+	if err != nil || b.db.Damage() != nil {
 		up = 0
 	}
 	metrics <- prometheus.MustNewConstMetric(b.up, prometheus.GaugeValue, up)

@@ -17,6 +17,8 @@ type Claim struct {
 	// Number and GitHubID are the pull request's.
 	Number   int
 	GitHubID int64
+	// Merging is set if the pull request is, or has been merged.
+	Merging bool
 	// Key stands for the subject, which can be any text of any length.
 	Key, Subject string
 	// Since is when the pull request first made the claim.
@@ -46,11 +48,12 @@ func KeysOf(subjects []string) []string {
 	return slices.Compact(keys)
 }
 
-const selectClaims = `SELECT c.repo, c.ref, p.number, p.github_id, c.key, c.subject, c.since, c.content
+const selectClaims = `SELECT c.repo, c.ref, p.number, p.github_id, p.merging OR c.since = 0,
+	c.key, c.subject, c.since, c.content
 	FROM claims c JOIN pulls p ON p.repo = c.repo AND p.ref = c.ref `
 
 func (c *Claim) fields() []any {
-	return []any{&c.Repo, &c.Ref, &c.Number, &c.GitHubID, &c.Key, &c.Subject, millis{&c.Since}, &c.Content}
+	return []any{&c.Repo, &c.Ref, &c.Number, &c.GitHubID, &c.Merging, &c.Key, &c.Subject, millis{&c.Since}, &c.Content}
 }
 
 // Claims returns an installation's claims on these keys, earliest first.
@@ -64,6 +67,15 @@ func (q Queries) Claims(ctx context.Context, installation int64, keys []string) 
 // RepoClaims returns the claims of a repository's open pull requests.
 func (q Queries) RepoClaims(ctx context.Context, repo int64) ([]Claim, error) {
 	return all(ctx, q.read, (*Claim).fields, selectClaims+`WHERE c.repo = $1 ORDER BY c.ref, c.key`, repo)
+}
+
+func (q Queries) claimsOf(ctx context.Context, id PullID) ([]Claim, error) {
+	return all(ctx, q.read, (*Claim).fields, selectClaims+`WHERE c.repo = $1 AND c.ref = $2`, id.Repo, id.Ref)
+}
+
+// DropClaims removes the claims of a repository's pull requests.
+func (q Queries) DropClaims(ctx context.Context, repo int64) error {
+	return q.do(ctx, `DELETE FROM claims WHERE repo = $1`, repo)
 }
 
 // ClosedClaimants returns a repository's pull requests that are closed, and still have claims.
@@ -80,7 +92,7 @@ func (tx *Tx) AdvanceClaims(ctx context.Context, id PullID) ([]string, error) {
 // ReplaceClaims stores a pull's claims, given by subject, and returns the Since of each that came, went or changed, by key.
 // A subject that it claimed before keeps its place in line; any other is claimed since the given time.
 func (tx *Tx) ReplaceClaims(ctx context.Context, id PullID, contents map[string][]byte, since time.Time) (map[string]time.Time, error) {
-	stored, err := all(ctx, tx.read, (*Claim).fields, selectClaims+`WHERE c.repo = $1 AND c.ref = $2`, id.Repo, id.Ref)
+	stored, err := tx.claimsOf(ctx, id)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ type Pull struct {
 	Head, HeadRef, Base string
 	Open                bool
 	SeenAt              time.Time
-	// BaseCommit is the target commit of the last check, or the one that a merge group stands on.
+	// BaseCommit is the target commit of the last check.
 	BaseCommit string
 	// Run is the last finished run, which may be for an earlier head.
 	Run string
@@ -31,17 +31,21 @@ type Pull struct {
 	Rerun bool
 	// RecheckAt is when the result may change with no event, or zero.
 	RecheckAt time.Time
+	// Merging is set while it is in a merge queue, or set to merge automatically.
+	Merging bool
+	// QueuedAt is when an event said that it entered a merge queue, or zero if it has left.
+	QueuedAt time.Time
 }
 
 const selectPulls = `SELECT repo, ref, number, github_id, title, author, head, head_ref, base, open, seen_at,
-	base_commit, run, rerun, recheck_at FROM pulls `
+	base_commit, run, rerun, recheck_at, merging, queued_at FROM pulls `
 
 func (p *PullID) fields() []any { return []any{&p.Repo, &p.Ref} }
 
 func (p *Pull) fields() []any {
 	return []any{
 		&p.Repo, &p.Ref, &p.Number, &p.GitHubID, &p.Title, &p.Author, &p.Head, &p.HeadRef, &p.Base, &p.Open, millis{&p.SeenAt},
-		&p.BaseCommit, &p.Run, &p.Rerun, millis{&p.RecheckAt},
+		&p.BaseCommit, &p.Run, &p.Rerun, millis{&p.RecheckAt}, &p.Merging, millis{&p.QueuedAt},
 	}
 }
 
@@ -70,10 +74,12 @@ func (q Queries) UnsettledPulls(ctx context.Context, repo int64, now time.Time) 
 }
 
 // SavePull records what GitHub says of a pull, and returns it with what the checks have stored.
+// A push or closing takes it out of a merge queue.
 func (q Queries) SavePull(ctx context.Context, p Pull) (Pull, error) {
 	err := q.do(ctx, `INSERT INTO pulls (repo, ref, number, github_id, title, author, head, head_ref, base, open, seen_at, base_commit)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
-		ON CONFLICT (repo, ref) DO UPDATE SET title = $5, author = $6, head = $7, head_ref = $8, base = $9, open = $10, seen_at = $11`,
+		ON CONFLICT (repo, ref) DO UPDATE SET title = $5, author = $6, head = $7, head_ref = $8, base = $9, open = $10, seen_at = $11,
+			queued_at = CASE WHEN pulls.head = $7 AND $10 THEN pulls.queued_at ELSE 0 END`,
 		p.Repo, p.Ref, p.Number, p.GitHubID, p.Title, p.Author, p.Head, p.HeadRef, p.Base, p.Open, p.SeenAt, p.BaseCommit)
 	if err != nil {
 		return Pull{}, err
@@ -89,4 +95,30 @@ func (q Queries) SetChecked(ctx context.Context, id PullID, baseCommit string, r
 // SetRerun asks for a new run of a pull.
 func (q Queries) SetRerun(ctx context.Context, id PullID) error {
 	return q.do(ctx, `UPDATE pulls SET rerun = TRUE WHERE repo = $1 AND ref = $2`, id.Repo, id.Ref)
+}
+
+// SetDue says that a pull is owed a check from a time on.
+func (q Queries) SetDue(ctx context.Context, id PullID, due time.Time) error {
+	return q.do(ctx, `UPDATE pulls SET recheck_at = $3 WHERE repo = $1 AND ref = $2`, id.Repo, id.Ref, due)
+}
+
+// SetQueued records when a pull request entered a merge queue, or with the zero time that it left.
+func (q Queries) SetQueued(ctx context.Context, id PullID, since time.Time) error {
+	return q.do(ctx, `UPDATE pulls SET queued_at = $3 WHERE repo = $1 AND ref = $2`, id.Repo, id.Ref, since)
+}
+
+// SetMerging records whether a pull request is merging, and returns the Since of its claims by key.
+// One that is not loses its QueuedAt, unless that is newer than p's.
+func (tx *Tx) SetMerging(ctx context.Context, p Pull, merging bool) (map[string]time.Time, error) {
+	err := tx.do(ctx, `UPDATE pulls SET merging = $3, queued_at = CASE WHEN $3 OR queued_at <> $4 THEN queued_at ELSE 0 END
+		WHERE repo = $1 AND ref = $2`, p.Repo, p.Ref, merging, p.QueuedAt)
+	if err != nil {
+		return nil, err
+	}
+	claims, err := tx.claimsOf(ctx, p.PullID)
+	places := map[string]time.Time{}
+	for _, claim := range claims {
+		places[claim.Key] = claim.Since
+	}
+	return places, err
 }

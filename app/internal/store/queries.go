@@ -14,9 +14,15 @@ import (
 // maxParameters bounds one statement. SQLite's driver binds them in quadratic time.
 const maxParameters = 300
 
-type connection interface {
+type executor interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// connection runs statements, and tells the store's health of their errors.
+type connection struct {
+	executor
+	health *health
 }
 
 // Queries holds every statement, for use on a Store or in a Tx.
@@ -26,7 +32,7 @@ type Queries struct{ write, read connection }
 func (q Queries) exec(ctx context.Context, statement string, args ...any) (int64, error) {
 	result, err := q.write.ExecContext(ctx, statement, storable(args)...)
 	if err != nil {
-		return 0, err
+		return 0, q.write.health.note(err)
 	}
 	return result.RowsAffected()
 }
@@ -59,7 +65,7 @@ func (q Queries) insertAll(ctx context.Context, insert string, rows [][]any) err
 func all[T any](ctx context.Context, db connection, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	rows, err := db.QueryContext(ctx, query, storable(args)...)
 	if err != nil {
-		return nil, err
+		return nil, db.health.note(err)
 	}
 	defer func() { _ = rows.Close() }()
 	var values []T
@@ -70,7 +76,7 @@ func all[T any](ctx context.Context, db connection, fields func(*T) []any, query
 		}
 		values = append(values, value)
 	}
-	return values, rows.Err()
+	return values, db.health.note(rows.Err())
 }
 
 // one returns a query's first row, or ErrNotFound.

@@ -159,7 +159,7 @@ func (tx *Tx) Unregister(ctx context.Context, r Repo) error {
 	if err := tx.SaveIndex(ctx, r, Indexed{}, nil); err != nil {
 		return err
 	}
-	return tx.do(ctx, `DELETE FROM claims WHERE repo = $1`, r.ID)
+	return tx.DropClaims(ctx, r.ID)
 }
 
 // RepoIDs lists the repositories of all installations, in order.

@@ -6,14 +6,15 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
-	_ "modernc.org/sqlite" // the "sqlite" driver
 )
 
 // FileName is the SQLite database's name in the data folder.
@@ -41,9 +42,10 @@ type Store struct {
 	// SQLite has one writer at a time, and readers that do not wait for it. On PostgreSQL the two are one pool.
 	writer, reader *sql.DB
 	listener       *pgxpool.Pool
+	health         health
 }
 
-// Open connects and brings the schema up to date. A database from a newer dibs is refused, untouched.
+// Open connects and brings the schema up to date. A damaged database, or one from a newer dibs, is refused untouched.
 func Open(ctx context.Context, options Options) (*Store, error) {
 	s := &Store{}
 	var err error
@@ -55,11 +57,18 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Queries = Queries{write: s.writer, read: s.reader}
-	if err := s.Exclusively(ctx, s.migrate); err != nil {
+	s.Queries = s.queries(s.writer, s.reader)
+	if err = s.checkPages(ctx); err == nil {
+		err = s.Exclusively(ctx, s.migrate)
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the database: %w", err), s.Close())
 	}
 	return s, nil
+}
+
+func (s *Store) queries(write, read executor) Queries {
+	return Queries{write: connection{write, &s.health}, read: connection{read, &s.health}}
 }
 
 func (s *Store) openPostgres(ctx context.Context, address string) error {
@@ -87,6 +96,9 @@ func (s *Store) openSQLite(path string) error {
 	if err != nil {
 		return err
 	}
+	if err := makePrivate(path); err != nil {
+		return fmt.Errorf("keep the database from other users: %w", err)
+	}
 	name := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?_pragma=busy_timeout(5000)"
 	writing := "&_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)"
 	if s.writer, err = sql.Open("sqlite", name+writing); err != nil {
@@ -98,6 +110,29 @@ func (s *Store) openSQLite(path string) error {
 	s.writer.SetMaxOpenConns(1)
 	s.reader.SetMaxOpenConns(sqliteReaders)
 	s.reader.SetMaxIdleConns(sqliteReaders)
+	return nil
+}
+
+// makePrivate gives a SQLite database mode 0600, whatever the folder's is. SQLite copies that to the files that it adds.
+func makePrivate(path string) error {
+	// Closing a file that exists would drop the locks that this process has on it.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		info, err := os.Stat(path + suffix)
+		if err != nil {
+			continue
+		}
+		// On a volume that is shared through a group, the file may be another user's.
+		if err := os.Chmod(path+suffix, 0o600); err != nil && info.Mode()&0o007 != 0 {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -115,12 +150,6 @@ func (s *Store) Shared() bool { return s.listener != nil }
 // Pools returns the connections for a job queue in the same database. The second is nil on SQLite.
 func (s *Store) Pools() (*sql.DB, *pgxpool.Pool) { return s.writer, s.listener }
 
-// Ping reports whether the database answers.
-func (s *Store) Ping(ctx context.Context) error {
-	var count int
-	return s.reader.QueryRowContext(ctx, `SELECT count(*) FROM installations`).Scan(&count)
-}
-
 // Tx is a transaction.
 type Tx struct {
 	Queries
@@ -132,7 +161,7 @@ type Tx struct {
 func (s *Store) InTx(ctx context.Context, work func(tx *Tx) error) error {
 	const deadlockDetected = "40P01"
 	for attempt := 1; ; attempt++ {
-		err := s.inTx(ctx, work)
+		err := s.health.note(s.inTx(ctx, work))
 		if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != deadlockDetected || attempt == deadlockRetries {
 			return err
 		}
@@ -145,7 +174,7 @@ func (s *Store) inTx(ctx context.Context, work func(tx *Tx) error) error {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if err := work(&Tx{Queries: Queries{write: tx, read: tx}, SQL: tx}); err != nil {
+	if err := work(&Tx{Queries: s.queries(tx, tx), SQL: tx}); err != nil {
 		return err
 	}
 	return tx.Commit()

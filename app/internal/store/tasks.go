@@ -16,6 +16,8 @@ type Task struct {
 	Ref                string
 	// Args replaces that of an earlier request, unless it is empty. So does Delivery, the webhook that led to it.
 	Args, Delivery string
+	// Target is set if all the merged requests are only because a pull request's target moved, last to this commit.
+	Target string
 	// Background is set if nobody is waiting for any of the merged requests.
 	Background bool
 	// Supersede stops an attempt that is under way, so that the next starts at once.
@@ -35,21 +37,22 @@ type Lease struct {
 	Requests, Seen int64
 }
 
-const taskColumns = `kind, installation, repo, ref, args, delivery, background`
+const taskColumns = `kind, installation, repo, ref, args, delivery, background, target`
 
 func (t *Task) fields() []any {
-	return []any{&t.Kind, &t.Installation, &t.Repo, &t.Ref, &t.Args, &t.Delivery, &t.Background}
+	return []any{&t.Kind, &t.Installation, &t.Repo, &t.Ref, &t.Args, &t.Delivery, &t.Background, &t.Target}
 }
 
 // RequestTask adds a task or merges a request into it, and reports whether it is being worked on.
 func (tx *Tx) RequestTask(ctx context.Context, t Task, now time.Time) (held bool, err error) {
 	return one(ctx, tx.write, column[bool], `INSERT INTO tasks (key, `+taskColumns+`, since, touched_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $9)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10)
 		ON CONFLICT (key) DO UPDATE SET requests = tasks.requests + 1,
 			args = coalesce(nullif(excluded.args, ''), tasks.args), delivery = coalesce(nullif(excluded.delivery, ''), tasks.delivery),
-			background = tasks.background AND excluded.background, superseded = tasks.superseded OR $10
+			background = tasks.background AND excluded.background, superseded = tasks.superseded OR $11,
+			target = CASE WHEN tasks.target = '' THEN '' ELSE excluded.target END
 		RETURNING holder <> ''`,
-		t.Key(), t.Kind, t.Installation, t.Repo, t.Ref, t.Args, t.Delivery, t.Background, now, t.Supersede)
+		t.Key(), t.Kind, t.Installation, t.Repo, t.Ref, t.Args, t.Delivery, t.Background, t.Target, now, t.Supersede)
 }
 
 // SetTaskJob names the job that will work on a task.
