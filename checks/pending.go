@@ -56,6 +56,8 @@ type Pull struct {
 	Private bool
 	Number  int
 	Link    string
+	// Merging is set if it is in a merge queue, is set to merge automatically, or has just been merged.
+	Merging bool
 	Claims  []Claim
 }
 
@@ -67,7 +69,7 @@ func (p Pull) reserved() []rules.Reserved {
 		if claim.Repo == c.repo {
 			claim.Repo = p.Repo
 		}
-		all = append(all, rules.Reserved{Subject: c.Subject, Claim: claim, Digest: c.digest, Told: p.told(c)})
+		all = append(all, rules.Reserved{Subject: c.Subject, Claim: claim, Digest: c.digest, Told: p.told(c), Merging: p.Merging})
 	}
 	return all
 }

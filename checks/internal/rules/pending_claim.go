@@ -16,6 +16,18 @@ var pendingClaim = Rule{
 	Describe:  describePendingClaim,
 }
 
+// formMerging is a pending claim whose earlier pull request will merge with nobody's further act.
+const formMerging Form = "merging"
+
+// DefaultSeverity is the finding's severity where no configuration sets its rule's.
+func (f *Finding) DefaultSeverity() report.Severity {
+	rule, _ := Named(f.Rule)
+	if rule.Name == pendingClaim.Name && f.Form == formMerging {
+		return report.Error
+	}
+	return rule.Severity
+}
+
 // Reservable reports whether a claim is one that two pull requests can collide on.
 func (p *Pass) Reservable(claim inventory.Claim) bool {
 	if claim.Object == nil {
@@ -32,6 +44,8 @@ type Reserved struct {
 	Digest  string
 	// Told stands for an earlier pull request's Claim in a finding.
 	Told Claim
+	// Merging is set if that pull request is about to merge.
+	Merging bool
 }
 
 // FindPending compares what a change adds with what earlier pull requests add.
@@ -44,17 +58,27 @@ func (p *Pass) FindPending(added, earlier []Reserved) []*Finding {
 		theirs.Told.Cluster, theirs.Told.Source = p.World.Cluster(theirs.Told.Cluster), theirs.Claim.Source
 		bySubject[theirs.Subject] = append(bySubject[theirs.Subject], theirs)
 	}
-	return p.collect(pendingClaim, func() {
+	merging := map[inventory.Claim]bool{}
+	findings := p.collect(pendingClaim, func() {
 		for _, ours := range added {
 			for _, theirs := range bySubject[ours.Subject] {
-				if relation := p.relatePending(ours, theirs); relation == Same {
-					p.report(Finding{Subject: ours.Subject, Cluster: ours.Claim.Cluster, Claims: []Claim{ours.Claim, theirs.Told}})
-				} else if relation == Unsure {
-					p.report(Finding{Subject: ours.Subject, Unsure: true, Cap: report.Warning, Claims: []Claim{ours.Claim, theirs.Told}})
+				claims := []Claim{ours.Claim, theirs.Told}
+				switch p.relatePending(ours, theirs) {
+				case Same:
+					merging[theirs.Told.Source] = theirs.Merging
+					p.report(Finding{Subject: ours.Subject, Cluster: ours.Claim.Cluster, Claims: claims})
+				case Unsure:
+					p.report(Finding{Subject: ours.Subject, Unsure: true, Cap: report.Warning, Claims: claims})
 				}
 			}
 		}
 	})
+	for _, f := range findings {
+		if !f.Unsure && slices.ContainsFunc(f.Claims, func(claim Claim) bool { return merging[claim.Source] }) {
+			f.Form = formMerging
+		}
+	}
+	return findings
 }
 
 func (p *Pass) relatePending(ours, theirs Reserved) Relation {
@@ -90,9 +114,12 @@ func describePendingClaim(f *Finding, r Reader) Text {
 		}
 		return fmt.Sprintf("pull request %s (%s), in %s", code(fmt.Sprintf("%s#%d", claim.Repo, claim.Pull)), claim.Link, where)
 	}
+	outcome := "Each passes alone, but they collide once both have merged, and this check fails as soon as the other has"
+	if f.Form == formMerging {
+		outcome = "They collide once both have merged, and the other is on its way: queued, set to merge automatically or just merged"
+	}
 	return Text{
-		sentences(fmt.Sprintf("%s was claimed earlier by %s", code(r.Subject(f)), r.name(earlier, pull)), r.whyOneCluster(f),
-			"Each passes alone, but they collide once both have merged, and this check fails as soon as the other has"),
+		sentences(fmt.Sprintf("%s was claimed earlier by %s", code(r.Subject(f)), r.name(earlier, pull)), r.whyOneCluster(f), outcome),
 		sentences("Agree on who keeps the name, and pick another in the other pull request", howToName(f)),
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dibs/dibs/render/internal/cache"
+	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
 
@@ -14,6 +15,7 @@ import (
 const (
 	watchClusters    = "dibs:clusters"
 	watchControllers = "dibs:controllers"
+	watchSources     = "dibs:sources"
 	watchKindPrefix  = "dibs:kind:"
 	watchRepoPrefix  = "dibs:repo:"
 )
@@ -61,12 +63,17 @@ func (ix *Index) watched() map[string]string {
 	for _, d := range ix.Definitions {
 		states[watchKindPrefix+d.Kind+"."+d.Group] += d.Scope
 	}
+	for _, s := range ix.Sources {
+		if s.Remote.Kind == vfs.Git {
+			states[watchSources] = cache.Key(states[watchSources], s.Remote.URL)
+		}
+	}
 	for repo, files := range ix.Covers {
 		states[watchRepoPrefix+"covers:"+repo] = cache.Key(files...)
 	}
 	for _, o := range ix.Owners {
 		for subject, claim := range o.Claims() {
-			state := fmt.Sprint(subject, o.ID, o.Cluster, o.KeyCluster, o.Prunes)
+			state := fmt.Sprint(subject, o.ID, o.Cluster, o.KeyCluster, o.Prunes, o.Guessed, o.Dormant, o.Roots)
 			if claim.Object != nil {
 				state += fmt.Sprint(claim.Object.Digest, claim.Object.Traits, claim.Object.Targets, allowances(ix, subject))
 			}
@@ -85,7 +92,7 @@ func (ix *Index) watched() map[string]string {
 func allowances(ix *Index, subject string) (found []string) {
 	for _, allow := range ix.Config.Allow {
 		if allow.Matches(allow.Rule, subject) {
-			found = append(found, allow.Rule+" "+allow.Until)
+			found = append(found, allow.Rule+" "+allow.Cluster+" "+allow.Until)
 		}
 	}
 	return found
@@ -107,6 +114,19 @@ func (w *World) Watches(claims map[string]inventory.Claim) []string {
 		if controlled || w.involves(i+1) || len(own.Index.sourcesIn(m.Name, own.Repo, w.org)) > 0 {
 			keys[watchRepoPrefix+m.Name] = true
 		}
+		// A clash with an archived repository weighs more once a deployer anywhere names it.
+		if m.Archived && m.claimsAny(claims) {
+			keys[watchSources] = true
+		}
 	}
 	return slices.Sorted(maps.Keys(keys))
+}
+
+func (m *Member) claimsAny(claims map[string]inventory.Claim) bool {
+	for subject := range claims {
+		if len(m.view.claims[subject]) > 0 {
+			return true
+		}
+	}
+	return false
 }
