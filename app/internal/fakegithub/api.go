@@ -32,6 +32,7 @@ func (g *GitHub) routes() http.Handler {
 		"GET /app/installations":                     g.asApp(g.listInstallations),
 		"GET /app/installations/{id}":                g.asApp(g.getInstallation),
 		"POST /app/installations/{id}/access_tokens": g.asApp(g.issueToken),
+		"GET /repos/{owner}/{repo}/installation":     g.asApp(g.getRepoInstallation),
 		"GET /app/hook/deliveries":                   g.asApp(g.listDeliveries),
 		"POST /app/hook/deliveries/{id}/attempts":    g.asApp(g.redeliver),
 
@@ -137,25 +138,39 @@ func (g *GitHub) getInstallation(c *call) (int, any) {
 	return notFound()
 }
 
+func (g *GitHub) getRepoInstallation(c *call) (int, any) {
+	for _, installation := range g.installations {
+		if installation.repoNamed(c.PathValue("owner"), c.PathValue("repo")) != nil {
+			return http.StatusOK, installation.json()
+		}
+	}
+	return notFound()
+}
+
 func listRepos(c *call) (int, any) {
 	repos := each(c.installation.repos(), (*Repo).json)
 	return http.StatusOK, object{"total_count": len(repos), "repositories": c.page(repos)}
 }
 
+// getRepo shows a public repository to any installation, as GitHub does.
 func getRepo(c *call) (int, any) {
-	if repo := find(c.installation.repos(), func(r *Repo) bool { return r.ID == c.number("id") }); repo != nil {
+	repo := find(c.github.repos, func(r *Repo) bool { return r.ID == c.number("id") && !r.deleted })
+	if repo != nil && (!repo.private || slices.Contains(c.installation.repos(), repo)) {
 		return http.StatusOK, repo.json()
 	}
 	return notFound()
 }
 
 func listPulls(c *call) (int, any) {
+	if c.repo.pullsOff {
+		return notFound()
+	}
 	open := slices.DeleteFunc(slices.Clone(c.repo.pulls), func(p *Pull) bool { return p.closed })
 	return http.StatusOK, c.page(each(open, (*Pull).json))
 }
 
 func getPull(c *call) (int, any) {
-	if pull := find(c.repo.pulls, func(p *Pull) bool { return int64(p.Number) == c.number("number") }); pull != nil {
+	if pull := find(c.repo.pulls, func(p *Pull) bool { return int64(p.Number) == c.number("number") }); pull != nil && !c.repo.pullsOff {
 		if pull.staleReads > 0 {
 			pull.staleReads--
 			return http.StatusOK, pull.stale

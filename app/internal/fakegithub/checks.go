@@ -76,7 +76,8 @@ func (r *Run) json() object {
 	return object{
 		"id": r.ID, "name": r.Name, "head_sha": r.Head, "external_id": r.ExternalID, "details_url": r.DetailsURL,
 		"status": choose(r.Conclusion == "", "in_progress", "completed"), "conclusion": choose[any](r.Conclusion == "", nil, r.Conclusion),
-		"output": object{"title": r.Title, "summary": r.Summary, "annotations_count": len(r.Annotations)},
+		"output":        object{"title": r.Title, "summary": r.Summary, "annotations_count": len(r.Annotations)},
+		"pull_requests": []object{{"base": object{"repo": object{"custom_properties": object{"teams": []string{"web"}}}}}},
 	}
 }
 

@@ -19,6 +19,8 @@ type Request struct {
 // Fault is a way to fail. The zero value is none.
 type Fault struct {
 	Status int
+	// Body, if set, is the answer in place of GitHub's usual message. With status 200 it can be a wrong one.
+	Body any
 	// Applied has the request take effect, though the answer says that it failed.
 	Applied bool
 	// RetryAfter, in seconds, makes it a rate limit, which the installation must then obey.
@@ -67,7 +69,7 @@ func (g *GitHub) withFaults(next http.Handler) http.Handler {
 				g.limitedUntil[g.tokens[bearer(r)]] = time.Now().Add(time.Duration(fault.RetryAfter) * time.Second)
 			})
 		}
-		reply(w, fault.Status, object{"message": message})
+		reply(w, fault.Status, choose[any](fault.Body != nil, fault.Body, object{"message": message}))
 	})
 }
 

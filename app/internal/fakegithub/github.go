@@ -1,8 +1,8 @@
 // Package fakegithub stands in for a GitHub Enterprise Server on loopback, for the demo and the tests.
 //
-// It is stricter than GitHub: Git needs a token even for a public repository, lists come in small pages, and a request
-// that GitHub would refuse, or that ignores a rate limit, is recorded. Methods that act as a user return no error.
-// Err reports all that went wrong.
+// It is stricter than GitHub: Git needs a token even for a public repository, lists come in small pages, replies have
+// fields that go-github cannot decode, and a request that GitHub would refuse, or that ignores a rate limit, is
+// recorded. Methods that act as a user return no error. Err reports all that went wrong.
 package fakegithub
 
 import (

@@ -27,6 +27,7 @@ type Pull struct {
 	id                   int64
 	base, baseCommit     string
 	fork, closed, merged bool
+	autoMerge            bool
 	created, updated     time.Time
 	// stale is what the API answers for the next staleReads.
 	stale      object
@@ -95,6 +96,22 @@ func (p *Pull) SetClosed(closed bool) {
 	})
 }
 
+// SetAutoMerge has the pull request merge as soon as it may, or undoes that.
+func (p *Pull) SetAutoMerge(enabled bool) {
+	p.Repo.github.act(func() []Delivery {
+		p.autoMerge = enabled
+		return p.event(choose(enabled, "auto_merge_enabled", "auto_merge_disabled"), object{})
+	})
+}
+
+// SetQueued puts the pull request so far back in the merge queue that it gets no group, or takes it out.
+func (p *Pull) SetQueued(queued bool) {
+	p.Repo.github.act(func() []Delivery {
+		p.autoMerge = false
+		return p.event(choose(queued, "enqueued", "dequeued"), object{})
+	})
+}
+
 // Merge merges the pull request.
 func (p *Pull) Merge() {
 	r := p.Repo
@@ -115,7 +132,7 @@ type Group struct {
 	ref, base, baseCommit string
 }
 
-// Enqueue adds the pull request to the merge queue, behind another group unless that is nil.
+// Enqueue makes the pull request's merge group, behind another unless that is nil.
 func (p *Pull) Enqueue(behind *Group) *Group {
 	r := p.Repo
 	group := &Group{repo: r}
@@ -127,7 +144,7 @@ func (p *Pull) Enqueue(behind *Group) *Group {
 		group.ref = fmt.Sprintf("refs/heads/gh-readonly-queue/%s/pr-%d-%s", p.base, p.Number, group.baseCommit)
 		group.Head = r.merge(group.baseCommit, p.head())
 		r.setRef(group.ref, group.Head)
-		return append(r.pushEvent(group.ref, ""), group.event("checks_requested")...)
+		return append(r.pushEvent(group.ref, ""), group.event(object{"action": "checks_requested"})...)
 	})
 	return group
 }
@@ -139,14 +156,15 @@ func (g *Group) Runs() []Run { return g.repo.Runs(g.Head) }
 func (g *Group) Destroy() {
 	g.repo.github.act(func() []Delivery {
 		g.repo.setRef(g.ref, "")
-		return g.event("destroyed")
+		return g.event(object{"action": "destroyed", "reason": "dequeued"})
 	})
 }
 
-func (g *Group) event(action string) []Delivery {
-	return g.repo.event("merge_group", object{"action": action, "merge_group": object{
+func (g *Group) event(payload object) []Delivery {
+	payload["merge_group"] = object{
 		"head_sha": g.Head, "head_ref": g.ref, "base_sha": g.baseCommit, "base_ref": "refs/heads/" + g.base, "head_commit": object{"id": g.Head},
-	}})
+	}
+	return g.repo.event("merge_group", payload)
 }
 
 func (p *Pull) ref() string  { return fmt.Sprintf("refs/pull/%d/head", p.Number) }
@@ -164,7 +182,8 @@ func (p *Pull) json() object {
 	return object{
 		"id": p.id, "number": p.Number, "title": p.Title, "user": sender(), "state": choose(p.closed, "closed", "open"), "merged": p.merged,
 		"html_url": fmt.Sprint(repo["html_url"], "/pull/", p.Number), "created_at": p.created, "updated_at": p.updated, "mergeable": nil,
-		"head": object{"sha": p.head(), "ref": choose(p.fork, "main", fmt.Sprint("change-", p.Number)), "repo": choose[any](p.fork, nil, repo)},
-		"base": object{"sha": p.baseCommit, "ref": p.base, "repo": repo},
+		"head":       object{"sha": p.head(), "ref": choose(p.fork, "main", fmt.Sprint("change-", p.Number)), "repo": choose[any](p.fork, nil, repo)},
+		"base":       object{"sha": p.baseCommit, "ref": p.base, "repo": repo},
+		"auto_merge": choose[any](p.autoMerge, object{"enabled_by": sender(), "merge_method": "squash"}, nil),
 	}
 }

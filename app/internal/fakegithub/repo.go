@@ -26,6 +26,7 @@ type Repo struct {
 	installation                     *Installation
 	name, defaultBranch              string
 	private, fork, archived, removed bool
+	deleted, pullsOff                bool
 	dir                              string
 	refs                             map[string]string
 	commits                          map[string]bool
@@ -128,7 +129,10 @@ func (r *Repo) Remove() {
 }
 
 // Delete deletes the repository. As on GitHub, the App is not told.
-func (r *Repo) Delete() { r.github.locked(func() { r.removed = true }) }
+func (r *Repo) Delete() { r.github.locked(func() { r.removed, r.deleted = true, true }) }
+
+// SwitchPullsOff takes pull requests away, with no event.
+func (r *Repo) SwitchPullsOff() { r.github.locked(func() { r.pullsOff = true }) }
 
 func (r *Repo) fullName() string { return r.installation.Login + "/" + r.name }
 
@@ -138,6 +142,7 @@ func (r *Repo) json() object {
 		"id": r.ID, "name": r.name, "full_name": r.fullName(), "owner": r.installation.account(),
 		"private": r.private, "visibility": choose(r.private, "private", "public"), "fork": r.fork, "archived": r.archived,
 		"default_branch": r.defaultBranch, "html_url": page, "clone_url": page + ".git",
+		"custom_properties": object{"teams": []string{"web", "data"}, "tier": "gold", "unset": nil},
 	}
 }
 

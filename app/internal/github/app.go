@@ -15,9 +15,7 @@ import (
 )
 
 const (
-	pageSize       = 100
-	answerTimeout  = 30 * time.Second
-	requestTimeout = 3 * time.Minute // with every retry
+	answerTimeout = 30 * time.Second
 	// maxDeliveryPages bounds the search for failed deliveries.
 	maxDeliveryPages = 20
 )
@@ -38,9 +36,7 @@ type Options struct {
 type App struct {
 	options Options
 	network http.RoundTripper
-	// signer is only ever copied: ghinstallation writes to it without a lock.
-	signer *ghinstallation.AppsTransport
-	api    *gh.Client
+	api     api
 
 	mu      sync.Mutex
 	clients map[int64]*Client
@@ -60,14 +56,12 @@ func CheckKey(key []byte) error {
 func NewApp(options Options) (*App, error) {
 	options.RetryDelay = cmp.Or(options.RetryDelay, 200*time.Millisecond)
 	a := &App{options: options, network: newNetwork(options.Observe), clients: map[int64]*Client{}}
-	var err error
-	a.signer, err = ghinstallation.NewAppsTransport(
-		&transport{next: a.network, delay: options.RetryDelay, repeatWrites: true}, options.AppID, options.PrivateKey)
+	retrying := &transport{next: a.network, delay: options.RetryDelay, repeatWrites: true}
+	signer, err := ghinstallation.NewAppsTransport(retrying, options.AppID, options.PrivateKey)
 	if err != nil {
 		return nil, errBadKey
 	}
-	a.signer.BaseURL = options.Host.API
-	a.api = newAPI(options.Host, options.UserAgent, a.signer)
+	a.api = newAPI(options.Host, options.UserAgent, signer)
 	return a, nil
 }
 
@@ -94,36 +88,6 @@ func newNetwork(observe func(status int)) http.RoundTripper {
 	})
 }
 
-func newAPI(host Host, userAgent string, transport http.RoundTripper) *gh.Client {
-	api := gh.NewClient(&http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: stayOnHost})
-	api.BaseURL, _ = url.Parse(host.API + "/") // ParseHost made it
-	api.UserAgent = cmp.Or(userAgent, "dibs")
-	return api
-}
-
-// stayOnHost follows a renamed repository's redirect, but takes no credential elsewhere.
-func stayOnHost(request *http.Request, via []*http.Request) error {
-	if first := via[0].URL; len(via) > 3 || request.URL.Host != first.Host || request.URL.Scheme != first.Scheme {
-		return http.ErrUseLastResponse
-	}
-	return nil
-}
-
-// pages gathers every page of a list.
-func pages[T any](list func(gh.ListOptions) ([]T, *gh.Response, error)) ([]T, error) {
-	var items []T
-	for options := (gh.ListOptions{PerPage: pageSize}); ; {
-		page, response, err := list(options)
-		if err != nil {
-			return nil, err
-		}
-		items = append(items, page...)
-		if options.Page = response.NextPage; options.Page == 0 {
-			return items, nil
-		}
-	}
-}
-
 // Installation is the App on one account.
 type Installation struct {
 	ID        int64
@@ -131,63 +95,67 @@ type Installation struct {
 	Suspended bool
 }
 
+type installationReply struct {
+	ID          int64   `json:"id"`
+	Account     account `json:"account"`
+	SuspendedAt any     `json:"suspended_at"`
+}
+
+func (r installationReply) installation() Installation {
+	return Installation{ID: r.ID, Account: r.Account.Login, Suspended: r.SuspendedAt != nil}
+}
+
+func installationPath(id int64) string { return "app/installations/" + decimal(id) }
+
 // Installations lists the ids of the App's installations.
 func (a *App) Installations(ctx context.Context) ([]int64, error) {
-	listed, err := pages(func(options gh.ListOptions) ([]*gh.Installation, *gh.Response, error) {
-		return a.api.Apps.ListInstallations(ctx, &options)
-	})
+	listed, err := list[identity](ctx, a.api, "app/installations", "")
 	if IsUnauthorized(err) {
 		return nil, fmt.Errorf("GitHub refused the App's id or private key, or this machine's clock is wrong: %w", err)
 	}
-	ids := make([]int64, len(listed))
-	for i, installation := range listed {
-		ids[i] = installation.GetID()
-	}
-	return ids, err
-}
-
-// Installation returns one.
-func (a *App) Installation(ctx context.Context, id int64) (Installation, error) {
-	found, _, err := a.api.Apps.GetInstallation(ctx, id)
-	if err != nil {
-		return Installation{}, err
-	}
-	return Installation{ID: id, Account: found.GetAccount().GetLogin(), Suspended: found.SuspendedAt != nil}, nil
+	return idsOf(listed), err
 }
 
 // Delivery is one try of GitHub's to deliver a webhook.
 type Delivery struct {
-	ID                  int64
-	GUID, Event, Action string
+	ID     int64  `json:"id"`
+	GUID   string `json:"guid"`
+	Action string `json:"action"`
 }
 
 // FailedDeliveries lists the deliveries since a time that got no 2xx, newest first.
 func (a *App) FailedDeliveries(ctx context.Context, since time.Time) ([]Delivery, error) {
 	var failed []Delivery
-	options := &gh.ListCursorOptions{PerPage: pageSize}
+	query := url.Values{"per_page": {decimal(pageSize)}}
 	for range maxDeliveryPages {
-		page, response, err := a.api.Apps.ListHookDeliveries(ctx, options)
+		var page []struct {
+			Delivery
+			DeliveredAt gh.Timestamp `json:"delivered_at"`
+			StatusCode  int          `json:"status_code"`
+		}
+		response, err := a.api.do(ctx, http.MethodGet, "app/hook/deliveries?"+query.Encode(), nil, &page)
 		if err != nil {
 			return nil, err
 		}
-		for _, delivery := range page {
-			if delivery.GetDeliveredAt().Before(since) {
+		for _, try := range page {
+			if try.DeliveredAt.Before(since) {
 				return failed, nil
 			}
-			if delivery.GetStatusCode()/100 != 2 {
-				failed = append(failed, Delivery{delivery.GetID(), delivery.GetGUID(), delivery.GetEvent(), delivery.GetAction()})
+			if try.StatusCode/100 != 2 {
+				failed = append(failed, try.Delivery)
 			}
 		}
-		if options.Cursor = response.Cursor; options.Cursor == "" {
+		if response.Cursor == "" {
 			break
 		}
+		query.Set("cursor", response.Cursor)
 	}
 	return failed, nil
 }
 
 // Redeliver asks GitHub to send a webhook again.
 func (a *App) Redeliver(ctx context.Context, id int64) error {
-	_, _, err := a.api.Apps.RedeliverHookDelivery(ctx, id)
+	_, err := a.api.do(ctx, http.MethodPost, "app/hook/deliveries/"+decimal(id)+"/attempts", nil, nil)
 	if _, accepted := errors.AsType[*gh.AcceptedError](err); accepted {
 		return nil
 	}
@@ -205,7 +173,16 @@ type Credentials struct {
 
 // ConvertManifest ends the manifest flow. It returns the new App's credentials and its page.
 func ConvertManifest(ctx context.Context, host Host, code string) (Credentials, string, error) {
-	app, _, err := newAPI(host, "", newNetwork(nil)).Apps.CompleteAppManifest(ctx, url.PathEscape(code))
+	var app struct {
+		ID            int64  `json:"id"`
+		PEM           string `json:"pem"`
+		WebhookSecret string `json:"webhook_secret"`
+		ClientID      string `json:"client_id"`
+		ClientSecret  string `json:"client_secret"`
+		Page          string `json:"html_url"`
+	}
+	path := "app-manifests/" + url.PathEscape(code) + "/conversions"
+	_, err := newAPI(host, "", newNetwork(nil)).do(ctx, http.MethodPost, path, nil, &app)
 	if err != nil {
 		// The error quotes the address, and until it is used the code in there is worth the App's key.
 		if status := status(err); status != 0 {
@@ -217,7 +194,7 @@ func ConvertManifest(ctx context.Context, host Host, code string) (Credentials, 
 		return Credentials{}, "", fmt.Errorf("ask GitHub for the App's credentials: %w", err)
 	}
 	return Credentials{
-		AppID: app.GetID(), PrivateKey: app.GetPEM(), WebhookSecret: app.GetWebhookSecret(),
-		ClientID: app.GetClientID(), ClientSecret: app.GetClientSecret(),
-	}, app.GetHTMLURL(), nil
+		AppID: app.ID, PrivateKey: app.PEM, WebhookSecret: app.WebhookSecret,
+		ClientID: app.ClientID, ClientSecret: app.ClientSecret,
+	}, app.Page, nil
 }

@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"net/http"
 	"strings"
 	"unicode/utf8"
 
@@ -63,30 +64,37 @@ type Annotation struct {
 	Level, Title, Message string
 }
 
-// Progress asks GitHub about a run, by its ID or else by its ExternalID.
+type runReply struct {
+	ID         int64  `json:"id"`
+	ExternalID string `json:"external_id"`
+	Status     string `json:"status"`
+	Output     struct {
+		Annotations int `json:"annotations_count"`
+	} `json:"output"`
+}
+
+func (r runReply) progress() Progress {
+	return Progress{ID: r.ID, Annotations: r.Output.Annotations, Completed: r.Status == "completed"}
+}
+
+func (r Run) path() string { return repoPath(r.Owner, r.Repo, "check-runs", decimal(r.ID)) }
+
+// Progress asks GitHub about a run by its ID. Without one, or if GitHub denies it, it looks for the ExternalID.
 func (c *Client) Progress(ctx context.Context, run Run) (Progress, error) {
 	if run.ID != 0 {
-		found, _, err := c.api.Checks.GetCheckRun(ctx, run.Owner, run.Repo, run.ID)
-		return progressOf(found), err
-	}
-	runs, err := pages(func(options gh.ListOptions) ([]*gh.CheckRun, *gh.Response, error) {
-		page, response, err := c.api.Checks.ListCheckRunsForRef(ctx, run.Owner, run.Repo, run.Head,
-			&gh.ListCheckRunsOptions{CheckName: new(CheckName), Filter: new("all"), ListOptions: options})
-		if err != nil {
-			return nil, nil, err
+		found, err := get[runReply](ctx, c.api, run.path())
+		if !IsNotFound(err) {
+			return found.progress(), err
 		}
-		return page.CheckRuns, response, nil
-	})
+	}
+	path := repoPath(run.Owner, run.Repo, "commits", run.Head, "check-runs") + "?filter=all&check_name=" + CheckName
+	runs, err := list[runReply](ctx, c.api, path, "check_runs")
 	for _, found := range runs {
-		if found.GetExternalID() == run.ExternalID {
-			return progressOf(found), nil
+		if found.ExternalID == run.ExternalID {
+			return found.progress(), nil
 		}
 	}
 	return Progress{}, err
-}
-
-func progressOf(run *gh.CheckRun) Progress {
-	return Progress{ID: run.GetID(), Annotations: run.GetOutput().GetAnnotationsCount(), Completed: run.GetStatus() == "completed"}
 }
 
 // StartRun creates a run in progress, exactly once, and returns its id.
@@ -98,10 +106,11 @@ func (c *Client) StartRun(ctx context.Context, run Run, output Output) (int64, e
 		options.DetailsURL = &run.DetailsURL
 	}
 	for try := 1; ; try++ {
+		var created identity
 		// A write that is cut off may still land later, so none is.
-		created, _, err := c.api.Checks.CreateCheckRun(context.WithoutCancel(ctx), run.Owner, run.Repo, options)
+		_, err := c.api.do(context.WithoutCancel(ctx), http.MethodPost, repoPath(run.Owner, run.Repo, "check-runs"), options, &created)
 		if err == nil {
-			return created.GetID(), nil
+			return created.ID, nil
 		}
 		if progress, err := c.afterFailure(ctx, run, err, try); err != nil || progress.ID != 0 {
 			return progress.ID, err
@@ -119,7 +128,7 @@ func (c *Client) FinishRun(ctx context.Context, run Run, output Output, sent int
 		if last {
 			options.Status, options.Conclusion, options.Actions = new("completed"), &output.Conclusion, output.actions()
 		}
-		_, _, err := c.api.Checks.UpdateCheckRun(context.WithoutCancel(ctx), run.Owner, run.Repo, run.ID, options)
+		_, err := c.api.do(context.WithoutCancel(ctx), http.MethodPatch, run.path(), options, nil)
 		if err == nil && last {
 			return nil
 		}

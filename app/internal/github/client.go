@@ -2,13 +2,13 @@ package github
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
-	"github.com/bradleyfalzon/ghinstallation/v2"
 	gh "github.com/google/go-github/v60/github"
 )
 
@@ -16,10 +16,10 @@ import (
 type Client struct {
 	app *App
 	id  int64
-	api *gh.Client
+	api api
 
-	mu     sync.Mutex
-	tokens *ghinstallation.Transport
+	mu    sync.Mutex
+	token token
 }
 
 // Client returns an installation's client.
@@ -34,45 +34,6 @@ func (a *App) Client(installation int64) *Client {
 	return a.clients[installation]
 }
 
-// Token returns the installation's token, for Git.
-func (c *Client) Token(ctx context.Context) (string, error) {
-	c.mu.Lock()
-	if c.tokens == nil {
-		signer := *c.app.signer
-		c.tokens = ghinstallation.NewFromAppsTransport(&signer, c.id)
-	}
-	tokens := c.tokens
-	c.mu.Unlock()
-	token, err := tokens.Token(ctx)
-	if failure, ok := errors.AsType[*ghinstallation.HTTPError](err); ok {
-		discard(failure.Response)
-	}
-	return token, err
-}
-
-// ForgetToken makes the next request use a new token. One can be revoked, or predate a repository.
-func (c *Client) ForgetToken() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.tokens = nil
-}
-
-func (c *Client) authorize(request *http.Request) (*http.Response, error) {
-	for renewed := false; ; renewed = true {
-		token, err := c.Token(request.Context())
-		if err != nil {
-			return nil, err
-		}
-		request.Header.Set("Authorization", "Bearer "+token) // the request is transport's copy
-		response, err := send(c.app.network, request)
-		if err != nil || response.StatusCode != http.StatusUnauthorized || renewed {
-			return response, err
-		}
-		discard(response)
-		c.ForgetToken()
-	}
-}
-
 // Repo is a repository.
 type Repo struct {
 	ID                         int64
@@ -81,28 +42,34 @@ type Repo struct {
 	Private, Archived, Fork bool
 }
 
-func repoFrom(r *gh.Repository) Repo {
+type repoReply struct {
+	ID            int64   `json:"id"`
+	Owner         account `json:"owner"`
+	Name          string  `json:"name"`
+	DefaultBranch string  `json:"default_branch"`
+	Visibility    string  `json:"visibility"`
+	Private       bool    `json:"private"`
+	Archived      bool    `json:"archived"`
+	Fork          bool    `json:"fork"`
+}
+
+func (r repoReply) repo() Repo {
 	return Repo{
-		ID: r.GetID(), Owner: r.GetOwner().GetLogin(), Name: r.GetName(), DefaultBranch: r.GetDefaultBranch(),
-		Private: r.GetPrivate() || r.GetVisibility() == "internal", Archived: r.GetArchived(), Fork: r.GetFork(),
+		ID: r.ID, Owner: r.Owner.Login, Name: r.Name, DefaultBranch: r.DefaultBranch,
+		Private: r.Private || r.Visibility == "internal", Archived: r.Archived, Fork: r.Fork,
 	}
 }
 
 // Repos lists the repositories that the installation can reach.
 func (c *Client) Repos(ctx context.Context) ([]Repo, error) {
-	return pages(func(options gh.ListOptions) ([]Repo, *gh.Response, error) {
-		page, response, err := c.api.Apps.ListRepos(ctx, &options)
-		if err != nil {
-			return nil, nil, err
-		}
-		return convert(page.Repositories, repoFrom), response, nil
-	})
+	listed, err := list[repoReply](ctx, c.api, "installation/repositories", "repositories")
+	return convert(listed, repoReply.repo), err
 }
 
 // Repo returns a repository, whatever it is called by now.
 func (c *Client) Repo(ctx context.Context, id int64) (Repo, error) {
-	repo, _, err := c.api.Repositories.GetByID(ctx, id)
-	return repoFrom(repo), err
+	found, err := get[repoReply](ctx, c.api, "repositories/"+decimal(id))
+	return found.repo(), err
 }
 
 // ArePublic reports whether these repositories, of the installation's total, are all there and public.
@@ -132,45 +99,68 @@ type Pull struct {
 	Number        int
 	Title, Author string
 	// Head is a commit, and Base the name of a branch of Repo.
-	Head, Base           string
-	Repo                 Repo
-	Open, Merged         bool
+	Head, Base   string
+	Repo         Repo
+	Open, Merged bool
+	// AutoMerge is set if it merges as soon as it may. GitHub clears that when it enters a merge queue.
+	AutoMerge            bool
 	CreatedAt, UpdatedAt time.Time
 }
 
-func pullFrom(p *gh.PullRequest) Pull {
+type pullReply struct {
+	ID     int64   `json:"id"`
+	Number int     `json:"number"`
+	Title  string  `json:"title"`
+	User   account `json:"user"`
+	Head   struct {
+		SHA string `json:"sha"`
+	} `json:"head"`
+	Base struct {
+		Ref  string    `json:"ref"`
+		Repo repoReply `json:"repo"`
+	} `json:"base"`
+	State     string       `json:"state"`
+	Merged    bool         `json:"merged"`
+	AutoMerge any          `json:"auto_merge"`
+	CreatedAt gh.Timestamp `json:"created_at"`
+	UpdatedAt gh.Timestamp `json:"updated_at"`
+}
+
+func (r pullReply) pull() Pull {
 	return Pull{
-		ID: p.GetID(), Number: p.GetNumber(), Title: p.GetTitle(), Author: p.GetUser().GetLogin(),
-		Head: p.GetHead().GetSHA(), Base: p.GetBase().GetRef(), Repo: repoFrom(p.GetBase().GetRepo()),
-		Open: p.GetState() == "open", Merged: p.GetMerged(), CreatedAt: p.GetCreatedAt().Time, UpdatedAt: p.GetUpdatedAt().Time,
+		ID: r.ID, Number: r.Number, Title: r.Title, Author: r.User.Login,
+		Head: r.Head.SHA, Base: r.Base.Ref, Repo: r.Base.Repo.repo(),
+		Open: r.State == "open", Merged: r.Merged, AutoMerge: r.AutoMerge != nil,
+		CreatedAt: r.CreatedAt.Time, UpdatedAt: r.UpdatedAt.Time,
 	}
 }
 
 // Pull returns a pull request as it is now.
 func (c *Client) Pull(ctx context.Context, owner, name string, number int) (Pull, error) {
-	pull, _, err := c.api.PullRequests.Get(ctx, owner, name, number)
-	return pullFrom(pull), err
+	found, err := get[pullReply](ctx, c.api, repoPath(owner, name, "pulls", strconv.Itoa(number)))
+	return found.pull(), err
 }
 
-// OpenPulls lists a repository's open pull requests, oldest first.
+// OpenPulls lists a repository's open pull requests, oldest first. One that is left out may still be open.
 func (c *Client) OpenPulls(ctx context.Context, owner, name string) ([]Pull, error) {
-	return pages(func(options gh.ListOptions) ([]Pull, *gh.Response, error) {
-		page, response, err := c.api.PullRequests.List(ctx, owner, name,
-			&gh.PullRequestListOptions{State: "open", Sort: "created", Direction: "asc", ListOptions: options})
-		return convert(page, pullFrom), response, err
-	})
-}
-
-// Tip returns the commit that a full ref name points to.
-func (c *Client) Tip(ctx context.Context, owner, name, ref string) (string, error) {
-	found, _, err := c.api.Git.GetRef(ctx, owner, name, ref)
-	return found.GetObject().GetSHA(), err
-}
-
-func convert[From, To any](items []From, one func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = one(item)
+	listed, err := list[pullReply](ctx, c.api, repoPath(owner, name, "pulls")+"?state=open&sort=created&direction=asc", "")
+	if IsNotFound(err) { // the repository has pull requests switched off
+		return nil, nil
 	}
-	return converted
+	return convert(listed, pullReply.pull), err
+}
+
+// Tip returns the commit of a branch, or "" if there is no such branch.
+func (c *Client) Tip(ctx context.Context, owner, name, branch string) (string, error) {
+	var found struct {
+		Object struct {
+			SHA string `json:"sha"`
+		} `json:"object"`
+	}
+	path := repoPath(owner, name, strings.Split("git/ref/heads/"+branch, "/")...)
+	_, err := c.api.do(ctx, http.MethodGet, path, nil, &found)
+	if IsNotFound(err) || status(err) == http.StatusConflict { // the latter in an empty repository
+		return "", nil
+	}
+	return found.Object.SHA, err
 }

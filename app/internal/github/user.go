@@ -5,8 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-
-	gh "github.com/google/go-github/v60/github"
 )
 
 // ErrBadToken is the error for a token that GitHub does not take for a person's.
@@ -21,52 +19,42 @@ type User struct {
 
 // User asks GitHub whose a token is, and which repositories it reaches.
 func (a *App) User(ctx context.Context, token string) (User, error) {
-	api := newAPI(a.options.Host, a.options.UserAgent, &transport{delay: a.options.RetryDelay, next: roundTripper(
+	asUser := newAPI(a.options.Host, a.options.UserAgent, &transport{delay: a.options.RetryDelay, next: roundTripper(
 		func(request *http.Request) (*http.Response, error) {
 			request.Header.Set("Authorization", "Bearer "+token) // the request is transport's copy
 			return a.network.RoundTrip(request)
 		})})
-	person, _, err := api.Users.Get(ctx, "")
+	person, err := get[account](ctx, asUser, "user")
 	if IsUnauthorized(err) || status(err) == http.StatusForbidden {
 		return User{}, ErrBadToken
 	} else if err != nil {
 		return User{}, err
 	}
-	repos, err := installedRepos(ctx, api)
+	repos, err := installedRepos(ctx, asUser)
 	if IsUnauthorized(err) {
 		return User{}, ErrBadToken
 	}
 	slices.Sort(repos)
-	return User{Login: person.GetLogin(), Repos: slices.Compact(repos)}, err
+	return User{Login: person.Login, Repos: slices.Compact(repos)}, err
 }
 
 // installedRepos lists what both the person and the App reach.
-func installedRepos(ctx context.Context, api *gh.Client) ([]int64, error) {
-	installations, err := pages(func(options gh.ListOptions) ([]*gh.Installation, *gh.Response, error) {
-		return api.Apps.ListUserInstallations(ctx, &options)
-	})
+func installedRepos(ctx context.Context, asUser api) ([]int64, error) {
+	installations, err := list[identity](ctx, asUser, "user/installations", "installations")
 	if status(err) == http.StatusForbidden { // a personal token belongs to no App
-		return pages(func(options gh.ListOptions) ([]int64, *gh.Response, error) {
-			page, response, err := api.Repositories.ListByAuthenticatedUser(ctx, &gh.RepositoryListByAuthenticatedUserOptions{ListOptions: options})
-			return convert(page, (*gh.Repository).GetID), response, err
-		})
+		listed, err := list[identity](ctx, asUser, "user/repos", "")
+		return idsOf(listed), err
 	} else if err != nil {
 		return nil, err
 	}
 	var repos []int64
 	for _, installation := range installations {
-		ids, err := pages(func(options gh.ListOptions) ([]int64, *gh.Response, error) {
-			page, response, err := api.Apps.ListUserRepos(ctx, installation.GetID(), &options)
-			if err != nil {
-				return nil, nil, err
-			}
-			return convert(page.Repositories, (*gh.Repository).GetID), response, nil
-		})
+		listed, err := list[identity](ctx, asUser, "user/installations/"+decimal(installation.ID)+"/repositories", "repositories")
 		// An installation that is suspended, or that asks for single sign-on, must not hide the others.
 		if err != nil && status(err) != http.StatusForbidden && !IsNotFound(err) {
 			return nil, err
 		}
-		repos = append(repos, ids...)
+		repos = append(repos, idsOf(listed)...)
 	}
 	return repos, nil
 }

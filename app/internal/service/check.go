@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,14 +17,8 @@ import (
 // done again if the change affects it.
 const indexPatience = 10 * time.Second
 
-// slowPatience is how long until a check that took too long is tried again.
-const slowPatience = 6 * time.Hour
-
-var (
-	// errGroupGone says that a merge group has left the queue.
-	errGroupGone = errors.New("the merge group's branch is gone")
-	errTooLong   = errors.New("fetching and rendering took longer than the server allows (DIBS_CHECK_TIMEOUT)")
-)
+// errGroupGone says that a merge group has left the queue.
+var errGroupGone = errors.New("the merge group's branch is gone")
 
 // checking is one attempt to bring a pull's check run up to date.
 type checking struct {
@@ -34,9 +27,11 @@ type checking struct {
 	client  *github.Client
 	repo    store.Repo
 	pull    store.Pull
-	// merged is set for a pull request that has been merged. since is when it made the claims that are not stored yet.
-	merged bool
-	since  time.Time
+	// merged and autoMerge are what GitHub says of a pull request. since is when it made the claims that are not stored yet.
+	merged, autoMerge bool
+	since             time.Time
+	// screening is set while the pull is judged from the mirror alone, and nothing will be posted.
+	screening bool
 	// targetTip is the target's commit, as far as it is known.
 	targetTip string
 	// run is the run in progress, if there is one, and sent the number of its annotations that GitHub has.
@@ -45,27 +40,42 @@ type checking struct {
 }
 
 func (s *Service) check(ctx context.Context, attempt jobs.Attempt, repo store.Repo) error {
-	c := &checking{Service: s, attempt: attempt, client: s.GitHub.Client(repo.Installation), repo: repo}
-	c.pull.PullID = store.PullID{Repo: repo.ID, Ref: attempt.Ref}
 	if repo.Archived { // it takes no writes
 		return nil
 	}
-	known, err := s.Store.Pull(ctx, c.pull.PullID)
+	c := &checking{Service: s, attempt: attempt, client: s.GitHub.Client(repo.Installation), repo: repo}
+	c.pull.PullID = store.PullID{Repo: repo.ID, Ref: attempt.Ref}
+	err := c.update(ctx)
+	if err != nil && attempt.Last() && !mustWait(err) { // else no reconciliation would know that a repeat is owed
+		return errors.Join(err, s.Store.SetDue(ctx, store.PullID{Repo: repo.ID, Ref: attempt.Ref}, s.Today()))
+	}
+	return err
+}
+
+func (c *checking) update(ctx context.Context) error {
+	known, err := c.Store.Pull(ctx, c.pull.PullID)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	if known.Open && attempt.Repeat && attempt.Number == 1 { // a long wait costs no requests
+	if known.Open && c.attempt.Target != "" {
+		if holds, err := c.screen(ctx, c.attempt, c.repo, known); err != nil || holds {
+			return err
+		}
+	}
+	if known.Open && c.attempt.Repeat && c.attempt.Number == 1 { // a long wait costs no requests
 		if err := c.awaitPeers(ctx); err != nil {
 			return err
 		}
 	}
-	if err := c.readPull(ctx, known); err != nil || !c.pull.Open && known.Ref == "" {
-		return err
+	if strings.HasPrefix(c.pull.Ref, pullRef) {
+		err = c.readPull(ctx, known)
+	} else {
+		err = c.readGroup(ctx, known)
 	}
-	if c.pull, err = s.Store.SavePull(ctx, c.pull); err != nil {
+	switch {
+	case err != nil || !c.pull.Open && known.Ref == "":
 		return err
-	}
-	if !c.pull.Open {
+	case !c.pull.Open:
 		return c.close(ctx)
 	}
 	return c.answer(ctx)
@@ -85,28 +95,20 @@ func (c *checking) answer(ctx context.Context) error {
 	limited, cancel := context.WithTimeout(ctx, c.Policy.Timeout)
 	defer cancel()
 	v, err := c.evaluate(limited)
-	_, rateLimited := errors.AsType[*github.LimitError](err)
-	_, waiting := errors.AsType[*jobs.WaitError](err)
 	switch {
 	case errors.Is(err, errGroupGone):
 		c.pull.Open = false
-		if _, err := c.Store.SavePull(ctx, c.pull); err != nil {
+		if err := c.saveGroup(ctx); err != nil {
 			return err
 		}
 		return c.close(ctx)
 	case err == nil:
-	case rateLimited || waiting || ctx.Err() != nil:
+	case mustWait(err) || ctx.Err() != nil:
 		return err
-	case limited.Err() != nil: // more tries would keep the author waiting, and a worker busy, for hours
-		c.attempt.Log.Error("a check took too long", "repo", c.repo.FullName(), "head", c.pull.Head, "error", err)
-		v = c.couldNotRun(errTooLong, c.observed(ctx))
-		// With the commit on record, a reconciliation does not take the target to have moved.
-		v.recheckAt, v.baseCommit = v.recheckAt.Add(slowPatience), cmp.Or(c.targetTip, v.baseCommit)
-	case !c.attempt.Last():
-		return err
+	case limited.Err() != nil:
+		return c.giveUp(ctx, last, err)
 	default:
-		c.attempt.Log.Error("could not check a change", "repo", c.repo.FullName(), "head", c.pull.Head, "error", err)
-		v = c.couldNotRun(err, c.observed(ctx))
+		return c.fail(ctx, last, err)
 	}
 	if err := c.publish(ctx, last, v); err != nil {
 		return err
@@ -114,34 +116,16 @@ func (c *checking) answer(ctx context.Context) error {
 	return c.Store.SetChecked(ctx, c.pull.PullID, v.baseCommit, v.recheckAt)
 }
 
-// observed reports whether the repository was in observe mode when its default branch was last read.
-// If that never was, the organisation's file decides.
-func (c *checking) observed(ctx context.Context) bool {
-	org, err := c.OpenOrg(ctx, c.repo.Installation)
-	if err != nil {
-		return false
-	}
-	defer org.Close()
-	if index := org.indexes[c.repo.ID].index; index != nil {
-		return index.Observes()
-	}
-	return org.Render.Config.For(c.repo.FullName(), nil).Observe
-}
-
-// readPull finds out what the pull is now.
+// readPull finds out what a pull request is now, and stores that.
 func (c *checking) readPull(ctx context.Context, known store.Pull) error {
-	digits, isRequest := strings.CutPrefix(c.pull.Ref, pullRef)
-	if !isRequest {
-		return c.readGroup(ctx, known)
-	}
+	digits := strings.TrimPrefix(c.pull.Ref, pullRef)
 	number, err := strconv.Atoi(digits)
 	if err != nil {
 		return err
 	}
 	found, err := c.client.Pull(ctx, c.repo.Owner, c.repo.Name, number)
-	if github.IsNotFound(err) && c.attempt.Last() { // GitHub's staff can delete one
-		c.pull, c.pull.Open = known, false
-		return nil
+	if github.IsNotFound(err) && c.attempt.Last() {
+		return c.forgetPull(ctx, known, number, err)
 	}
 	if github.IsNotFound(err) || err == nil && found.Repo.ID != c.repo.ID {
 		return errors.Join(errMoved, err, c.queue.Add(ctx, syncTask(c.repo.Installation, c.attempt.Delivery)))
@@ -151,17 +135,38 @@ func (c *checking) readPull(ctx context.Context, known store.Pull) error {
 	if lagsBehind(found, c.attempt.Args) {
 		return jobs.Wait(time.Second)
 	}
-	c.pull = store.Pull{
-		PullID: c.pull.PullID, Number: number, GitHubID: found.ID, Title: found.Title, Author: found.Author,
-		Head: found.Head, HeadRef: "refs/pull/" + digits + "/head", Base: found.Base, Open: found.Open, SeenAt: time.Now(),
-	}
-	c.merged, c.since = found.Merged, found.UpdatedAt
+	c.merged, c.autoMerge, c.since = found.Merged, found.AutoMerge, found.UpdatedAt
 	if known.BaseCommit == "" && (known.Ref == "" || known.Open) { // no check has told yet what it claimed at the start
 		c.since = found.CreatedAt
 	}
-	return c.adopt(ctx, found.Repo)
+	if err := c.adopt(ctx, found.Repo); err != nil || !found.Open && known.Ref == "" {
+		return err
+	}
+	c.pull, err = c.Store.SavePull(ctx, store.Pull{
+		PullID: c.pull.PullID, Number: number, GitHubID: found.ID, Title: found.Title, Author: found.Author,
+		Head: found.Head, HeadRef: "refs/pull/" + digits + "/head", Base: found.Base, Open: found.Open, SeenAt: time.Now(),
+	})
+	if err != nil || !found.Open {
+		return err
+	}
+	return c.noteMerging(ctx)
 }
 
+// forgetPull stores a pull request as closed, if GitHub's denial holds up. GitHub's staff can delete one, and a
+// repository can switch them off.
+func (c *checking) forgetPull(ctx context.Context, known store.Pull, number int, denial error) error {
+	gone, err := c.client.PullIsGone(ctx, github.Repo{ID: c.repo.ID, Owner: c.repo.Owner, Name: c.repo.Name}, number)
+	if !gone {
+		return errors.Join(denial, err)
+	}
+	if known.Ref != "" {
+		known.Open = false
+		c.pull, err = c.Store.SavePull(ctx, known)
+	}
+	return err
+}
+
+// readGroup takes a merge group from its event or else from the database, since nothing lists them.
 func (c *checking) readGroup(ctx context.Context, known store.Pull) error {
 	if c.attempt.Args == "" {
 		c.pull = known
@@ -172,14 +177,14 @@ func (c *checking) readGroup(ctx context.Context, known store.Pull) error {
 		}
 		c.pull = store.Pull{
 			PullID: c.pull.PullID, Head: args.HeadSHA, HeadRef: args.HeadRef, Open: !args.Destroyed, SeenAt: time.Now(),
-			Base: strings.TrimPrefix(args.BaseRef, branchPrefix), BaseCommit: args.BaseSHA,
+			Base: strings.TrimPrefix(args.BaseRef, branchPrefix),
 		}
 	}
-	if !c.pull.Open {
+	if !c.pull.Open && known.Ref == "" {
 		return nil
 	}
-	// Nothing lists merge groups, so one must be on record before GitHub can fail.
-	if _, err := c.Store.SavePull(ctx, c.pull); err != nil {
+	// It must be on record before GitHub can fail.
+	if err := c.saveGroup(ctx); err != nil || !c.pull.Open {
 		return err
 	}
 	fresh, err := c.client.Repo(ctx, c.repo.ID)

@@ -44,7 +44,8 @@ func (l *waitingLine) earlier(ctx context.Context, subjects []string) ([]checks.
 		if _, seen := places[claim.PullID]; !seen {
 			places[claim.PullID] = len(pulls)
 			pulls = append(pulls, checks.Pull{
-				Repo: repo.Name, Private: repo.Private, Number: claim.Number, Link: l.Host.PullURL(repo.Owner, repo.Name, claim.Number),
+				Repo: repo.Name, Private: repo.Private, Number: claim.Number, Merging: claim.Merging,
+				Link: l.Host.PullURL(repo.Owner, repo.Name, claim.Number),
 			})
 		}
 		var claims []checks.Claim
@@ -81,7 +82,9 @@ func (l *waitingLine) ahead(ctx context.Context) ([]store.Claim, error) {
 // changed reports whether the answer would be another by now.
 func (l *waitingLine) changed(ctx context.Context) (bool, error) {
 	now, err := l.ahead(ctx)
-	return !slices.EqualFunc(l.told, now, func(a, b store.Claim) bool { return a.PullID == b.PullID && bytes.Equal(a.Content, b.Content) }), err
+	return !slices.EqualFunc(l.told, now, func(a, b store.Claim) bool {
+		return a.PullID == b.PullID && a.Merging == b.Merging && bytes.Equal(a.Content, b.Content)
+	}), err
 }
 
 // record replaces the pull's claims and watch keys, and wakes the pulls that wait behind a claim that changed.

@@ -143,11 +143,11 @@ func TestPushChecksExactlyTheAffectedPullRequestsAgain(t *testing.T) {
 			}
 			return false
 		}, func() { s.billing.Push("main", servertest.Claims("wanted")) })
-		says(t, read, "storefront/pulls/1", "billing/pulls/1")
-		withholds(t, read, "storefront/pulls/2")
+		says(t, read, "storefront/pulls/1")
+		withholds(t, read, "storefront/pulls/2", "billing/pulls/1")
 		s.Want(affected, success, failure)
 		s.Want(apart, success)
-		s.Want(sameBranch, success) // checked again, with nothing new to post
+		s.Want(sameBranch, success)
 
 		s.billing.Push("main", files{"deploy/wanted.yaml": fakegithub.Deleted})
 		s.Want(affected, success, failure, success)
@@ -167,7 +167,7 @@ func TestMergedClaimStandsUntilItIsIndexed(t *testing.T) {
 		says(t, s.Want(second, neutral), "pending-claim")
 		s.GitHub.SetFaults(nil)
 		s.Reconcile()
-		s.Want(second, neutral, failure)
+		says(t, s.Want(second, neutral, failure), "duplicate-object")
 		s.storefront.Push("main", files{"deploy/wanted.yaml": fakegithub.Deleted})
 		s.Want(second, neutral, failure, success)
 	})

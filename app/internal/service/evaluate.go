@@ -46,7 +46,7 @@ func (c *checking) evaluate(ctx context.Context) (verdict, error) {
 	}
 	line := &waitingLine{checking: c, org: org}
 	options := checks.Options{Renderer: c.Renderer, Repo: c.describe(c.repo), Comparison: comparison, Org: org.Render, Now: c.Today()}
-	options.Repo.Snapshot = comparison.Merge
+	options.Repo.Snapshot, options.Repo.Index = comparison.Merge, org.indexes[c.repo.ID].index
 	if c.standsInLine() {
 		options.Earlier = line.earlier
 	}
@@ -95,15 +95,16 @@ func (c *checking) awaitUnreadable(ctx context.Context, org *Org) error {
 	return waitLonger(c.attempt)
 }
 
+// compare merges the pull into its target's tip. So is a merge group, and not into the entry ahead: GitHub can be set to
+// merge a whole queue when its last entry passes.
 func (c *checking) compare(ctx context.Context, mirror *render.Mirror) (*render.Comparison, error) {
-	base, refs := c.pull.BaseCommit, []string{c.pull.HeadRef}
-	if c.pull.Number != 0 {
-		base = branchPrefix + c.pull.Base
-		refs = append(refs, base)
+	if c.screening {
+		return mirror.Compare(ctx, c.attempt.Target, c.pull.Head)
 	}
-	err := c.fetch(ctx, mirror, c.repo, refs...)
+	base := branchPrefix + c.pull.Base
+	err := c.fetch(ctx, mirror, c.repo, c.pull.HeadRef, base)
 	if c.pull.Number == 0 && errors.Is(err, render.ErrNoRef) && (c.pull.Run != "" || c.attempt.Number >= groupTries) {
-		return nil, errGroupGone
+		return nil, c.confirmGroupGone(ctx, err)
 	} else if err != nil {
 		return nil, err
 	}
@@ -114,11 +115,23 @@ func (c *checking) compare(ctx context.Context, mirror *render.Mirror) (*render.
 	return comparison, nil
 }
 
+// confirmGroupGone asks the API about a merge group's branch that Git did not list. A cancelled run ejects the group.
+func (c *checking) confirmGroupGone(ctx context.Context, denial error) error {
+	tip, err := c.client.Tip(ctx, c.repo.Owner, c.repo.Name, strings.TrimPrefix(c.pull.HeadRef, branchPrefix))
+	if err != nil || tip != "" {
+		return errors.Join(denial, err)
+	}
+	return errGroupGone
+}
+
 // compose words a result for the repository's readers. Before a public run names a peer, GitHub is asked whether that
 // is still public: the event that says otherwise may be late or lost.
 func (c *checking) compose(ctx context.Context, org *Org, result *checks.Result) (*report.Report, error) {
 	if c.repo.Private {
 		return result.Report(checks.Reader{}), nil
+	}
+	if c.screening {
+		return result.Report(checks.Public()), nil
 	}
 	var named []int64
 	for _, name := range result.Repos() {

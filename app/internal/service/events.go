@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,10 @@ const (
 	// A pull's Ref is one of these, and a number or a commit.
 	pullRef, groupRef = "pull/", "queue/"
 )
+
+func pullID(repo int64, number int) store.PullID {
+	return store.PullID{Repo: repo, Ref: pullRef + strconv.Itoa(number)}
+}
 
 var commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
@@ -57,8 +62,11 @@ func reactionTo(event webhook.Event) reaction {
 		return nil
 	}
 	switch event.Name + "." + event.Action {
-	case "pull_request.opened", "pull_request.reopened", "pull_request.synchronize", "pull_request.closed":
+	case "pull_request.opened", "pull_request.reopened", "pull_request.synchronize", "pull_request.closed",
+		"pull_request.auto_merge_enabled", "pull_request.auto_merge_disabled":
 		return onPullRequest
+	case "pull_request.enqueued", "pull_request.dequeued":
+		return onQueueChange
 	case "pull_request.edited":
 		if event.Changes.Base != nil {
 			return onPullRequest
@@ -74,7 +82,7 @@ func reactionTo(event webhook.Event) reaction {
 			return onRerun
 		}
 	case "merge_group.checks_requested", "merge_group.destroyed":
-		if commitID.MatchString(event.MergeGroup.HeadSHA) && commitID.MatchString(event.MergeGroup.BaseSHA) {
+		if commitID.MatchString(event.MergeGroup.HeadSHA) && strings.HasPrefix(event.MergeGroup.BaseRef, branchPrefix) {
 			return onMergeGroup
 		}
 	}
@@ -102,6 +110,17 @@ func onPullRequest(ctx context.Context, tx *store.Tx, event webhook.Event) ([]st
 	return []store.Task{task}, err
 }
 
+func onQueueChange(ctx context.Context, tx *store.Tx, event webhook.Event) ([]store.Task, error) {
+	var since time.Time
+	if event.Action == "enqueued" {
+		since = time.Now()
+	}
+	if err := tx.SetQueued(ctx, pullID(event.Repository.ID, event.PullRequest.Number), since); err != nil {
+		return nil, err
+	}
+	return onPullRequest(ctx, tx, event)
+}
+
 // pullArgs is what an event said of a pull request.
 type pullArgs struct {
 	Head      string    `json:"head"`
@@ -121,8 +140,10 @@ func onPush(ctx context.Context, tx *store.Tx, event webhook.Event) ([]store.Tas
 	branch := strings.TrimPrefix(event.Ref, branchPrefix)
 	if branch != event.Repository.DefaultBranch {
 		pulls, err := tx.OpenPulls(ctx, event.Repository.ID)
-		targeting := pick(pulls, func(pull store.Pull) bool { return pull.Base == branch && pull.Number != 0 })
-		return recheckTasks(event.Installation.ID, targeting, event.Delivery), err
+		if err != nil || !slices.ContainsFunc(pulls, func(pull store.Pull) bool { return pull.Base == branch }) {
+			return nil, err
+		}
+		return []store.Task{eventTask(event, kindTarget, branch)}, nil
 	}
 	tasks := []store.Task{eventTask(event, kindIndex, "")}
 	if strings.EqualFold(event.Repository.Name, configRepo) {
@@ -156,7 +177,12 @@ type groupArgs struct {
 	Destroyed bool `json:"destroyed"`
 }
 
-func onMergeGroup(_ context.Context, _ *store.Tx, event webhook.Event) ([]store.Task, error) {
+func onMergeGroup(ctx context.Context, tx *store.Tx, event webhook.Event) ([]store.Task, error) {
+	if event.Reason == "dequeued" {
+		if err := tx.SetQueued(ctx, entryOf(event.Repository.ID, event.MergeGroup.HeadRef), time.Time{}); err != nil {
+			return nil, err
+		}
+	}
 	task := eventTask(event, kindCheck, groupRef+event.MergeGroup.HeadSHA)
 	task.Supersede = event.Action == "destroyed"
 	args, err := json.Marshal(groupArgs{MergeGroup: event.MergeGroup, Destroyed: task.Supersede})

@@ -39,9 +39,10 @@ func TestEachEventStoresItsTask(t *testing.T) {
 	const check, group, sync, index, sweep = "check/5/8/pull/3", "check/5/8/queue/" + head, "sync/5/0/", "index/5/8/", "sweep/5/8/"
 	for i, test := range []struct{ event, actions, fields, want string }{
 		{"pull_request", "opened reopened synchronize closed", pullRequest, check},
+		{"pull_request", "enqueued dequeued auto_merge_enabled auto_merge_disabled", pullRequest, check},
 		{"pull_request", "edited", `"changes": {"base": {"ref": {"from": "next"}}}, ` + pullRequest, check},
 		{"pull_request", "edited", `"changes": {"title": {"from": "Old"}}, ` + pullRequest, ""},
-		{"pull_request", "labeled enqueued ready_for_review", pullRequest, ""},
+		{"pull_request", "labeled ready_for_review", pullRequest, ""},
 		{"push", "-", `"ref": "refs/heads/trunk", "created": true, "deleted": false, "base_ref": null, ` + pushedTo, index},
 		{"push", "-", `"ref": "refs/heads/trunk", ` + strings.Replace(pushedTo, "shop", ".GitHub", 1), index + " " + sync},
 		{"push", "-", `"ref": "refs/heads/topic", ` + pushedTo, ""},

@@ -47,7 +47,7 @@ func (s *Service) index(ctx context.Context, attempt jobs.Attempt, repo store.Re
 
 // stillCurrent asks the API, so that the timer does not clone again what was pruned for lack of room.
 func (s *Service) stillCurrent(ctx context.Context, repo store.Repo) bool {
-	tip, err := s.GitHub.Client(repo.Installation).Tip(ctx, repo.Owner, repo.Name, branchPrefix+repo.DefaultBranch)
+	tip, err := s.GitHub.Client(repo.Installation).Tip(ctx, repo.Owner, repo.Name, repo.DefaultBranch)
 	if err != nil || tip != repo.Commit || repo.Problem != "" {
 		return false
 	}
@@ -100,17 +100,27 @@ func (s *Service) refreshIndex(ctx context.Context, attempt jobs.Attempt, repo s
 
 // defaultBranch fetches a repository's default branch. It returns nil for an empty repository.
 func (s *Service) defaultBranch(ctx context.Context, mirror *render.Mirror, repo store.Repo) (*render.Snapshot, error) {
-	ref := branchPrefix + repo.DefaultBranch
-	if err := s.fetch(ctx, mirror, repo, ref); errors.Is(err, render.ErrNoRef) {
-		return nil, nil
-	} else if err != nil {
+	snapshot, err := s.branch(ctx, mirror, repo, repo.DefaultBranch)
+	if !errors.Is(err, render.ErrNoRef) {
+		return snapshot, err
+	}
+	// All its claims would go, so the API must agree.
+	tip, apiErr := s.GitHub.Client(repo.Installation).Tip(ctx, repo.Owner, repo.Name, repo.DefaultBranch)
+	if tip != "" {
 		return nil, err
 	}
-	return mirror.Snapshot(ctx, ref)
+	return nil, apiErr
+}
+
+func (s *Service) branch(ctx context.Context, mirror *render.Mirror, repo store.Repo, name string) (*render.Snapshot, error) {
+	if err := s.fetch(ctx, mirror, repo, branchPrefix+name); err != nil {
+		return nil, err
+	}
+	return mirror.Snapshot(ctx, branchPrefix+name)
 }
 
 // branchMoved makes sure that what was fetched by name is this repository's default branch, and has the pull requests
-// that target it checked again.
+// that target it screened.
 func (s *Service) branchMoved(ctx context.Context, attempt jobs.Attempt, repo store.Repo, commit string) error {
 	if !repo.IndexedAt.IsZero() || commit == "" { // else it has only just been listed
 		fresh, err := s.GitHub.Client(repo.Installation).Repo(ctx, repo.ID)
@@ -122,13 +132,10 @@ func (s *Service) branchMoved(ctx context.Context, attempt jobs.Attempt, repo st
 		}
 	}
 	pulls, err := s.Store.OpenPulls(ctx, repo.ID)
-	if err != nil {
+	if err != nil || lagging(pulls, repo.DefaultBranch, commit) == nil {
 		return err
 	}
-	behind := pick(pulls, func(p store.Pull) bool {
-		return p.Number != 0 && p.Base == repo.DefaultBranch && p.BaseCommit != commit
-	})
-	return s.queue.Add(ctx, recheckTasks(repo.Installation, behind, attempt.Delivery)...)
+	return s.queue.Add(ctx, targetTask(repo, repo.DefaultBranch, attempt.Delivery))
 }
 
 // replaceIndex stores an index, and asks for the checks and the other indexes that it affects.

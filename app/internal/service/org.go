@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"sync"
 
+	"github.com/dibs/dibs/app/internal/github"
 	"github.com/dibs/dibs/app/internal/mirrors"
 	"github.com/dibs/dibs/app/internal/store"
 	"github.com/dibs/dibs/render"
@@ -81,7 +83,10 @@ func parseConfig(content []byte) (*config.Org, error) {
 
 // describe returns a repository for the renderer, without its content.
 func (s *Service) describe(repo store.Repo) render.Repo {
-	return render.Repo{Name: repo.Name, URL: s.Host.RepoURL(repo.Owner, repo.Name), Branch: repo.DefaultBranch, Private: repo.Private}
+	return render.Repo{
+		Name: repo.Name, URL: s.Host.RepoURL(repo.Owner, repo.Name), Branch: repo.DefaultBranch,
+		Private: repo.Private, Archived: repo.Archived,
+	}
 }
 
 func (s *Service) peer(session *mirrors.Session, repo store.Repo, index *render.Index) render.Repo {
@@ -126,8 +131,11 @@ func (s *Service) fetch(ctx context.Context, mirror *render.Mirror, repo store.R
 		s.Metrics.Fetch("done")
 		return nil
 	}
-	if errors.Is(err, render.ErrAccess) {
-		client.ForgetToken()
+	_, onDisk := errors.AsType[*fs.PathError](err)
+	switch {
+	case errors.Is(err, render.ErrNoRef) || onDisk || ctx.Err() != nil:
+	case !errors.Is(err, render.ErrAccess) || client.GitRefused(ctx, token):
+		err = &github.OutageError{Err: err}
 	}
 	s.Metrics.Fetch("failed")
 	return &fetchError{repo.ID, err}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/dibs/dibs/app/internal/github"
@@ -104,15 +103,18 @@ func (s *Service) sweep(ctx context.Context, attempt jobs.Attempt, repo store.Re
 	if err != nil {
 		return err
 	}
-	moved, err := s.movedTargets(ctx, repo, stored)
+	due = slices.Concat(due, differing(repo.ID, stored, open))
+	if repo.Registered { // a merge group may be gone
+		due = append(due, pick(stored, func(p store.Pull) bool { return p.Number == 0 })...)
+	}
+	moved, err := s.movedTargets(ctx, repo, stored, attempt.Delivery)
 	if err != nil {
 		return err
 	}
-	due = slices.Concat(due, moved, differing(repo.ID, stored, open))
-	return s.queue.Add(ctx, recheckTasks(repo.Installation, due, attempt.Delivery)...)
+	return s.queue.Add(ctx, append(recheckTasks(repo.Installation, due, attempt.Delivery), moved...)...)
 }
 
-// differing returns the pull requests that were opened, pushed to, retargeted or closed unnoticed.
+// differing returns the pull requests that were opened, pushed to, retargeted, set to merge or closed unnoticed.
 func differing(repo int64, stored []store.Pull, open []github.Pull) []store.PullID {
 	unlisted := map[int]store.Pull{}
 	for _, pull := range stored {
@@ -120,30 +122,36 @@ func differing(repo int64, stored []store.Pull, open []github.Pull) []store.Pull
 	}
 	var ids []store.PullID
 	for _, pull := range open {
-		if known := unlisted[pull.Number]; known.Head != pull.Head || known.Base != pull.Base {
-			ids = append(ids, store.PullID{Repo: repo, Ref: pullRef + strconv.Itoa(pull.Number)})
+		known := unlisted[pull.Number]
+		if known.Head != pull.Head || known.Base != pull.Base || known.Merging != (pull.AutoMerge || inQueue(known, stored)) {
+			ids = append(ids, pullID(repo, pull.Number))
 		}
 		delete(unlisted, pull.Number)
 	}
 	return append(ids, pick(stored, func(p store.Pull) bool { return p.Number != 0 && unlisted[p.Number].Open })...)
 }
 
-// movedTargets returns the pull requests whose target has moved, and the merge groups that may be gone.
-func (s *Service) movedTargets(ctx context.Context, repo store.Repo, pulls []store.Pull) ([]store.PullID, error) {
-	if !repo.Registered {
-		return nil, nil
-	}
-	tips := map[string]string{repo.DefaultBranch: repo.Commit}
+// movedTargets asks to follow each branch that has moved since a pull request was checked against it.
+func (s *Service) movedTargets(ctx context.Context, repo store.Repo, pulls []store.Pull, delivery string) ([]store.Task, error) {
+	var tasks []store.Task
+	seen := map[string]bool{}
 	for _, pull := range pulls {
-		if _, known := tips[pull.Base]; !known && pull.Number != 0 {
-			tip, err := s.GitHub.Client(repo.Installation).Tip(ctx, repo.Owner, repo.Name, branchPrefix+pull.Base)
-			if err != nil && !github.IsNotFound(err) {
+		if seen[pull.Base] || pull.Number == 0 || !repo.Registered {
+			continue
+		}
+		seen[pull.Base] = true
+		tip := repo.Commit
+		if pull.Base != repo.DefaultBranch {
+			var err error
+			if tip, err = s.GitHub.Client(repo.Installation).Tip(ctx, repo.Owner, repo.Name, pull.Base); err != nil {
 				return nil, err
 			}
-			tips[pull.Base] = tip
+		}
+		if lagging(pulls, pull.Base, tip) != nil {
+			tasks = append(tasks, targetTask(repo, pull.Base, delivery))
 		}
 	}
-	return pick(pulls, func(p store.Pull) bool { return p.Number == 0 || p.BaseCommit != tips[p.Base] }), nil
+	return tasks, nil
 }
 
 // keepTidy runs on every replica, since each has its own disk and memory.

@@ -67,17 +67,13 @@ func TestNewDefaultBranch(t *testing.T) {
 	s.Want(pull, success, failure)
 }
 
-func TestArchivedRepositoriesAndForksAreNoPeers(t *testing.T) {
+func TestForksAreNoPeers(t *testing.T) {
 	s := newShop(t)
 	fork := s.Acme.AddRepo("fork", fakegithub.RepoOptions{Fork: true, Files: servertest.OnProd(servertest.Claims("taken"))})
 	s.Acme.AddRepo("empty", fakegithub.RepoOptions{})
 	s.Start()
 	pull := servertest.Propose(s.storefront, "taken")
 	withholds(t, s.Want(pull, failure), "fork", "could not be read")
-	s.billing.SetArchived(true)
-	s.Want(pull, failure, success)
-	s.billing.SetArchived(false)
-	s.Want(pull, failure, success, failure)
 	says(t, s.Want(servertest.Propose(fork, "theme"), neutral), "not registered")
 }
 

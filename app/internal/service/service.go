@@ -25,7 +25,8 @@ const (
 	kindSync      = "sync"      // an installation's repositories and configuration
 	kindSurvey    = "survey"    // Options.AfterChange
 	kindIndex     = store.KindIndex
-	kindSweep     = "sweep" // a repository's open pull requests
+	kindSweep     = "sweep"  // a repository's open pull requests
+	kindTarget    = "target" // the pull requests into a branch that moved
 	kindCheck     = "check"
 )
 
@@ -141,6 +142,10 @@ func (s *Service) work(ctx context.Context, attempt jobs.Attempt) error {
 		s.Metrics.Attempt(attempt.Kind, "waiting")
 	default:
 		s.Metrics.Attempt(attempt.Kind, "failed")
+		// What the timer asked of each repository can wait for its next round, and spare an ailing GitHub.
+		if routine := attempt.Background && attempt.Ref == ""; github.IsOutage(err) && !routine {
+			return jobs.Persist(err)
+		}
 	}
 	return err
 }
@@ -157,6 +162,8 @@ func (s *Service) dispatch(ctx context.Context, attempt jobs.Attempt) error {
 		return s.inRepo(ctx, attempt, s.index)
 	case kindSweep:
 		return s.inRepo(ctx, attempt, s.sweep)
+	case kindTarget:
+		return s.inRepo(ctx, attempt, s.followTarget)
 	case kindCheck:
 		return s.inRepo(ctx, attempt, s.check)
 	}

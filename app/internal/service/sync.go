@@ -31,7 +31,7 @@ func (s *Service) sync(ctx context.Context, attempt jobs.Attempt) error {
 		return err
 	}
 	found, err := s.GitHub.Installation(ctx, attempt.Installation)
-	if github.IsNotFound(err) {
+	if errors.Is(err, github.ErrUninstalled) {
 		return s.uninstall(ctx, attempt, stored)
 	} else if err != nil {
 		return err
@@ -45,16 +45,17 @@ func (s *Service) sync(ctx context.Context, attempt jobs.Attempt) error {
 	if err != nil {
 		return err
 	}
-	if err := s.readConfig(ctx, &after, listed); err != nil {
+	unread := s.readConfig(ctx, &after, listed)
+	if unread != nil {
 		if !attempt.Last() || ctx.Err() != nil {
-			return err
+			return unread
 		}
-		after.ConfigProblem = err.Error()
+		after.ConfigProblem = unread.Error()
 	}
 	if after.ConfigProblem != "" {
 		attempt.Log.Error("the organisation's configuration is not in use", "account", after.Account, "problem", after.ConfigProblem)
 	}
-	return s.register(ctx, attempt, registry{before: before, after: after, stored: stored, listed: listed})
+	return errors.Join(unread, s.register(ctx, attempt, registry{before: before, after: after, stored: stored, listed: listed}))
 }
 
 func (s *Service) uninstall(ctx context.Context, attempt jobs.Attempt, repos []store.Repo) error {
@@ -65,22 +66,17 @@ func (s *Service) uninstall(ctx context.Context, attempt jobs.Attempt, repos []s
 	return s.tidy(ctx)
 }
 
-// listRepos lists again before it takes a repository for gone: pages shift when the list changes while it is read.
 func (s *Service) listRepos(ctx context.Context, installation int64, stored []store.Repo) (map[int64]store.Repo, error) {
-	repos := map[int64]store.Repo{}
-	for range 2 {
-		listed, err := s.GitHub.Client(installation).Repos(ctx)
-		if err != nil {
-			return nil, err
-		}
-		for _, repo := range listed {
-			repos[repo.ID] = updated(store.Repo{ID: repo.ID, Installation: installation}, repo)
-		}
-		if !slices.ContainsFunc(stored, func(repo store.Repo) bool { return repos[repo.ID].ID == 0 }) {
-			break
-		}
+	var known []int64
+	for _, repo := range stored {
+		known = append(known, repo.ID)
 	}
-	return repos, nil
+	listed, err := s.GitHub.Client(installation).ConfirmedRepos(ctx, known)
+	repos := map[int64]store.Repo{}
+	for _, repo := range listed {
+		repos[repo.ID] = updated(store.Repo{ID: repo.ID, Installation: installation}, repo)
+	}
+	return repos, err
 }
 
 // updated returns a repository with what GitHub says of it.
@@ -149,7 +145,7 @@ func (r registry) plan(org *config.Org, delivery string) plan {
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.listed)) {
 		repo, old := r.listed[id], known[id]
-		repo.Registered = !repo.Archived && !repo.Fork && org.Registers(repo.FullName())
+		repo.Registered = !repo.Fork && org.Registers(repo.FullName()) // what an archived one deployed still runs
 		repo.AddedAt, repo.Indexed, repo.Problem, repo.Indexing = old.AddedAt, old.Indexed, old.Problem, old.Indexing
 		if old.ID == 0 || repo.Registered && !old.Registered {
 			repo.AddedAt = time.Now()
@@ -216,10 +212,16 @@ func (s *Service) saveRepo(ctx context.Context, tx *store.Tx, repo store.Repo, d
 			return err
 		}
 	}
-	if err := tx.SaveRepo(ctx, repo); err != nil || repo.Registered {
+	if err := tx.SaveRepo(ctx, repo); err != nil {
 		return err
 	}
-	return tx.Unregister(ctx, repo)
+	switch {
+	case !repo.Registered:
+		return tx.Unregister(ctx, repo)
+	case repo.Archived: // its pull requests cannot merge
+		return tx.DropClaims(ctx, repo.ID)
+	}
+	return nil
 }
 
 // revisit asks for every index and open pull request of an installation. Whatever is still right costs little.

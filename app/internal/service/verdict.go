@@ -109,7 +109,7 @@ func conclusionOf(told *report.Report) string {
 	switch {
 	case told.CountNew(report.Error) > 0 && !told.Observe:
 		return github.Failure
-	case told.CountNew(report.Error)+told.CountNew(report.Warning)+told.CountUnchecked() > 0:
+	case told.CountNew(report.Error)+told.CountNew(report.Warning)+told.CountQuieted()+told.CountUnchecked() > 0:
 		return github.Neutral
 	}
 	return github.Success
@@ -212,7 +212,7 @@ func (c *checking) couldNotRun(err error, observed bool) verdict {
 	}
 	return verdict{
 		output: github.Output{Conclusion: conclusion, Title: "The check could not run", Summary: summary, OfferRerun: true},
-		digest: "could not run", problem: problem, baseCommit: c.pull.BaseCommit, recheckAt: c.Today(),
+		digest: "could not run", problem: problem, baseCommit: c.pull.BaseCommit,
 	}
 }
 

@@ -8,7 +8,6 @@ type Event struct {
 
 	Action       string   `json:"action"`
 	Installation Identity `json:"installation"`
-	Sender       Identity `json:"sender"`
 	Repository   struct {
 		ID            int64  `json:"id"`
 		Name          string `json:"name"`
@@ -38,6 +37,8 @@ type Event struct {
 	} `json:"requested_action"`
 
 	MergeGroup MergeGroup `json:"merge_group"`
+	// Reason says why a merge group was destroyed.
+	Reason string `json:"reason"`
 }
 
 // Identity is something that is known by its id.
@@ -50,10 +51,9 @@ type Check struct {
 	HeadSHA string `json:"head_sha"`
 }
 
-// MergeGroup is a merge queue's candidate: HeadSHA is already merged onto BaseSHA.
+// MergeGroup is a merge queue's candidate: HeadSHA holds a pull request, and all that are ahead of it on the way to BaseRef.
 type MergeGroup struct {
 	HeadSHA string `json:"head_sha"`
 	HeadRef string `json:"head_ref"`
-	BaseSHA string `json:"base_sha"`
 	BaseRef string `json:"base_ref"`
 }

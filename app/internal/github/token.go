@@ -1,0 +1,102 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	gh "github.com/google/go-github/v60/github"
+)
+
+const (
+	// tokenYouth is how long a new token may take to reach all of GitHub's servers. A replacement would be younger still.
+	tokenYouth = time.Minute
+	// tokenMargin is how long before its end a token is replaced.
+	tokenMargin = 5 * time.Minute
+)
+
+// token is an installation's credential.
+type token struct {
+	value           string
+	minted, expires time.Time
+	// accepted is set once the API has taken it.
+	accepted bool
+}
+
+func (t token) young() bool { return time.Since(t.minted) < tokenYouth }
+
+// tokenError is a failure to get a token. Its status says nothing of what the token was wanted for.
+type tokenError struct{ err error }
+
+func (e *tokenError) Error() string { return fmt.Sprint("get an installation token: ", e.err) }
+func (e *tokenError) Unwrap() error { return e.err }
+
+// Token returns the installation's token, for Git.
+func (c *Client) Token(ctx context.Context) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Until(c.token.expires) > tokenMargin {
+		return c.token.value, nil
+	}
+	var reply struct {
+		Token     string       `json:"token"`
+		ExpiresAt gh.Timestamp `json:"expires_at"`
+	}
+	if _, err := c.app.api.do(ctx, http.MethodPost, installationPath(c.id)+"/access_tokens", nil, &reply); err != nil {
+		return "", &tokenError{err}
+	}
+	c.token = token{value: reply.Token, minted: time.Now(), expires: reply.ExpiresAt.Time}
+	return reply.Token, nil
+}
+
+// GitRefused tells the client that Git did not take a token, and reports whether it was too young to be blamed.
+// Such a one is kept, unless the API says that it has been revoked.
+func (c *Client) GitRefused(ctx context.Context, value string) (young bool) {
+	if c.dropToken(value, func(t token) bool { return !t.young() }) {
+		return false
+	}
+	_, _ = c.api.do(ctx, http.MethodGet, "installation/repositories?per_page=1", nil, nil) // authorize acts on the answer
+	return true
+}
+
+// dropToken forgets a token that is spent, and reports whether the next request will use another.
+func (c *Client) dropToken(value string, spent func(token) bool) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.token.value == value && spent(c.token) {
+		c.token = token{}
+	}
+	return c.token.value != value
+}
+
+func (c *Client) noteAccepted(value string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.token.value == value {
+		c.token.accepted = true
+	}
+}
+
+// authorize sends a request with the token, and once more with a new one if that has been revoked.
+func (c *Client) authorize(request *http.Request) (*http.Response, error) {
+	for renewed := false; ; renewed = true {
+		value, err := c.Token(request.Context())
+		if err != nil {
+			return nil, err
+		}
+		request.Header.Set("Authorization", "Bearer "+value) // the request is transport's copy
+		response, err := send(c.app.network, request)
+		if err != nil {
+			return nil, err
+		}
+		if response.StatusCode < http.StatusBadRequest {
+			c.noteAccepted(value)
+		}
+		revoked := func(t token) bool { return t.accepted || !t.young() }
+		if response.StatusCode != http.StatusUnauthorized || renewed || !c.dropToken(value, revoked) {
+			return response, nil
+		}
+		discard(response)
+	}
+}
