@@ -112,7 +112,8 @@ func TestActionFindsTheBase(t *testing.T) {
 		"base by name":     {func(s scene) { s.pullRequest("acme/shop", s.merge) }, "origin/main", "1", 15},
 		"relative base":    {func(s scene) { s.checkout(s.shop, s.head) }, "HEAD~3", "1", 15},
 		"merge queue": {func(s scene) {
-			s.eventName, s.event["merge_group"] = "merge_group", object{"base_ref": "refs/heads/main", "base_sha": s.tip, "head_sha": s.merge}
+			s.eventName = "merge_group"
+			s.event["merge_group"] = object{"base_ref": "refs/heads/main", "base_sha": s.tip, "head_sha": s.merge}
 			s.checkout(s.shop, s.merge)
 		}, "", "1", 17},
 		"push":           {func(s scene) { push(s, "refs/heads/main", s.fork, s.head) }, "", "1", 15},
