@@ -60,6 +60,12 @@ func (w *World) Focus() []*inventory.Owner { return w.world.Focus() }
 // Claims returns every claim on a subject, as [inventory.Owner.Claims] spells it, on whatever cluster.
 func (w *World) Claims(subject string) []inventory.Claim { return w.world.Claims(subject) }
 
+// Rivals returns all claims that meet one of an owner's, and a key that is the same for each of them.
+// Unlike Claims, it finds those that a Secret helps to name, however they are spelled.
+func (w *World) Rivals(owner *inventory.Owner, subject string) (key string, claims []inventory.Claim) {
+	return w.world.Rivals(owner, subject)
+}
+
 // Conditional reports whether a claim is a stamp or a copy that only some of several possible clusters get.
 func (w *World) Conditional(claim inventory.Claim) bool { return w.world.Conditional(claim) }
 

@@ -37,6 +37,17 @@ func (o *Owner) Claims() iter.Seq2[string, Claim] {
 	}
 }
 
+// Subject returns the claim's subject. For a claim on a key, that is the owner's first.
+func (c Claim) Subject() string {
+	switch {
+	case c.Target != nil:
+		return c.Target.subject(c.Object.ID.Namespace)
+	case c.Object != nil:
+		return c.Object.ID.String()
+	}
+	return c.Owner.Keys[0]
+}
+
 func (t *Target) subject(namespace string) string {
 	switch t.Kind {
 	case SecretTarget:

@@ -63,7 +63,9 @@ type Owner struct {
 	Revision string `json:"revision,omitempty"`
 	// Reads lists the files of its own repository that the owner reads, less those that its objects point to.
 	Reads []string `json:"reads,omitempty"`
-	// Stale is set when a download failed, so that Objects are those of the last render that worked.
+	// Digests holds what a subject is compared by if a Secret gives a part of it. The subject has the variable's name.
+	Digests map[string]string `json:"digests,omitempty"`
+	// Stale is set when the owner no longer renders in full, so that some claims are those of the last render that did.
 	Stale   bool     `json:"stale,omitempty"`
 	Objects []Object `json:"objects,omitempty"`
 	Notes   []Note   `json:"notes,omitempty"`

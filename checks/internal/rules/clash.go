@@ -42,7 +42,7 @@ func (p *Pass) eachClash(pick func(inventory.Claim) bool, found func(Finding)) {
 		}
 		for _, key := range slices.SortedFunc(maps.Keys(groups), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
 			if len(groups[key]) > 1 {
-				p.findClashes(Finding{Subject: c.subject, Scope: key[0]}, groups[key], found)
+				p.findClashes(Finding{Subject: c.subject, Scope: key[0]}, groups[key], func(f Finding) { found(f.spelled()) })
 			}
 		}
 	}
@@ -100,6 +100,22 @@ func (f Finding) with(claims []inventory.Claim, oneCluster bool) Finding {
 	for _, claim := range f.Claims {
 		if oneCluster && f.Cluster.Name == "" && (claim.Cluster.Name != "" || f.Cluster.String() == "") {
 			f.Cluster = claim.Cluster
+		}
+	}
+	return f
+}
+
+// spelled gives a clash the subject as its own claims spell it. One with a variable's name goes before one that spells
+// out the Secret's value.
+func (f Finding) spelled() Finding {
+	for _, claim := range f.Claims {
+		subject := claim.Source.Subject()
+		if claim.Source.Owner.Digests[subject] != "" {
+			f.Subject = subject
+			break
+		}
+		if len(claim.Source.Owner.Keys) < 2 { // else it may be on any of them
+			f.Subject = subject
 		}
 	}
 	return f

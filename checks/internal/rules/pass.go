@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -38,19 +39,32 @@ func NewPass(world *render.World, focus ...[]*inventory.Owner) *Pass {
 		World: world, owners: map[string]map[string]*inventory.Owner{}, ids: map[*inventory.Owner]map[inventory.ID]string{},
 		resemblances: map[[2]*inventory.Owner]resemblance{}, copies: map[[2]*inventory.Owner]string{}, layouts: map[string]*layout{},
 	}
-	subjects := map[string][]inventory.Claim{}
+	seen, contests := map[string]bool{}, map[string]contest{}
 	for _, o := range slices.Concat(focus...) {
 		for subject := range o.Claims() {
-			if _, seen := subjects[subject]; !seen {
-				subjects[subject] = world.Claims(subject)
+			if exact := cmp.Or(o.Digests[subject], subject); !seen[exact] {
+				seen[exact] = true
+				p.addContest(contests, o, subject)
 			}
 		}
 	}
-	maps.DeleteFunc(subjects, func(_ string, claims []inventory.Claim) bool { return len(claims) < 2 })
-	for _, subject := range slices.Sorted(maps.Keys(subjects)) {
-		p.contests = append(p.contests, contest{subject, subjects[subject]})
-	}
+	p.contests = sortedContests(contests)
 	return p
+}
+
+func (p *Pass) addContest(contests map[string]contest, o *inventory.Owner, subject string) {
+	key, claims := p.World.Rivals(o, subject)
+	if len(claims) > 1 {
+		contests[key] = contest{subject, claims}
+	}
+}
+
+func sortedContests(byKey map[string]contest) []contest {
+	var contests []contest
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		contests = append(contests, byKey[key])
+	}
+	return contests
 }
 
 // Find runs every rule that needs only one world.

@@ -1,29 +1,20 @@
 package rules
 
-import (
-	"slices"
-
-	"github.com/dibs/dibs/render"
-)
+import "github.com/dibs/dibs/render"
 
 // NewSurvey is NewPass for a world whose focus is all of it. It counts the claims first, because asking each repository
 // about each subject costs their product.
 func NewSurvey(world *render.World) *Pass {
-	counts := map[string]int{}
-	var contested []string
+	p := NewPass(world)
+	counts, contests := map[string]int{}, map[string]contest{}
 	for _, o := range world.Focus() {
 		for subject := range o.Claims() {
-			if counts[subject]++; counts[subject] == 2 {
-				contested = append(contested, subject)
+			counts[subject]++
+			if counts[subject] == 2 || o.Digests[subject] != "" {
+				p.addContest(contests, o, subject)
 			}
 		}
 	}
-	slices.Sort(contested)
-	p := NewPass(world)
-	for _, subject := range contested {
-		if claims := world.Claims(subject); len(claims) > 1 {
-			p.contests = append(p.contests, contest{subject, claims})
-		}
-	}
+	p.contests = sortedContests(contests)
 	return p
 }

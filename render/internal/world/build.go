@@ -102,11 +102,7 @@ func (b *builder) entry(n *node) *owner {
 		switch {
 		case id.GroupKind() == definitionKind:
 			b.ix.Definitions = append(b.ix.Definitions, newDefinition(kept.Fields))
-		case isDeployerGroup(id.Group):
-		case len(n.secrets) > 0:
-			kept.Fields, _ = n.secrets.scrubValue(kept.Fields).(map[string]any)
-			fallthrough
-		default:
+		case !isDeployerGroup(id.Group):
 			entry.Bodies = append(entry.Bodies, kept)
 		}
 	}

@@ -96,7 +96,7 @@ func (p *pass) declare(ctx context.Context, level []*node, depth int64) ([]*node
 			if isDeployerGroup(holder.Objects[kept.Object].ID.Group) {
 				in, root := holder.input(kept), holder.root()
 				in.GuessedValues = root.Guessed && root.Tool == inventory.Helm
-				sites = append(sites, &site{pass: p, holder: holder, input: in, secrets: holder.secrets})
+				sites = append(sites, &site{pass: p, holder: holder, input: in})
 			}
 		}
 	}
@@ -110,7 +110,7 @@ func (p *pass) declare(ctx context.Context, level []*node, depth int64) ([]*node
 	}
 	var next []*node
 	for _, s := range sites {
-		s.holder.Notes = append(s.holder.Notes, p.placeNotes(s.secrets.scrubNotes(s.notes), s.input.At)...)
+		s.holder.Notes = append(s.holder.Notes, p.placeNotes(s.notes, s.input.At)...)
 		s.holder.add(s.told)
 		for _, deployment := range s.deployments {
 			n := p.newNode(s, deployment)
@@ -134,8 +134,8 @@ func (s *site) declare(ctx context.Context) (err error) {
 }
 
 func (p *pass) newNode(s *site, deployment expand.Deployment) *node {
-	n := &node{Owner: deployment.Owner, job: deployment.Job, secrets: s.secrets, holder: s.holder, variant: deployment.Variant, keyFollows: deployment.KeyFollows}
-	n.At, n.Notes = p.place(n.At, s.input.At), s.secrets.scrubNotes(n.Notes)
+	n := &node{Owner: deployment.Owner, job: deployment.Job, holder: s.holder, variant: deployment.Variant, keyFollows: deployment.KeyFollows}
+	n.At = p.place(n.At, s.input.At)
 	n.DeclaredBy, n.yields = s.input.ID, s.yields()
 	if n.yields {
 		n.Keys = nil
@@ -154,7 +154,7 @@ func (p *pass) newNode(s *site, deployment expand.Deployment) *node {
 		n.Cluster.Via = hub.String()
 	}
 	// A glob says where this repository's folders go, but a hub's own folder does not name a cluster that it reaches out to.
-	if name := p.config.ClusterFor(n.Path); name != "" && (name != hub.Name || n.Cluster == hub) {
+	if name := p.clusterByGlob(n.Path, n.Cluster); name != "" && (name != hub.Name || n.Cluster == hub) {
 		n.Cluster.Name = name
 	}
 	if n.KeyCluster = hub; n.keyFollows {

@@ -99,7 +99,7 @@ func (p *pass) withoutReapplied(ctx context.Context, sites []*site) ([]*site, er
 		if d.Owner.Tool != inventory.Flux || d.Job == nil || !expand.Holds(d.Owner.Path, s.holder.Path) {
 			continue
 		}
-		done, err := p.render(ctx, d.Job, inventory.ID{}, s.secrets)
+		done, err := p.render(ctx, d.Job, inventory.ID{})
 		if err != nil {
 			return nil, err
 		}

@@ -14,7 +14,7 @@ import (
 func (b *builder) environments(ctx context.Context, candidates []engine.TankaList) ([]*node, error) {
 	lists := make([][]*node, len(candidates))
 	err := each(ctx, b.Loader, candidates, func(ctx context.Context, i int, list engine.TankaList) error {
-		list.Vars = b.vars(list.Dir, inventory.Cluster{Name: b.environmentCluster(list.Dir)})
+		list.Vars = b.vars(list.Dir, inventory.Cluster{Name: b.environmentCluster(list.Dir, inventory.Cluster{})})
 		var found []engine.Environment
 		notes, err := b.Run(ctx, list, &found)
 		for _, env := range found {
@@ -53,18 +53,18 @@ func (b *builder) withholdDefaultVars(nodes []*node) {
 }
 
 // environmentCluster returns the cluster that a deploys entry or a glob gives to an environment's folder.
-func (b *builder) environmentCluster(dir string) (name string) {
+func (b *builder) environmentCluster(dir string, declared inventory.Cluster) (name string) {
 	for _, entry := range b.config.Deploys {
 		if entry.Path == dir {
 			name = cmp.Or(name, entry.Cluster)
 		}
 	}
-	return cmp.Or(name, b.config.ClusterFor(path.Join(dir, "main.jsonnet")))
+	return cmp.Or(name, b.clusterByGlob(path.Join(dir, "main.jsonnet"), declared))
 }
 
 // revisionOf returns the revision of a job that has run.
 func (b *builder) revisionOf(ctx context.Context, job engine.Job) string {
-	done, err := b.render(ctx, job, inventory.ID{}, nil)
+	done, err := b.render(ctx, job, inventory.ID{})
 	if err != nil {
 		return ""
 	}
@@ -76,7 +76,7 @@ func (b *builder) environment(list engine.TankaList, env engine.Environment) *no
 	if env.Name != "" {
 		id += "#" + env.Name
 	}
-	env.Cluster.Name = b.environmentCluster(list.Dir)
+	env.Cluster.Name = b.environmentCluster(list.Dir, env.Cluster)
 	list.Vars = b.vars(list.Dir, env.Cluster)
 	job := engine.Tanka{TankaList: list, Name: env.Name}
 	return &node{job: job, tanka: &job, Owner: inventory.Owner{

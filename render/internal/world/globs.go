@@ -33,6 +33,19 @@ func (b *builder) addOwnersOnEachCluster(ctx context.Context) error {
 	return nil
 }
 
+// clusterByGlob returns the cluster that globs give to a folder which a tool sends to c. If they give several, the
+// tool's own word picks one of them, or none.
+func (b *builder) clusterByGlob(path string, c inventory.Cluster) string {
+	names := b.config.ClustersFor(path)
+	if len(names) < 2 || c.Name+c.Declared == "" {
+		return b.config.ClusterFor(path)
+	}
+	if name := cmp.Or(c.Name, configuredName(b.config, c)); slices.Contains(names, name) {
+		return name
+	}
+	return ""
+}
+
 // mostClusters returns the most clusters that globs give to an owner's folder, or to one of its files.
 func (b *builder) mostClusters(entry *owner) int {
 	if len(b.config.Clusters) < 2 {

@@ -64,7 +64,7 @@ type owner struct {
 	Tanka *engine.Tanka `json:"tanka,omitempty"`
 	// Assumed holds the look-ups that its Flux and Argo CD objects went without.
 	Assumed []assumption `json:"assumed,omitempty"`
-	// Unreachable is set when a download failed that may work later.
+	// Unreachable is set when a download failed or the machine stalled, so that it may work later.
 	Unreachable bool `json:"unreachable,omitempty"`
 	// OldFaults holds, for a stale owner, the faults that it already had when its claims were last seen.
 	OldFaults []string `json:"oldFaults,omitempty"`
@@ -206,7 +206,7 @@ func (s *session) indexAsIs(ctx context.Context, repo Repo, org Org, settings *c
 	if ix := s.cachedIndex(ctx, key, repo, org); ix != nil {
 		return ix, nil
 	}
-	ix, err := (&builder{runner: s.newRunner(repo, org)}).build(ctx, settings)
+	ix, err := s.build(ctx, repo, org, settings)
 	if err != nil {
 		return nil, fmt.Errorf("render %s: %w", repo.Name, err)
 	}

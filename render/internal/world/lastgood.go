@@ -1,6 +1,7 @@
 package world
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -133,6 +134,12 @@ func (o *owner) keepHidden(old *owner) bool {
 	}
 	o.addObjectsOf(old, hidden)
 	o.Reads = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.Reads, old.Reads))))
+	for subject, digest := range old.Digests {
+		if o.Digests == nil {
+			o.Digests = map[string]string{}
+		}
+		o.Digests[subject] = cmp.Or(o.Digests[subject], digest)
+	}
 	o.Stale, o.OldFaults = true, known
 	return true
 }

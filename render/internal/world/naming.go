@@ -83,7 +83,7 @@ func configuredName(settings *config.Config, c inventory.Cluster) string {
 
 // vars returns the configured variables for an owner.
 func (b *builder) vars(dir string, c inventory.Cluster) map[string]string {
-	name := cmp.Or(b.config.ClusterFor(dir), c.Name, configuredName(b.config, c))
+	name := cmp.Or(b.clusterByGlob(dir, c), c.Name, configuredName(b.config, c))
 	if c.Kind != inventory.KubeConfig {
 		name = cmp.Or(name, b.config.DefaultFor(dir))
 	}

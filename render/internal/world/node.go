@@ -18,7 +18,6 @@ type node struct {
 	inventory.Owner
 	job      engine.Job
 	tanka    *engine.Tanka
-	secrets  secrets
 	rendered *rendered
 	bodies   []body
 
@@ -50,11 +49,11 @@ func (b *builder) fill(ctx context.Context, nodes []*node) error {
 	return each(ctx, b.Loader, nodes, func(ctx context.Context, _ int, n *node) (err error) {
 		n.Repo, n.At = b.repo.Name, b.place(n.At, n.At)
 		if n.job != nil {
-			if n.rendered, err = b.render(ctx, n.job, inventory.ID{}, n.secrets); err != nil {
+			if n.rendered, err = b.render(ctx, n.job, inventory.ID{}); err != nil {
 				return err
 			}
 			n.Revision, n.Includes, n.bodies = n.rendered.revision, n.rendered.Includes, n.rendered.Bodies
-			n.Notes = slices.Concat(n.Notes, b.shownNotes(n.rendered, n.secrets))
+			n.Notes = slices.Concat(n.Notes, b.shownNotes(n.rendered))
 			n.Objects = slices.Clone(n.rendered.Objects)
 		}
 		if n.yields {
@@ -109,7 +108,7 @@ func (b *builder) placeAll(places []inventory.Location, fallback inventory.Locat
 }
 
 func (b *builder) placeNotes(notes []inventory.Note, fallback inventory.Location) []inventory.Note {
-	notes = slices.Clone(notes)
+	notes = withoutLogins(slices.Clone(notes))
 	for i, note := range notes {
 		if len(note.At) == 0 {
 			note.At = []inventory.Location{fallback}

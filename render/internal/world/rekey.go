@@ -23,7 +23,7 @@ func (w *World) Rekey(ctx context.Context, o *inventory.Owner) (inventory.Rekey,
 	}
 	defer w.session.close()
 	job := *own.Index.Owners[i].Tanka
-	before, err := w.session.newRunner(own.Repo, w.org).render(ctx, job, inventory.ID{}, nil)
+	before, err := w.session.newRunner(own.Repo, w.org).render(ctx, job, inventory.ID{})
 	if err != nil {
 		return inventory.Rekey{}, err
 	}
@@ -84,7 +84,7 @@ func (w *World) try(ctx context.Context, job engine.Tanka, before *rendered, edi
 	if i < 0 || len(found[i].Keys) != 1 || len(w.Claims(found[i].Keys[0])) > 0 {
 		return "", nil
 	}
-	after, err := run.render(ctx, job, inventory.ID{}, nil)
+	after, err := run.render(ctx, job, inventory.ID{})
 	if err != nil {
 		return "", err
 	}

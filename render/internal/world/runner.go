@@ -12,11 +12,12 @@ import (
 	"github.com/dibs/dibs/render/internal/cache"
 	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/limits"
+	"github.com/dibs/dibs/render/internal/login"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
 
-// lateFor is how long a missed deadline is believed. A busy machine may be to blame.
+// lateFor is how long a missed deadline is believed. CPU time varies somewhat from run to run.
 const lateFor = time.Hour
 
 // rendered is a job's result, with what the parent knows of the run. It is shared, and so never changed.
@@ -30,15 +31,16 @@ type rendered struct {
 	Expires int64 `json:"expires,omitempty"`
 	// revision sums up the job and all that it read.
 	revision string
-	// transient is set when a download failed that may work later.
+	// transient is set when a download failed or the machine stalled, so that it may work later.
 	transient bool
 }
 
 // runner runs the jobs of one repository's tree, each at most once.
 type runner struct {
 	*session
-	repo Repo
-	org  Org
+	repo    Repo
+	org     Org
+	secrets secrets
 
 	mu      sync.Mutex
 	results map[string]func() (*rendered, error)
@@ -53,24 +55,20 @@ func (s *session) newRunner(repo Repo, org Org) *runner {
 
 // Run implements expand.Runner.
 func (r *runner) Run(ctx context.Context, job engine.Job, data any) ([]inventory.Note, error) {
-	return r.runForData(ctx, job, nil, data)
-}
-
-func (r *runner) runForData(ctx context.Context, job engine.Job, hidden secrets, data any) ([]inventory.Note, error) {
-	done, err := r.render(ctx, job, inventory.ID{}, hidden)
+	done, err := r.render(ctx, job, inventory.ID{})
 	if err != nil {
 		return nil, err
 	}
 	if done.Data != nil {
 		err = json.Unmarshal(done.Data, data)
 	}
-	return r.shownNotes(done, hidden), err
+	return r.shownNotes(done), err
 }
 
 // shownNotes returns a copy of a result's notes, less the text that a reader of this repository must not get.
-func (r *runner) shownNotes(done *rendered, hidden secrets) []inventory.Note {
+func (r *runner) shownNotes(done *rendered) []inventory.Note {
 	readsPrivate := slices.ContainsFunc(r.org.Repos, func(peer Repo) bool { return peer.Private && slices.Contains(done.Peers, peer.Name) })
-	notes := hidden.scrubNotes(done.Notes)
+	notes := slices.Clone(done.Notes)
 	for i, note := range notes {
 		if readsPrivate && note.Object == (inventory.ID{}) {
 			notes[i].Reason = "the cause is withheld, because the render reads another private repository"
@@ -80,8 +78,8 @@ func (r *runner) shownNotes(done *rendered, hidden secrets) []inventory.Note {
 	return notes
 }
 
-// render runs a job that may hold the given secrets. With a reveal, its Data is that object's.
-func (r *runner) render(ctx context.Context, job engine.Job, reveal inventory.ID, hidden secrets) (*rendered, error) {
+// render runs a job. With a reveal, its Data is that object's.
+func (r *runner) render(ctx context.Context, job engine.Job, reveal inventory.ID) (*rendered, error) {
 	text, err := json.Marshal(task[engine.Job]{job.JobName(), job, reveal})
 	if err != nil {
 		return nil, fmt.Errorf("encode %s job: %w", job.JobName(), err)
@@ -90,16 +88,14 @@ func (r *runner) render(ctx context.Context, job engine.Job, reveal inventory.ID
 	r.mu.Lock()
 	once, known := r.results[key]
 	if !known {
-		once = sync.OnceValues(func() (*rendered, error) {
-			return r.renderOnce(ctx, key, text, func(entry []byte) bool { return reveal.Kind != "Secret" && !hidden.occurIn(entry) })
-		})
+		once = sync.OnceValues(func() (*rendered, error) { return r.renderOnce(ctx, key, text, reveal.Kind != "Secret") })
 		r.results[key] = once
 	}
 	r.mu.Unlock()
 	return once()
 }
 
-func (r *runner) renderOnce(ctx context.Context, key string, text []byte, mayStore func(entry []byte) bool) (*rendered, error) {
+func (r *runner) renderOnce(ctx context.Context, key string, text []byte, mayStore bool) (*rendered, error) {
 	done := &rendered{}
 	resolve := func(ctx context.Context, remote vfs.Remote) (vfs.Mount, error) {
 		mount, err := r.mount(ctx, remote)
@@ -114,6 +110,7 @@ func (r *runner) renderOnce(ctx context.Context, key string, text []byte, maySto
 	if entry != nil && decodeOwn(entry, done) == nil && !expired(done.Expires) {
 		done.revision = revision
 		r.expireAt(done.Expires)
+		r.secrets.admit(entry, nil)
 		return done, nil
 	}
 
@@ -126,7 +123,7 @@ func (r *runner) renderOnce(ctx context.Context, key string, text []byte, maySto
 		return nil, err
 	}
 	r.expireAt(done.Expires)
-	if expired(done.Expires) || !mayStore(entry) {
+	if expired(done.Expires) || !mayStore || !r.secrets.admit(entry, reads) {
 		entry = nil
 	}
 	done.revision, err = r.store.Remember(ctx, job, reads, entry)
@@ -141,17 +138,31 @@ func (r *runner) execute(ctx context.Context, job cache.Render, text []byte, don
 	if err != nil {
 		return nil, err
 	}
-	var past *limits.Error
-	if outcome.Runaway != nil {
+	switch {
+	case outcome.Stalled:
+		stalled := &vfs.UnavailableError{Reason: outcome.Runaway.Error(), Remedy: "Run the check again"}
+		done.result, done.Expires, done.transient = failedResult(stalled), alreadyExpired, true
+	case outcome.Runaway != nil:
 		done.result = failedResult(outcome.Runaway)
-		if errors.As(outcome.Runaway, &past) && past.Limit == r.options.Limits.RenderTime {
+		if past, ok := errors.AsType[*limits.Error](outcome.Runaway); ok && past.Limit == r.options.Limits.RenderTime {
 			done.Expires = time.Now().Add(lateFor).Unix()
 		}
-	} else if err := decodeOwn(outcome.Result, &done.result); err != nil {
-		return nil, fmt.Errorf("decode a worker's result: %w", err)
+	default:
+		if err := decodeOwn(outcome.Result, &done.result); err != nil {
+			return nil, fmt.Errorf("decode a worker's result: %w", err)
+		}
 	}
+	done.Notes = withoutLogins(done.Notes)
 	done.noteReads(vfs.New(ctx, job.Tree, job.Options), outcome.Reads)
 	return outcome.Reads, nil
+}
+
+// withoutLogins strips the credentials from each URL that some notes quote.
+func withoutLogins(notes []inventory.Note) []inventory.Note {
+	for i, note := range notes {
+		notes[i].Reason, notes[i].Remedy = login.StripAll(note.Reason), login.StripAll(note.Remedy)
+	}
+	return notes
 }
 
 func (done *rendered) noteReads(own *vfs.FS, reads []vfs.Read) {
@@ -177,8 +188,15 @@ func (done *rendered) noteReads(own *vfs.FS, reads []vfs.Read) {
 	}
 }
 
-// mount resolves remote content, and keeps what it came to, as the index depends on it.
 func (r *runner) mount(ctx context.Context, remote vfs.Remote) (vfs.Mount, error) {
+	if r.dependsOnSecret(remote) {
+		return r.mountWithoutSecrets(ctx, remote)
+	}
+	return r.mountAndRecord(ctx, remote)
+}
+
+// mountAndRecord resolves remote content, and keeps what it came to, as the index depends on it.
+func (r *runner) mountAndRecord(ctx context.Context, remote vfs.Remote) (vfs.Mount, error) {
 	mount, err := r.resolve(ctx, r.repo, r.org, remote)
 	if isTransient(err) {
 		r.expireAt(alreadyExpired)

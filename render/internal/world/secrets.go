@@ -1,84 +1,94 @@
 package world
 
 import (
-	"bytes"
-	"encoding/base64"
-	"encoding/json"
-	"slices"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
 	"strings"
+	"sync"
 
-	"github.com/dibs/dibs/render/inventory"
+	"github.com/dibs/dibs/render/config"
+	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/expand/flux"
+	"github.com/dibs/dibs/render/internal/secret"
+	"github.com/dibs/dibs/render/internal/vfs"
 )
 
-// minSecret is the shortest text that is hidden. Shorter ones would match nearly any message.
-const minSecret = 4
-
-const hiddenText = "[hidden]"
-
-// secrets holds what a render was given from Secrets, longest first.
-type secrets []string
-
-// with adds a Secret's values, and the words of each, since a value may be a whole values file.
-func (s secrets) with(data map[string]string) secrets {
-	all := slices.Clone(s)
-	for _, value := range data {
-		words := strings.FieldsFunc(value, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`"',{}[]`, r) })
-		for _, text := range append(words, value) {
-			if len(text) >= minSecret && (text == value || !strings.HasSuffix(text, ":")) {
-				all = append(all, text, base64.StdEncoding.EncodeToString([]byte(text)))
-			}
-		}
-	}
-	slices.SortFunc(all, func(a, b string) int {
-		if len(a) != len(b) {
-			return len(b) - len(a)
-		}
-		return strings.Compare(a, b)
-	})
-	return slices.Compact(all)
+// secrets decides what a runner's jobs get from Secrets, and what may leave them. Package secret tells the method.
+type secrets struct {
+	vault secret.Vault
+	// real is set for the second index, which gets the values.
+	real bool
+	// harmless holds the digests of the results that stand-ins gave.
+	harmless sync.Map
 }
 
-// occurIn reports whether a JSON text holds any of the secrets.
-func (s secrets) occurIn(encoded []byte) bool {
-	return slices.ContainsFunc(s, func(secret string) bool {
-		quoted, _ := json.Marshal(secret)
-		return bytes.Contains(encoded, quoted[1:len(quoted)-1])
-	})
-}
-
-func (s secrets) scrub(text string) string {
-	for _, secret := range s {
-		text = strings.ReplaceAll(text, secret, hiddenText)
+// build makes a repository's index, which holds no value of a Secret.
+func (s *session) build(ctx context.Context, repo Repo, org Org, settings *config.Config) (*Index, error) {
+	run := s.newRunner(repo, org)
+	withStandIns, err := (&builder{runner: run}).build(ctx, settings)
+	if err != nil || !run.secrets.vault.Used() {
+		return withStandIns, err
 	}
-	return text
-}
-
-// scrubNotes returns a copy.
-func (s secrets) scrubNotes(notes []inventory.Note) []inventory.Note {
-	notes = slices.Clone(notes)
-	for i, note := range notes {
-		notes[i].Reason, notes[i].Remedy = s.scrub(note.Reason), s.scrub(note.Remedy)
+	run.secrets.real = true
+	ix, err := (&builder{runner: run}).build(ctx, settings)
+	if err != nil {
+		return nil, err
 	}
-	return notes
+	sealer := sealer{mask: run.secrets.vault.Mask(), read: run.fileReader(ctx)}
+	sealer.seal(ix, withStandIns)
+	return ix, nil
 }
 
-// scrubValue returns a copy of a JSON value.
-func (s secrets) scrubValue(value any) any {
-	switch value := value.(type) {
-	case string:
-		return s.scrub(value)
-	case []any:
-		items := make([]any, len(value))
-		for i, item := range value {
-			items[i] = s.scrubValue(item)
+// give returns a Secret's data for the object that asks for it.
+func (s *secrets) give(data map[string]string, name string, asker expand.Input) map[string]string {
+	for key, value := range data {
+		if strings.HasPrefix(value, "ENC[") {
+			continue
 		}
-		return items
-	case map[string]any:
-		fields := make(map[string]any, len(value))
-		for key, field := range value {
-			fields[key] = s.scrubValue(field)
+		standIn := s.vault.StandIn
+		if flux.ReadsValuesFile(asker, name, key) {
+			standIn = s.vault.StandInFile
 		}
-		return fields
+		// The vault must know the value even if only the second index comes by here.
+		if text := standIn(key, value); !s.real {
+			data[key] = text
+		}
 	}
-	return value
+	return data
+}
+
+// admit takes note of a job's result, and reports whether it may be cached: if stand-ins gave the very same.
+func (s *secrets) admit(entry []byte, reads []vfs.Read) bool {
+	if !s.vault.Used() {
+		return true
+	}
+	digest := sha256.Sum256(entry)
+	if !s.real {
+		s.harmless.Store(digest, true)
+		return true
+	}
+	_, harmless := s.harmless.Load(digest)
+	return harmless && !s.vault.HoldsValue(fmt.Sprint(reads))
+}
+
+// mountWithoutSecrets takes over where an address depends on a Secret. Downloading it would send the value to whatever
+// host a pull request names, so only a registered repository is opened.
+func (r *runner) mountWithoutSecrets(ctx context.Context, remote vfs.Remote) (vfs.Mount, error) {
+	source, registered := r.org.source(r.repo, remote)
+	if !registered {
+		return vfs.Mount{}, &vfs.UnavailableError{
+			Reason: "the address of what it downloads depends on a Secret", Remedy: "Move that part of the address to a ConfigMap",
+		}
+	}
+	return r.mountAndRecord(ctx, vfs.Remote{Kind: vfs.Git, URL: cmp.Or(source.URL, source.Name)})
+}
+
+// dependsOnSecret reports whether an address holds a stand-in, or is one that stand-ins did not lead to.
+func (r *runner) dependsOnSecret(remote vfs.Remote) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_, known := r.sources[remote]
+	return r.secrets.real && !known || r.secrets.vault.HoldsStandIn(fmt.Sprint(remote))
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/dibs/dibs/render/config"
-	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/expand"
 	"github.com/dibs/dibs/render/internal/expand/flux"
 	"github.com/dibs/dibs/render/internal/manifest"
@@ -21,9 +20,8 @@ import (
 // site implements expand.Site for one object.
 type site struct {
 	*pass
-	holder  *node
-	input   expand.Input
-	secrets secrets
+	holder *node
+	input  expand.Input
 	// asked holds what each look-up found. An id without a name stands for all of its kind.
 	asked map[inventory.ID]string
 
@@ -136,22 +134,12 @@ func (s *site) Find(id inventory.ID) (expand.Input, bool) {
 	if id.Name == "" || len(found) == 0 || found[0].input.Body == nil {
 		return expand.Input{}, false
 	}
-	s.inherit(found[0].holder.secrets)
 	return found[0].input, true
-}
-
-func (s *site) inherit(more secrets) {
-	for _, secret := range more {
-		if !slices.Contains(s.secrets, secret) {
-			s.secrets = append(slices.Clip(s.secrets), secret)
-		}
-	}
 }
 
 func (s *site) List(group, kind string) []expand.Input {
 	var inputs []expand.Input
 	for _, entry := range s.ask(inventory.ID{Group: group, Kind: kind}) {
-		s.inherit(entry.holder.secrets)
 		inputs = append(inputs, entry.input)
 	}
 	return inputs
@@ -188,19 +176,19 @@ func (s *site) Data(ctx context.Context, id inventory.ID) (data map[string]strin
 		return nil, nil
 	}
 	data, err = s.dataOf(ctx, found[0])
-	switch s.inherit(found[0].holder.secrets); {
+	switch {
 	case s.input.ID.Group == argoGroup && registersCluster(found[0].input):
 		// These say where Applications go, as a destination does. The credentials stay behind.
 		data = map[string]string{"name": data["name"], "server": data["server"], "project": data["project"]}
 	case id.Kind == "Secret":
-		s.secrets = s.secrets.with(data)
+		data = s.secrets.give(data, id.Name, s.input)
 	}
 	return data, err
 }
 
 // dataOf renders the owner of a ConfigMap or Secret again, for that object's data.
 func (b *builder) dataOf(ctx context.Context, object listed) (data map[string]string, err error) {
-	done, err := b.render(ctx, object.holder.job, object.input.ID, object.holder.secrets)
+	done, err := b.render(ctx, object.holder.job, object.input.ID)
 	if err == nil && done.Data != nil {
 		err = json.Unmarshal(done.Data, &data)
 	}
@@ -215,10 +203,6 @@ func (s *site) IsOwn(remote vfs.Remote) bool {
 func (s *site) Skip(files []inventory.Location) { s.told.excludes = append(s.told.excludes, files...) }
 
 func (s *site) Expect(glob string) { s.told.expects = append(s.told.expects, glob) }
-
-func (s *site) Run(ctx context.Context, job engine.Job, data any) ([]inventory.Note, error) {
-	return s.runForData(ctx, job, s.secrets, data)
-}
 
 func (s *site) Config() *config.Config { return s.config }
 

@@ -48,6 +48,9 @@ type view struct {
 	// unrendered counts the owners that could not be rendered in full.
 	unrendered int
 	claims     map[string][]inventory.Claim
+	// sealed holds by digest the claims that a Secret helps to name, and subjects the other claims' subjects.
+	sealed   map[string][]inventory.Claim
+	subjects func() map[string]string
 	// inputs holds the objects that have a kept body, by API group, and bodies the same by address.
 	inputs      map[string][]expand.Input
 	bodies      map[*inventory.Object]body
@@ -94,7 +97,7 @@ func (ix *Index) kindsAndClusters() (kinds []groupKind, clusters []inventory.Clu
 
 func (v *view) fill(ix *Index, around surroundings) {
 	v.claims, v.inputs, v.bodies = map[string][]inventory.Claim{}, map[string][]expand.Input{}, map[*inventory.Object]body{}
-	v.skipped = slices.Clip(ix.Skipped)
+	v.sealed, v.skipped = map[string][]inventory.Claim{}, slices.Clip(ix.Skipped)
 	for _, entry := range v.uncoveredOwners(ix, around.covers[ix.Repo]) {
 		o := &entry.Owner
 		o.Cluster, o.KeyCluster = around.aliases.apply(o.Cluster), around.aliases.apply(o.KeyCluster)
@@ -112,6 +115,9 @@ func (v *view) fill(ix *Index, around surroundings) {
 		}
 		for subject, claim := range o.Claims() {
 			v.claims[subject] = append(v.claims[subject], claim)
+			if digest, sealed := o.Digests[subject]; sealed {
+				v.sealed[digest] = append(v.sealed[digest], claim)
+			}
 		}
 		if entry.Assumed != nil {
 			v.assuming = append(v.assuming, entry)
@@ -120,6 +126,7 @@ func (v *view) fill(ix *Index, around surroundings) {
 			v.unrendered++
 		}
 	}
+	v.subjects = sync.OnceValue(func() map[string]string { return subjectsByDigest(v.claims) })
 	v.byNamespace = sync.OnceValue(func() map[string][]inventory.Claim { return groupByNamespace(v.owners) })
 }
 

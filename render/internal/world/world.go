@@ -3,6 +3,7 @@ package world
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/inventory"
@@ -20,6 +21,9 @@ type World struct {
 	appliers map[*inventory.Owner]*inventory.Owner
 	stages   map[*inventory.Object][]*stage
 	focus    []*inventory.Owner
+	// sealed is set if any claim is compared by digest. predictedSubjects holds the subjects of predicted by theirs.
+	sealed            bool
+	predictedSubjects func() map[string]string
 }
 
 // Member is a repository in a world.
@@ -121,7 +125,9 @@ func (s *session) join(ctx context.Context, org Org, outdated func(Repo) bool) (
 	w.around = newSurroundings(indexes)
 	for _, m := range w.members {
 		m.view = m.Index.view(w.around)
+		w.sealed = w.sealed || len(m.view.sealed) > 0
 	}
+	w.predictedSubjects = sync.OnceValue(func() map[string]string { return subjectsByDigest(w.predicted) })
 	return w, w.predict(ctx)
 }
 
