@@ -11,8 +11,8 @@ import (
 // coverage maps a file of the repository to a declared owner that renders it or skips it on purpose.
 type coverage map[string]*node
 
-// coverageOf prefers an owner that renders a file. A skip does not count where a generator is expected to deploy.
-func coverageOf(nodes []*node, expected []string) coverage {
+// coverageOf prefers an owner that renders a file. A skip does not count for an exempt file.
+func coverageOf(nodes []*node, exempt exemptions) coverage {
 	covered := coverage{}
 	for _, n := range nodes {
 		for _, file := range n.applies() {
@@ -23,7 +23,7 @@ func coverageOf(nodes []*node, expected []string) coverage {
 	}
 	for _, n := range nodes {
 		for _, file := range n.skips() {
-			if file.Repo == "" && covered[file.Path] == nil && !matchesAny(expected, file.Path) {
+			if file.Repo == "" && covered[file.Path] == nil && !exempt.has(file.Path) {
 				covered[file.Path] = n
 			}
 		}
@@ -39,19 +39,25 @@ func (b *builder) grow(ctx context.Context, seeds []*node) ([]*node, error) {
 	}
 	splitClusterFolders(seeds)
 	active := seeds
-	var nodes []*node
+	nodes, err := b.closure(ctx, active)
+	if err != nil {
+		return nil, err
+	}
+	exempt := exemptions{roots: excludedRoots(nodes, len(seeds))}
 	for {
-		var err error
-		if nodes, err = b.closure(ctx, active); err != nil {
-			return nil, err
-		}
+		exempt.expected = expectedOf(nodes)
 		var changed bool
-		if active, changed = b.withoutSuperseded(active, nodes); !changed && !b.adoptDestinations(active, nodes) {
+		active, changed = b.withoutSuperseded(active, nodes, exempt)
+		if !changed && !b.adoptDestinations(active, nodes) {
 			break
+		}
+		nodes, err = b.closure(ctx, active)
+		if err != nil {
+			return nil, err
 		}
 	}
 	// A seed may have been set aside for an owner that later changed, so the last word is the final coverage's.
-	covered := coverageOf(nodes, expectedOf(nodes))
+	covered := coverageOf(nodes, exempt)
 	kept := slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return n.holder == nil })
 	for i, seed := range seeds {
 		j := slices.IndexFunc(nodes[:len(active)], func(n *node) bool { return n.ID == seed.ID && n.At == seed.At })
@@ -77,7 +83,7 @@ func (b *builder) grow(ctx context.Context, seeds []*node) ([]*node, error) {
 // applierOf returns the owner that a seed leads to and that applies the seed in turn, as when Argo CD manages itself.
 func (b *builder) applierOf(seed *node) *node {
 	for _, n := range seed.reach() {
-		if seed.deployersLieIn(coverageOf([]*node{n}, nil).has(b.repo.Name)) {
+		if seed.deployersLieIn(coverageOf([]*node{n}, exemptions{}).has(b.repo.Name)) {
 			return n
 		}
 	}
@@ -141,13 +147,12 @@ func uncovered(o *inventory.Owner, bodies []body, covered func(inventory.Locatio
 
 // withoutSuperseded takes from the seeds what the owners found through another, standing, seed cover.
 // Of seeds that cover each other, as an app of apps and its bootstrap folder may, the first stands.
-func (b *builder) withoutSuperseded(seeds, nodes []*node) (remaining []*node, changed bool) {
+func (b *builder) withoutSuperseded(seeds, nodes []*node, exempt exemptions) (remaining []*node, changed bool) {
 	covers := make([]func(inventory.Location) bool, len(seeds))
-	expected := expectedOf(nodes)
 	var deployers []int
 	for i := range seeds {
 		if reached := nodes[i].reach(); len(reached)+len(nodes[i].excludes) > 0 {
-			covers[i], deployers = coverageOf(append(reached, nodes[i]), expected).has(b.repo.Name), append(deployers, i)
+			covers[i], deployers = coverageOf(append(reached, nodes[i]), exempt).has(b.repo.Name), append(deployers, i)
 		}
 	}
 	supersedes := func(i, j int) bool { return i != j && seeds[j].deployersLieIn(covers[i]) }

@@ -72,7 +72,7 @@ func (b *builder) discover(ctx context.Context, lifted []string) (found discover
 // guesses returns the guessed owners that are not already known to be part of a declared one.
 func (b *builder) guesses(found discover.Result, declared []*node) []*node {
 	var nodes []*node
-	covered := coverageOf(declared, nil)
+	covered := coverageOf(declared, exemptions{})
 	// An environment that does not render has not read its own files, and they are its own all the same.
 	blind := slices.DeleteFunc(slices.Clone(declared), func(n *node) bool { return n.Tool != inventory.Tanka || n.Rendered() || n.Path == "." })
 	spare := map[string]bool{}
