@@ -3,11 +3,13 @@ package checks
 import (
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/dibs/dibs/checks/internal/rules"
 	"github.com/dibs/dibs/checks/report"
 	"github.com/dibs/dibs/render"
+	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/inventory"
 )
 
@@ -42,6 +44,7 @@ func (r *run) measure(findings []*rules.Finding) {
 	r.measureFolder(repos[0])
 	if r.Comparison != nil {
 		coverage.Conflicts = r.Comparison.Conflicts
+		r.measureSkipped(repos[0])
 	}
 	for _, f := range findings {
 		if claim := f.Claims[0]; f.IsGap() && f.Status != report.Fixed && f.Silenced == "" {
@@ -53,7 +56,6 @@ func (r *run) measure(findings []*rules.Finding) {
 
 // measureFolder says so if nothing is applied from the one folder that was asked for.
 func (r *run) measureFolder(repo *render.Repository) {
-	inside := func(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
 	if r.Under == "" || r.Under == "." || slices.ContainsFunc(repo.Owners, func(o *inventory.Owner) bool {
 		return inside(o.Path, r.Under) || slices.ContainsFunc(o.Objects, func(object inventory.Object) bool { return inside(object.At.Path, r.Under) })
 	}) {
@@ -75,7 +77,7 @@ func (r *run) touchesGap(f *rules.Finding) bool {
 	if r.diff == nil || f.Severity == off || f.Status == report.New && f.Severity != report.Notice || r.policy.accepts(f) {
 		return false
 	}
-	return slices.ContainsFunc(f.Claims, func(claim rules.Claim) bool {
+	return r.changesInputs(f) || slices.ContainsFunc(f.Claims, func(claim rules.Claim) bool {
 		if f.Subject != claim.Owner {
 			return r.changed(claim.At)
 		}
@@ -83,23 +85,49 @@ func (r *run) touchesGap(f *rules.Finding) bool {
 	})
 }
 
+// changesInputs reports whether the change edits a file of the unrendered tool that a finding tells of.
+func (r *run) changesInputs(f *rules.Finding) bool {
+	own := r.after.World.Repos()[0]
+	i := slices.IndexFunc(own.Notes, func(note inventory.Note) bool { return note.File == f.Subject })
+	if i < 0 || f.Claims[0].Repo != own.Name {
+		return false
+	}
+	return slices.ContainsFunc(r.Comparison.Changed, func(file string) bool {
+		return slices.ContainsFunc(own.Notes[i].Inputs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, file) })
+	})
+}
+
 func (r *run) measurePeers() {
 	for _, peer := range r.after.World.Repos()[1:] {
 		r.result.data.Coverage.Peers++
-		stale := 0
-		for i := 0; peer.Unrendered > 0 && i < len(peer.Owners); i++ {
-			if peer.Owners[i].Stale {
-				stale++
-			}
-		}
-		if peer.Problem != "" {
-			r.addGap(report.Gap{Repo: peer.Name, Reason: peer.Problem}, nil)
-		}
-		if stale > 0 {
-			r.addGap(report.Gap{Repo: peer.Name, Reason: fmt.Sprintf("a download failed for %d of its owners, so their last good claims were used", stale)}, nil)
-		}
-		if blind := peer.Unrendered - stale; blind > 0 {
-			r.addGap(report.Gap{Repo: peer.Name, Reason: fmt.Sprintf("%d of its %d owners could not be rendered in full", blind, len(peer.Owners))}, nil)
+		for _, reason := range gapsOf(peer) {
+			r.addGap(report.Gap{Repo: peer.Name, Reason: reason}, nil)
 		}
 	}
+}
+
+// gapsOf says why a peer may have claims that the check did not meet.
+func gapsOf(peer *render.Repository) (reasons []string) {
+	if peer.Problem != "" {
+		reasons = append(reasons, peer.Problem)
+	}
+	if peer.ConfigError != nil {
+		reasons = append(reasons, "its "+config.FileName+" is bad, so its clusters and deploys entries may be missing or out of date")
+	}
+	stale := 0
+	for _, owner := range peer.Owners {
+		if owner.Stale {
+			stale++
+		}
+	}
+	if stale > 0 {
+		reasons = append(reasons, fmt.Sprintf("%d of its owners no longer render, so their last good claims were used", stale))
+	}
+	if blind := peer.Unrendered - stale; blind > 0 {
+		reasons = append(reasons, fmt.Sprintf("%d of its %d owners could not be rendered in full", blind, len(peer.Owners)))
+	}
+	if slices.ContainsFunc(peer.Notes, func(note inventory.Note) bool { return note.Inputs != nil }) {
+		reasons = append(reasons, "it also deploys with a tool that dibs does not render")
+	}
+	return reasons
 }

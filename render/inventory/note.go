@@ -12,6 +12,9 @@ type Note struct {
 	Remedy string `json:"remedy,omitempty"`
 	// At starts with the line to look at first.
 	At []Location `json:"at,omitempty"`
+	// Inputs is set for a tool that dibs does not render, and File is then TOOL:FOLDER.
+	// It holds the globs of the files that may shape what the tool deploys.
+	Inputs []string `json:"inputs,omitempty"`
 }
 
 // NoteKind says what sort of thing a Note tells.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/foreign"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -22,6 +23,8 @@ type Job struct {
 	ClusterPaths []string `json:"clusterPaths,omitempty"`
 	// Deployed holds the globs of what unexpanded generators deploy. They do the same, but not for folders further down.
 	Deployed []string `json:"deployed,omitempty"`
+	// Scan, if set, is run instead: it looks into some of the files of an earlier Result.Foreign.
+	Scan *foreign.Job `json:"scan,omitempty"`
 }
 
 // JobName implements engine.Job.
@@ -34,6 +37,8 @@ type Result struct {
 	Folders        []Folder           `json:"folders,omitempty"`
 	Tanka          []engine.TankaList `json:"tanka,omitempty"`
 	Skipped        []inventory.Skip   `json:"skipped,omitempty"`
+	// Foreign lists the files that may belong to a tool which dibs does not render.
+	Foreign []string `json:"foreign,omitempty"`
 	// Dormant lists the folders that a kustomization has switched off, by commenting them out.
 	Dormant []string `json:"dormant,omitempty"`
 	// SetAside maps each folder that is no owner only for a name in its path to that name.
@@ -77,19 +82,30 @@ type discovery struct {
 	// usedBy maps a path to the file of a unit that refers to it.
 	usedBy map[string]string
 	// spare holds the folders for Folder.Spare.
-	spare  map[string]bool
-	result Result
-	notes  []inventory.Note
+	spare map[string]bool
+	// layouts holds the layout of each folder that was compared with its siblings.
+	layouts map[string][]string
+	result  Result
+	notes   []inventory.Note
 }
 
 // Run discovers the tree. Its notes tell of submodules, symlinks and misnamed files, and have File set.
 func Run(fs *vfs.FS, job Job) engine.Output {
-	d := &discovery{fs: fs, job: job, units: map[string]*unit{}, usedBy: map[string]string{}, spare: map[string]bool{}}
+	if job.Scan != nil {
+		return foreign.Run(fs, *job.Scan)
+	}
+	d := &discovery{
+		fs: fs, job: job,
+		units: map[string]*unit{}, usedBy: map[string]string{}, spare: map[string]bool{}, layouts: map[string][]string{},
+	}
 	d.result.SetAside = map[string]string{}
 	d.walk(&folder{dir: "."})
 	d.readUnits()
 	for _, f := range d.folders {
 		d.classify(f)
+	}
+	for _, f := range d.folders {
+		d.listForeign(f)
 	}
 	for _, l := range d.links {
 		d.reportLink(l)

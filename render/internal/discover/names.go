@@ -20,11 +20,19 @@ import (
 // isAsideName reports whether folders of this name mostly hold things that are not deployed.
 func isAsideName(name string) bool {
 	switch name = strings.ToLower(name); name {
-	case "test", "tests", "testdata", "e2e", "fixtures", "example", "sample", "doc", "docs", "documentation",
-		"hack", "templates", "vendor", "node_modules", "third_party":
+	case "doc", "docs", "documentation", "hack", "vendor", "node_modules", "third_party":
 		return true
 	}
-	return strings.HasPrefix(name, ".") || strings.HasSuffix(name, "samples") || strings.HasSuffix(name, "examples")
+	return strings.HasPrefix(name, ".") || namesCopies(name)
+}
+
+// namesCopies reports whether folders of this name mostly hold things that are modelled on what is deployed.
+func namesCopies(name string) bool {
+	switch name = strings.ToLower(name); name {
+	case "test", "tests", "testdata", "e2e", "fixtures", "example", "sample", "templates":
+		return true
+	}
+	return strings.HasSuffix(name, "samples") || strings.HasSuffix(name, "examples")
 }
 
 func asideReason(name string) string {
@@ -33,7 +41,7 @@ func asideReason(name string) string {
 
 // setsAside applies the exceptions to isAsideName.
 func (d *discovery) setsAside(parent *folder, name string) bool {
-	if !isAsideName(name) {
+	if !isAsideName(name) || d.mirrorsSiblings(parent, name) {
 		return false
 	}
 	switch strings.ToLower(path.Base(parent.dir)) {

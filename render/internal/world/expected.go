@@ -22,17 +22,14 @@ func (b *builder) owners(ctx context.Context) ([]*node, error) {
 			return nil, err
 		}
 		nodes, err := b.grow(ctx, seeds)
-		if err != nil || lifted != nil {
-			return nodes, err
+		if err != nil {
+			return nil, err
 		}
-		for _, glob := range expectedOf(nodes) {
-			if found.Lifts(glob) {
-				lifted = append(lifted, glob)
-			}
+		hidden := slices.DeleteFunc(expectedOf(nodes), func(glob string) bool { return !found.Lifts(glob) })
+		if lifted != nil || len(hidden) == 0 {
+			return nodes, b.noteForeignTools(ctx, found.Foreign, nodes)
 		}
-		if lifted == nil {
-			return nodes, nil
-		}
+		lifted = hidden
 	}
 }
 
