@@ -57,12 +57,16 @@ func (r *run) measure(findings []*rules.Finding) {
 // measureFolder says so if nothing is applied from the one folder that was asked for.
 func (r *run) measureFolder(repo *render.Repository) {
 	if r.Under == "" || r.Under == "." || slices.ContainsFunc(repo.Owners, func(o *inventory.Owner) bool {
-		return inside(o.Path, r.Under) || slices.ContainsFunc(o.Objects, func(object inventory.Object) bool { return inside(object.At.Path, r.Under) })
+		return inside(o.Path, r.Under) ||
+			slices.ContainsFunc(o.Objects, func(object inventory.Object) bool { return inside(object.At.Path, r.Under) })
 	}) {
 		return
 	}
 	reason := "no owner applies an object from this folder"
-	if i := slices.IndexFunc(repo.Skipped, func(skip inventory.Skip) bool { return inside(r.Under, skip.Path) || inside(skip.Path, r.Under) }); i >= 0 {
+	i := slices.IndexFunc(repo.Skipped, func(skip inventory.Skip) bool {
+		return inside(r.Under, skip.Path) || inside(skip.Path, r.Under)
+	})
+	if i >= 0 {
 		reason += ": " + repo.Skipped[i].Reason
 	}
 	r.addGap(report.Gap{Repo: repo.Name, Subject: r.Under, Reason: reason}, nil)

@@ -66,8 +66,10 @@ func TestGapsOfPeers(t *testing.T) {
 func TestASkippedFolderThatTheChangeTouchesIsNamed(t *testing.T) {
 	got := scenario{
 		main: files{
-			"prod/kustomization.yaml": "resources: [../base]", "base/kustomization.yaml": "resources: [a.yaml, b.yaml]",
-			"base/a.yaml": configMap("a"), "base/b.yaml": configMap("b"), "hack/cm.yaml": configMap("hack"), "docs/cm.yaml": configMap("docs"),
+			"prod/kustomization.yaml": "resources: [../base]",
+			"base/kustomization.yaml": "resources: [a.yaml, b.yaml]",
+			"base/a.yaml":             configMap("a"), "base/b.yaml": configMap("b"),
+			"hack/cm.yaml": configMap("hack"), "docs/cm.yaml": configMap("docs"),
 		},
 		pr: files{
 			"base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": configMap("c"), "base/b.yaml": deleted,
@@ -84,9 +86,13 @@ func TestASkippedFolderThatTheChangeTouchesIsNamed(t *testing.T) {
 
 func TestAnExcludedDeployerMayBeAnotherEntryPoint(t *testing.T) {
 	set := func(name, directories string) string {
-		return strings.Replace(argoSetPerFolder("git: {"+ownRepo+", directories: ["+directories+"]}"), "name: 'set'", "name: "+name, 1)
+		generator := "git: {" + ownRepo + ", directories: [" + directories + "]}"
+		return strings.Replace(argoSetPerFolder(generator), "name: 'set'", "name: "+name, 1)
 	}
-	twins := files{".dibs.yaml": prod, "east-db/cm.yaml": configMap("db"), "west-a/cm.yaml": configMap("web"), "west-b/cm.yaml": configMap("web")}
+	twins := files{
+		".dibs.yaml": prod, "east-db/cm.yaml": configMap("db"),
+		"west-a/cm.yaml": configMap("web"), "west-b/cm.yaml": configMap("web"),
+	}
 	east := twins.with(files{
 		"sets/east/set.yaml": set("east", "{path: '*-*'}, {path: 'sets/*'}, {path: 'west-*', exclude: true}, {path: 'sets/*', exclude: true}"),
 	})
@@ -97,7 +103,9 @@ func TestAnExcludedDeployerMayBeAnotherEntryPoint(t *testing.T) {
 		"two sets that exclude each other": {scenario{main: east.with(files{
 			"sets/west/set.yaml": set("west", "{path: 'west-*'}, {path: sets/east}, {path: sets/east, exclude: true}"),
 		})}, []string{webClash}},
-		"a set that cannot be expanded": {scenario{main: east.with(files{"sets/west/set.yaml": argoSetPerCluster("set", "gone")})}, []string{setBlind}},
+		"a set that cannot be expanded": {scenario{main: east.with(files{
+			"sets/west/set.yaml": argoSetPerCluster("set", "gone"),
+		})}, []string{setBlind}},
 		"a Flux Kustomization that another's source ignores": {scenario{main: files{
 			"boot/all.yaml": manifests(fluxBuild("east", "east", "flux", ""), ignoringWest),
 			"flux/cm.yaml":  configMap("flux"), "base/a.yaml": configMap("web"), "base/b.yaml": configMap("web"),
@@ -106,6 +114,8 @@ func TestAnExcludedDeployerMayBeAnotherEntryPoint(t *testing.T) {
 		"an Application that is switched off with its folder": {scenario{main: east.with(files{
 			"sets/old/app.yaml": argoApp("old", "sets/old/files", "in-cluster"), "sets/old/files/cm.yaml": configMap("db"),
 		})}, nil},
-		"an Application that was replaced": {scenario{main: east.with(files{"sets/old/app.yaml": argoApp("east-db", "west-a", "in-cluster")})}, nil},
+		"an Application that was replaced": {scenario{main: east.with(files{
+			"sets/old/app.yaml": argoApp("east-db", "west-a", "in-cluster"),
+		})}, nil},
 	}.check(t)
 }

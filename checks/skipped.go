@@ -87,7 +87,9 @@ func forgetRead(files map[string]string, owner *inventory.Owner, repo string) {
 		if owner.Repo == repo {
 			return owner.Tool == inventory.Plain && owner.Path == path.Dir(file)
 		}
-		return slices.ContainsFunc(places, func(at inventory.Location) bool { return at.Repo == repo && inside(at.Path, path.Dir(file)) })
+		return slices.ContainsFunc(places, func(at inventory.Location) bool {
+			return at.Repo == repo && inside(at.Path, path.Dir(file))
+		})
 	})
 }
 

@@ -11,8 +11,8 @@ import (
 // listForeign lists a folder's files that may belong to a tool which dibs does not render. It reads none of them.
 func (d *discovery) listForeign(f *folder) {
 	// Outside a chart, "templates" is just where Ansible, Terraform and Timoni keep theirs.
-	isAside := d.firstNotLifted(f, slices.DeleteFunc(slices.Clone(f.asideNames), func(name string) bool { return name == "templates" })) != ""
-	if isAside && f.dir != foreign.Workflows {
+	hiding := slices.DeleteFunc(slices.Clone(f.asideNames), func(name string) bool { return name == "templates" })
+	if d.firstNotLifted(f, hiding) != "" && f.dir != foreign.Workflows {
 		return
 	}
 	for _, name := range f.files {

@@ -59,15 +59,17 @@ func TestTools(t *testing.T) {
 			"news.yaml": "releases:\n- version: 1\n# chart: none", "base.yaml": "helmDefaults: {wait: true}",
 		}},
 		"Helmfiles with listed charts": {deploys: []string{"charts/db"}, want: "helmfile b/helmfile.yaml:1", files: files{
-			"a/helmfile.yaml": "releases:\n- chart: ../charts/db", "b/helmfile.yaml": "releases:\n- chart: ../charts/db\n- chart: acme/web",
+			"a/helmfile.yaml": "releases:\n- chart: ../charts/db",
+			"b/helmfile.yaml": "releases:\n- chart: ../charts/db\n- chart: acme/web",
 		}},
 		"Fleet": {deploys: []string{"listed"}, want: "fleet a/fleet.yaml:1 fleet b/fleet.yml:1", files: files{
-			"a/fleet.yaml": "defaultNamespace: a", "b/fleet.yml": "", "listed/fleet.yaml": "", "c/fleet.yaml": service, "d/my-fleet.yaml": "",
+			"a/fleet.yaml": "defaultNamespace: a", "b/fleet.yml": "", "listed/fleet.yaml": "",
+			"c/fleet.yaml": service, "d/my-fleet.yaml": "",
 		}},
-		"Skaffold": {deploys: []string{"listed/k8s"}, want: "skaffold a/dev.yaml:1 skaffold b/skaffold.yaml:1 skaffold c/skaffold.yaml:1", files: files{
+		"Skaffold": {deploys: []string{"listed/k8s"}, want: "skaffold a/dev.yaml:1 skaffold b/x.yaml:1 skaffold c/x.yaml:1", files: files{
 			"a/dev.yaml":           skaffold + "profiles: [{deploy: {helm: {releases: [{remoteChart: db}]}}}]",
-			"b/skaffold.yaml":      skaffold + "---\n" + skaffold + "deploy: {kubectl: {}}",
-			"c/skaffold.yaml":      skaffold + "manifests: [",
+			"b/x.yaml":             skaffold + "---\n" + skaffold + "deploy: {kubectl: {}}",
+			"c/x.yaml":             skaffold + "manifests: [",
 			"listed/skaffold.yaml": skaffold + "manifests: {rawYaml: ['k8s/*.yaml']}\ndeploy: {kubectl: {}}",
 			"build/skaffold.yaml":  skaffold + "build: {}\ndeploy: {cloudrun: {region: a}}",
 		}},
@@ -84,11 +86,13 @@ func TestTools(t *testing.T) {
 		}},
 		"Jsonnet": {want: "jsonnet a/main.jsonnet:1 jsonnet b/main.jsonnet:1 jsonnet c/main.jsonnet:2", files: files{
 			"a/main.jsonnet": "import 'web.libsonnet'", "lib/web.libsonnet": "{apiVersion: 'v1', kind: 'Service'}",
-			"b/main.jsonnet": "local k = import 'k.libsonnet'; {}", "c/main.jsonnet": "{\n\"apiVersion\": \"v1\", \"kind\": \"Secret\"}",
+			"b/main.jsonnet": "local k = import 'k.libsonnet'; {}",
+			"c/main.jsonnet": "{\n\"apiVersion\": \"v1\", \"kind\": \"Secret\"}",
 		}},
 		"Jsonnet for Grafana": {files: files{
-			"board.jsonnet": "(import 'grafonnet/main.libsonnet') + (import 'board.jsonnet')", "sources.jsonnet": "{apiVersion: 1, kind: 'a'}",
-			"folder.jsonnet": "{apiVersion: 'grizzly.grafana.com/v1alpha1', kind: 'DashboardFolder'}",
+			"board.jsonnet":   "(import 'grafonnet/main.libsonnet') + (import 'board.jsonnet')",
+			"sources.jsonnet": "{apiVersion: 1, kind: 'a'}",
+			"folder.jsonnet":  "{apiVersion: 'grizzly.grafana.com/v1alpha1', kind: 'DashboardFolder'}",
 		}},
 		"templates": {want: "template a/db.json.tmpl:2 a/web.yaml.j2:1", files: files{
 			"a/web.yaml.j2": service, "a/db.json.tmpl": "{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"Secret\",\n  \"metadata\": {}}",
@@ -159,7 +163,8 @@ func TestInputs(t *testing.T) {
 		{files{"a[1]/helmfile.yaml": "releases:\n- {chart: a/b, values: ['../values/{{ .Environment.Name }}.yaml']}"},
 			[]string{"a[1]/prod.env", "a[1]/x/y.yaml", "values/prod.yaml"}, []string{"a1/x.yaml", "b/x.yaml"}},
 		{files{"main.tf": release},
-			[]string{"variables.tf", "values/db.yaml", "envs/prod.tfvars"}, []string{"README.md", ".dibs.yaml", ".github/a.yml", "src/a.go"}},
+			[]string{"variables.tf", "values/db.yaml", "envs/prod.tfvars"},
+			[]string{"README.md", ".dibs.yaml", ".github/a.yml", "src/a.go"}},
 		{files{"web/skaffold.yaml": skaffold + "deploy: {kubectl: {}}"}, []string{"web/k8s/a.yaml"}, []string{"web/main.go", "a.yaml"}},
 		{job("run: ci/ship.sh"), []string{Workflows + "/ship.yml", "ci/ship.sh"}, []string{Workflows + "/lint.yml"}},
 	} {

@@ -65,7 +65,8 @@ func (s Sighting) isListed(deploys []config.Deploy) bool {
 	return slices.ContainsFunc(s.Applies, func(glob string) bool {
 		isManifest := strings.HasSuffix(glob, "*") || endsIn(".yaml", ".yml", ".json")(glob)
 		return slices.ContainsFunc(deploys, func(entry config.Deploy) bool {
-			return doublestar.MatchUnvalidated(glob, entry.Path) || isManifest && doublestar.MatchUnvalidated(path.Dir(glob), entry.Path)
+			return doublestar.MatchUnvalidated(glob, entry.Path) ||
+				isManifest && doublestar.MatchUnvalidated(path.Dir(glob), entry.Path)
 		})
 	})
 }
