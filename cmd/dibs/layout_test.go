@@ -25,8 +25,8 @@ func imports(t *testing.T) map[string][]string {
 
 func TestImportsRunOneWay(t *testing.T) {
 	layer := func(pkg string) int {
-		top, _, _ := strings.Cut(pkg, "/")
-		return slices.Index([]string{"render", "checks", "app", "cmd"}, top)
+		layers := []string{"render", "checks", "internal/search", "app", "cmd"}
+		return slices.IndexFunc(layers, func(top string) bool { return strings.HasPrefix(pkg+"/", top+"/") })
 	}
 	tool := func(pkg string) string {
 		if parts := strings.Split(pkg, "/"); len(parts) > 3 && parts[0] == "render" && (parts[2] == "engine" || parts[2] == "expand") {

@@ -46,6 +46,9 @@ func TestOwnerAsksTheDemo(t *testing.T) {
 	askOwner(t, "", cli.ExitOK, `"repo": "acme/billing"`, "cc3fe2ec", "--server", link, "--format", "json")
 	askOwner(t, "", cli.ExitNo, `Nothing owns "redis"`, "redis", "--server", link, "--cluster", "edge")
 	askOwner(t, "", cli.ExitNo, "acme/analytics helm:charts/notebook", "absent", "--server", link)
+	askOwner(t, "", cli.ExitOK, "acme/billing plain:cache", "svc/redis", "-n", "shop", "--server", link)
+	askOwner(t, "", cli.ExitNo, "the Service `redis` in the namespace `other`", "svc/redis", "-n", "other", "--server", link)
+	askOwner(t, "", cli.ExitTrouble, "did not understand the query", "is redis free", "--server", link)
 	askOwner(t, "", cli.ExitTrouble, "they know edge, prod", "redis", "--server", link, "--cluster", "pord")
 	askOwner(t, "", cli.ExitTrouble, "not that of a dibs server", "redis", "--server", link+"findings")
 	if stop(); <-ended != cli.ExitOK {
@@ -69,5 +72,4 @@ func TestOwnerGuardsItsToken(t *testing.T) {
 	askOwner(t, "token", cli.ExitTrouble, "302 Found", "redis", "--server", server.URL)
 	askOwner(t, "", cli.ExitTrouble, "must be a web address", "redis", "--server", "")
 	askOwner(t, "", cli.ExitTrouble, "reads no repository", "redis", ".", "--server", server.URL)
-	askOwner(t, "", cli.ExitTrouble, "needs --server", "redis", "--cluster", "prod")
 }

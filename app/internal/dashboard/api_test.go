@@ -45,14 +45,14 @@ func TestSearch(t *testing.T) {
 			{"*is-2", "", "taken gaps:1 shop:redi"},
 			{"ConfigMap/shop/*", "edge", "taken gaps:1 edge:redi vague:some edge:till"},
 			{"redis_eu", "", "free gaps:1"},
-			{"red%", "", "free gaps:1"},
+			{"red%", "", "unsure gaps:1"},
 			{"cc3fe2ec", "", "taken gaps:1 shop:cc3f"},
 			{"nodePort:30080", "", "taken gaps:1 shop:node"},
 			{"till", "prod", "free gaps:0"},
 			{"soon", "prod", "pending gaps:0 shop:soon"},
 			{"somewhere", "prod", "unsure gaps:0 vague:some"},
 			{"Service/shop/loose", "prod", "unsure gaps:0 shop:loos"},
-			{"\x00\xff'", "", "free gaps:1"},
+			{"\x00\xff'", "", "unsure gaps:1"},
 			{strings.Repeat("é", 400), "", "free gaps:1"},
 		} {
 			same(t, c[0]+" on "+c[1], search(c[0], c[1]), c[2])
@@ -165,7 +165,7 @@ func TestStatesSayWhatToDo(t *testing.T) {
 	s.Await("the listing", func() bool { return len(must(s.Server.Store.RepoIDs(t.Context()))) == 1 })
 	v := s.anyone()
 	v.want(t, "/", http.StatusOK, "Indexing 1 repository", "None so far")
-	v.want(t, "/search?q=a", http.StatusOK, "as far as dibs could render", "it has not been indexed yet")
+	v.want(t, "/search?q=a", http.StatusOK, "No repository has been read", "it has not been indexed yet")
 	release()
 
 	s.Want(shop.Open(fakegithub.PullOptions{Files: fakegithub.Files{"other/a.yaml": servertest.ConfigMap("a")}}), "neutral")

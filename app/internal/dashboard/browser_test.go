@@ -15,6 +15,7 @@ import (
 
 	"github.com/dibs/dibs/app/internal/fakegithub"
 	"github.com/dibs/dibs/app/internal/server/servertest"
+	"github.com/dibs/dibs/render/config"
 )
 
 type browser struct {
@@ -122,6 +123,14 @@ func TestInChromium(t *testing.T) {
 
 	b.follow(http.StatusOK, chromedp.SendKeys(chromedp.CSS("[name=q]"), "redis\r"))
 	b.shows("redis is taken", "acme/shop", "acme/vault")
+	for query, answer := range map[string]string{
+		"ConfigMap shop/flags": "is taken", "cm/flags -n shop": "is taken", "cm/absent -n shop": "is free",
+		"are flags free": "did not understand the query",
+	} {
+		b.follow(http.StatusOK, chromedp.Navigate(s.front.URL+"/search"))
+		b.follow(http.StatusOK, chromedp.SendKeys(chromedp.CSS("[name=q]"), query+"\r"))
+		b.shows(query, answer)
+	}
 
 	b.follow(http.StatusOK, click(`nav [href="/findings"]`))
 	b.shows("3 findings")
@@ -134,6 +143,12 @@ func TestInChromium(t *testing.T) {
 	b.follow(http.StatusOK, click(".headline"))
 	b.shows("ConfigMap shop/redis", "acme/vault", "deploy/redis.yaml:4", "overwrites the other", "Rename one", `subject: "ConfigMap/shop/redis"`)
 	collision := b.value("location")
+	b.do(click(".copy:last-of-type"))
+	entry := b.value("getSelection()")
+	settings, err := config.Parse([]byte("allow:\n" + entry + "\n" + entry))
+	if err != nil || len(settings.Allow) != 2 || settings.Allow[1].Cluster != "prod" {
+		t.Errorf("pasting twice what a click selects gives %+v (%v):\n%s", settings, err, entry)
+	}
 
 	b.follow(http.StatusUnauthorized, click(".who button"))
 	s.GitHub.SetSignedIn(s.GitHub.AddUser("bob"))

@@ -57,8 +57,8 @@ func routes() []route {
 		{"/repos/{org}/{name}", "/repos/{org}/{name}", "repo", "repos", paged(), func(ctx context.Context, q question) (any, error) {
 			return q.view.Repo(ctx, q.segment("org")+"/"+q.segment("name"), q.paging)
 		}},
-		{"/exceptions", "/exceptions", "exceptions", "exceptions", paged("state"), func(_ context.Context, q question) (any, error) {
-			return q.view.Exceptions(q.text("state"), q.paging)
+		{"/exceptions", "/exceptions", "exceptions", "exceptions", paged("state"), func(ctx context.Context, q question) (any, error) {
+			return q.view.Exceptions(ctx, q.text("state"), q.paging)
 		}},
 	}
 }

@@ -25,7 +25,7 @@ func functions() template.FuncMap {
 	}
 	return template.FuncMap{
 		"args": args, "spans": spans, "sentence": sentence, "number": number, "count": count, "percent": percent, "ago": ago,
-		"label": label, "tool": toolName, "repoLink": repoLink, "choices": choices,
+		"label": label, "tool": toolName, "repoLink": repoLink, "choices": choices, "including": including,
 		"hasText": strings.Contains, "splitAfter": strings.SplitAfter,
 		"bare":  func(owner string) string { return owner[strings.IndexByte(owner, ':')+1:] },
 		"rule":  func(name string) report.Rule { return rules[name] },
@@ -138,6 +138,10 @@ func choices(facets []catalog.Facet, chosen string) (values []string) {
 	for _, facet := range facets {
 		values = append(values, facet.Value)
 	}
+	return including(values, chosen)
+}
+
+func including(values []string, chosen string) []string {
 	if chosen != "" && !slices.Contains(values, chosen) {
 		values = append(values, chosen)
 	}

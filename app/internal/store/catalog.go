@@ -188,3 +188,22 @@ func (q Queries) FlaggedPulls(ctx context.Context, repos []int64) ([]FlaggedPull
 			AND p.repo NOT IN (SELECT id FROM repos WHERE archived) AND (r.conclusion = 'failure' OR r.news > 0)
 		ORDER BY r.finished_at DESC, r.id`)
 }
+
+// SearchedPull is an open pull request into a default branch, and its last finished run.
+type SearchedPull struct {
+	PullID
+	Number int
+	Head   string
+	// Run is empty if there is none. RunHead is the commit that it checked.
+	Run, RunHead string
+}
+
+// SearchedPulls lists those of some repositories. In an archived one, none can be merged.
+func (q Queries) SearchedPulls(ctx context.Context, repos []int64) ([]SearchedPull, error) {
+	fields := func(p *SearchedPull) []any { return []any{&p.Repo, &p.Ref, &p.Number, &p.Head, &p.Run, &p.RunHead} }
+	return all(ctx, q.read, fields, `SELECT p.repo, p.ref, p.number, p.head, coalesce(r.id, ''), coalesce(r.head, '')
+		FROM pulls p JOIN repos o ON o.id = p.repo LEFT JOIN runs r ON r.id = p.run
+		WHERE p.open AND p.repo IN `+idList(repos)+` AND p.number > 0
+			AND p.base = o.default_branch AND o.registered AND NOT o.archived
+		ORDER BY p.repo, p.number`)
+}

@@ -6,18 +6,15 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dibs/dibs/internal/search"
 )
 
 // maxTerm keeps a term within what PostgreSQL can index.
 const maxTerm = 600
 
-// TermOf returns the text under which a subject is indexed: "name/namespace/kind/", in lower case.
-// So a name, the start of one, or a name in a namespace is one range of the index.
-func TermOf(subject string) []byte {
-	parts := strings.SplitN(strings.ToLower(subject), "/", 3)
-	slices.Reverse(parts)
-	return clipTerm(strings.Join(parts, "/") + "/")
-}
+// TermOf returns the text under which a subject is indexed.
+func TermOf(subject string) []byte { return clipTerm(search.Term(subject)) }
 
 func clipTerm(text string) []byte { return []byte(text[:min(len(text), maxTerm)]) }
 
@@ -80,8 +77,7 @@ func (tx *Tx) ReplaceCatalogClaims(ctx context.Context, remove []ClaimKey, add [
 
 // Scan asks for a stretch of an index of terms.
 type Scan struct {
-	// Prefix starts each term, and Holding is somewhere in it. Either may be empty.
-	Prefix, Holding string
+	search.Range
 	// Repos are those that the reader may see.
 	Repos []int64
 	// After is the last row of the stretch before, or zero.

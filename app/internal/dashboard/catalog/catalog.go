@@ -17,7 +17,9 @@ import (
 	"github.com/dibs/dibs/app/internal/github"
 	"github.com/dibs/dibs/app/internal/store"
 	"github.com/dibs/dibs/checks"
+	"github.com/dibs/dibs/internal/search"
 	"github.com/dibs/dibs/render"
+	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/inventory"
 )
 
@@ -32,6 +34,7 @@ type Catalog struct {
 	briefs    memo[int64, []*brief]
 	digests   memo[int64, ownerDigests]
 	proposals memo[store.PullID, []*brief]
+	additions memo[store.PullID, *additions]
 }
 
 // Org is an installation at one moment.
@@ -53,6 +56,8 @@ type refresh struct {
 	members map[string]*member
 	byID    map[int64]*member
 	written Written
+	// unread counts the files that could not be read.
+	unread int
 }
 
 // member is a repository in a refresh.
@@ -64,6 +69,9 @@ type member struct {
 	// before is the stored summary, and after the one to store.
 	before, after *summary
 	digest        string
+	// owners finds those of world by ID, once that was needed. files holds what was read of the snapshot, by path.
+	owners map[string]*inventory.Owner
+	files  map[string]string
 }
 
 // Refresh brings an installation's catalog in line with its indexes, and writes only what differs.
@@ -95,7 +103,7 @@ func (r *refresh) gather(ctx context.Context, world *render.World, exceptions []
 	r.members, r.byID = map[string]*member{}, map[int64]*member{}
 	var ids []int64
 	for _, repo := range r.org.Repos {
-		m := &member{Repo: repo, world: &render.Repository{}, before: &summary{}}
+		m := &member{Repo: repo, world: &render.Repository{Config: &config.Config{}}, before: &summary{}, files: map[string]string{}}
 		r.members[repo.Name], r.byID[repo.ID], ids = m, m, append(ids, repo.ID)
 	}
 	stored, err := r.Store.Summaries(ctx, ids)
@@ -114,10 +122,13 @@ func (r *refresh) gather(ctx context.Context, world *render.World, exceptions []
 	for _, peer := range r.org.Render.Peers {
 		r.members[peer.Name].snapshot = peer.Snapshot
 	}
+	kinds := search.Kinds(world)
 	for _, m := range r.members {
-		m.after = r.summarize(m)
-		r.readCodeowners(ctx, m)
+		m.after = r.summarize(world, m)
+		m.after.Kinds = kinds[m.Name]
+		r.readFiles(ctx, m)
 	}
+	r.noteShapers()
 	for _, e := range exceptions {
 		after := r.members[e.Repo].after
 		after.Exceptions = append(after.Exceptions, exception{e.Allow, e.Matches})
@@ -125,12 +136,12 @@ func (r *refresh) gather(ctx context.Context, world *render.World, exceptions []
 	return ctx.Err()
 }
 
-// readCodeowners keeps the last rules of a repository that cannot be fetched, so that it holds no other up.
-func (r *refresh) readCodeowners(ctx context.Context, m *member) {
+// readFiles keeps what was last read of a repository that cannot be fetched, so that it holds no other up.
+func (r *refresh) readFiles(ctx context.Context, m *member) {
 	if m.snapshot == nil {
 		return
 	}
-	m.after.Codeowners, m.after.FilesFrom = m.before.Codeowners, m.before.FilesFrom
+	m.after.Codeowners, m.after.AllowList, m.after.FilesFrom = m.before.Codeowners, m.before.AllowList, m.before.FilesFrom
 	if m.before.FilesFrom == m.snapshot.ID() {
 		return
 	}
@@ -139,7 +150,8 @@ func (r *refresh) readCodeowners(ctx context.Context, m *member) {
 		r.Log.WarnContext(ctx, "could not read CODEOWNERS; the next refresh tries again", "repo", m.FullName(), "error", err)
 		return
 	}
-	m.after.Codeowners, m.after.FilesFrom = rules, m.snapshot.ID()
+	settings, _ := m.snapshot.ReadFile(ctx, config.FileName) // there may be none
+	m.after.Codeowners, m.after.AllowList, m.after.FilesFrom = rules, findAllowList(settings), m.snapshot.ID()
 }
 
 // inRepo writes to a repository's rows, unless it has been removed meanwhile.

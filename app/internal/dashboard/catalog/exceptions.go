@@ -2,8 +2,10 @@ package catalog
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dibs/dibs/render/config"
 )
@@ -19,6 +21,8 @@ type Exception struct {
 	At      Place  `json:"at,omitzero"`
 	Subject string `json:"subject"`
 	Rule    string `json:"rule"`
+	// Cluster is empty if the entry holds on every one.
+	Cluster string `json:"cluster"`
 	Reason  string `json:"reason"`
 	Until   string `json:"until"`
 	State   string `json:"state"`
@@ -35,16 +39,18 @@ type ExceptionList struct {
 }
 
 // Exceptions lists the allow entries in a state, or with "" all.
-func (v *View) Exceptions(state string, paging Paging) (*ExceptionList, error) {
+func (v *View) Exceptions(ctx context.Context, state string, paging Paging) (*ExceptionList, error) {
 	states := ExceptionStates()
 	if state != "" && !slices.Contains(states, state) {
 		return nil, &RequestError{"state must be one of " + strings.Join(states, ", ")}
 	}
-	all, counts := v.exceptions(), tally{}
-	for i, e := range all {
-		expired := config.Allow{Until: e.Until}.Expired(v.now)
-		all[i].State = states[slices.Index([]bool{expired, e.Matches == 0, true}, true)]
-		counts[all[i].State]++
+	all, err := v.exceptions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	counts := tally{}
+	for _, e := range all {
+		counts[e.State]++
 	}
 	all = slices.DeleteFunc(all, func(e Exception) bool { return state != "" && e.State != state })
 	slices.SortStableFunc(all, func(a, b Exception) int {
@@ -54,27 +60,47 @@ func (v *View) Exceptions(state string, paging Paging) (*ExceptionList, error) {
 }
 
 // exceptions lists an entry of the organisation's file once, although each repository has it.
-func (v *View) exceptions() (all []Exception) {
+func (v *View) exceptions(ctx context.Context) (all []Exception, err error) {
 	type shared struct {
 		installation int64
 		config.Allow
 	}
 	places := map[shared]int{}
 	for _, r := range v.repos {
+		seesOrgFile, err := v.seesOrgFile(ctx, r.Installation)
+		if err != nil {
+			return nil, err
+		}
 		for _, e := range r.summary.Exceptions {
-			entry := Exception{Org: r.Owner, Subject: e.Subject, Rule: e.Rule, Reason: e.Reason, Until: e.Until, Matches: e.Matches}
+			entry := Exception{
+				Org: r.Owner, Subject: e.Subject, Rule: e.Rule, Cluster: e.Cluster, Reason: e.Reason, Until: e.Until, Matches: e.Matches,
+			}
 			key := shared{r.Installation, e.Allow}
-			if i, listed := places[key]; listed {
-				all[i].Matches += e.Matches
-				continue
-			}
-			if e.Line == 0 {
-				places[key] = len(all)
-			} else {
+			i, listed := places[key]
+			switch {
+			case e.Line != 0:
 				entry.Repo, entry.At = r.FullName(), v.place(line{r.ID, config.FileName, e.Line}, "")
+				all = append(all, entry)
+			case listed:
+				all[i].Matches += e.Matches
+			case seesOrgFile:
+				places[key] = len(all)
+				all = append(all, entry)
 			}
-			all = append(all, entry)
 		}
 	}
-	return all
+	for i := range all {
+		all[i].State = stateOf(all[i], v.now)
+	}
+	return all, nil
+}
+
+func stateOf(e Exception, now time.Time) string {
+	switch {
+	case config.Allow{Until: e.Until}.Expired(now):
+		return "expired"
+	case e.Matches == 0:
+		return "unused"
+	}
+	return "active"
 }

@@ -6,15 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/dibs/dibs/checks"
 	"github.com/dibs/dibs/checks/report"
 )
-
-// suggestedAllowance is how long the allow entry that a page offers lasts.
-const suggestedAllowance = 90 * day
 
 // Finding is a finding in words, for one person. One of a check run has no ID and no FirstSeen.
 type Finding struct {
@@ -34,8 +30,8 @@ type Finding struct {
 	Locations []Location `json:"locations"`
 	// Pull is the open pull request that would add it. It is nil for one on the default branches, or in a check run.
 	Pull *Pull `json:"pull,omitempty"`
-	// Allow is an entry for .dibs.yaml that accepts the finding. Lists leave it out.
-	Allow string `json:"allow,omitempty"`
+	// Lists leave this out.
+	Allowance
 }
 
 // Location is a claim, or with Cause a line that brought one about.
@@ -45,12 +41,14 @@ type Location struct {
 	// Changed is set if the pull request under check touches the file.
 	Changed bool `json:"changed,omitempty"`
 	// Owner is empty if there is none, or if it lies in a repository that the person may not see.
-	Owner     string   `json:"owner"`
-	OwnerRepo string   `json:"ownerRepo,omitempty"`
-	Tool      string   `json:"tool,omitempty"`
-	Prunes    bool     `json:"prunes,omitempty"`
-	Object    string   `json:"object,omitempty"`
-	Chain     []string `json:"chain,omitempty"`
+	Owner     string `json:"owner"`
+	OwnerRepo string `json:"ownerRepo,omitempty"`
+	// Archived is set if OwnerRepo is.
+	Archived bool     `json:"archived,omitempty"`
+	Tool     string   `json:"tool,omitempty"`
+	Prunes   bool     `json:"prunes,omitempty"`
+	Object   string   `json:"object,omitempty"`
+	Chain    []string `json:"chain,omitempty"`
 	// Objects counts all that the owner has.
 	Objects int `json:"objects,omitempty"`
 	// Pull and PullURL name the open pull request that makes the claim.
@@ -116,7 +114,8 @@ func (v *View) locationOf(at report.Location, ids map[string]int64) Location {
 		Prunes: at.Claimant.Prunes, Object: at.Claimant.Object, Objects: at.Claimant.Objects, Chain: at.Chain, Pull: at.Pull,
 	}
 	if r := v.seen[ids[at.Claimant.Repo]]; r != nil {
-		if location.OwnerRepo = r.FullName(); at.Pull != 0 {
+		location.OwnerRepo, location.Archived = r.FullName(), r.Archived
+		if at.Pull != 0 {
 			location.URL, location.PullURL = "", v.catalog.Host.PullURL(r.Owner, r.Name, at.Pull)
 		}
 	}
@@ -200,8 +199,8 @@ func (v *View) Finding(ctx context.Context, id string) (*Finding, error) {
 			}
 		}
 	}
-	if f.Subject == briefs[0].Subject { // else a part of it is withheld
-		f.Allow = allowEntry(f, v.now)
+	if f.Subject == briefs[0].Subject && f.Cluster == briefs[0].Cluster { // else a part of it is withheld
+		f.Allowance = v.allowanceOf(f, briefs[0].proposal)
 	}
 	return &f, v.dateClaims(ctx, &f, e)
 }
@@ -216,12 +215,6 @@ func numbered(from int, texts []string) (lines []SourceLine) {
 		lines = append(lines, SourceLine{from + i, text})
 	}
 	return lines
-}
-
-// allowEntry quotes the subject with Go's escapes, which mean the same in YAML.
-func allowEntry(f Finding, now time.Time) string {
-	return fmt.Sprintf("allow:\n  - subject: %s\n    rule: %s\n    reason: Say why this is safe\n    until: %s\n",
-		strconv.Quote(f.Subject), f.Rule, now.Add(suggestedAllowance).UTC().Format(time.DateOnly))
 }
 
 // HasFirst reports whether it is known who was first.

@@ -11,21 +11,12 @@ func (v *View) screen(ctx context.Context, r *repo, problem string) (string, err
 	if problem == "" || !r.Private { // a public repository's is worded for anyone
 		return problem, nil
 	}
-	hidden, known := v.hidden[r.Installation]
-	if !known {
-		all, err := v.catalog.Store.Repos(ctx, r.Installation)
-		if err != nil {
-			return "", err
-		}
-		for _, other := range all {
-			if !v.sees(other.ID) {
-				hidden = append(hidden, strings.ToLower(other.Name))
-			}
-		}
-		v.hidden[r.Installation] = hidden
+	all, err := v.installed(ctx, r.Installation)
+	if err != nil {
+		return "", err
 	}
-	for _, name := range hidden {
-		if strings.Contains(strings.ToLower(problem), name) {
+	for _, other := range all {
+		if !v.sees(other.ID) && strings.Contains(strings.ToLower(problem), strings.ToLower(other.Name)) {
 			return "the details may involve " + PrivateRepo, nil
 		}
 	}

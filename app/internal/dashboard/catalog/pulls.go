@@ -88,6 +88,8 @@ func (v *View) reasonFor(ctx context.Context, row store.FlaggedPull) (string, er
 type proposal struct {
 	pull     store.FlaggedPull
 	evidence evidence
+	// allows is set if the pull request's own .dibs.yaml has allow entries.
+	allows bool
 }
 
 // place puts what is on the default branches before what is only proposed.
@@ -137,6 +139,9 @@ func (c *Catalog) proposedBy(ctx context.Context, pull store.FlaggedPull) ([]*br
 		return nil, err
 	}
 	repeats := map[string]int{}
+	allows := slices.ContainsFunc(result.Exceptions(), func(e checks.Exception) bool {
+		return ids[e.Repo] == pull.Run.Repo && e.Allow.Line != 0
+	})
 	for _, part := range result.Split() {
 		whole := part.Report(checks.Reader{}).Findings[0]
 		if whole.Status != report.New {
@@ -146,7 +151,7 @@ func (c *Catalog) proposedBy(ctx context.Context, pull store.FlaggedPull) ([]*br
 		b := briefOf(e, whole)
 		b.id, b.firstSeen = digestOf(pull.Run.Repo, pull.Run.Ref, whole.Fingerprint, repeats[whole.Fingerprint]), pull.Run.FinishedAt
 		repeats[whole.Fingerprint]++
-		b.proposal, briefs = &proposal{pull, e}, append(briefs, b)
+		b.proposal, briefs = &proposal{pull, e, allows}, append(briefs, b)
 	}
 	c.proposals.put(pull.Run.PullID, version, briefs)
 	return briefs, nil

@@ -43,8 +43,6 @@ func (r *repo) problem() string {
 		return "it has not been indexed yet"
 	case state == stateIndexed:
 		return ""
-	case r.Archived:
-		return "it is archived"
 	case r.Fork:
 		return "it is a fork"
 	}
@@ -56,7 +54,9 @@ type Repo struct {
 	Name    string `json:"name"`
 	URL     string `json:"url"`
 	Private bool   `json:"private"`
-	State   string `json:"state"`
+	// Archived is set for one that takes no more changes. What it applied may still run, so its claims stay.
+	Archived bool   `json:"archived"`
+	State    string `json:"state"`
 	// Problem says why State is not "indexed".
 	Problem string `json:"problem,omitempty"`
 	Observe bool   `json:"observe"`
@@ -74,7 +74,7 @@ func (v *View) repoOf(r *repo, briefs []*brief) Repo {
 	listed := Repo{
 		Name: r.FullName(), URL: v.catalog.Host.RepoURL(r.Owner, r.Name), Private: r.Private, State: r.state(), Problem: r.problem(),
 		Observe: r.summary.Observe, Branch: r.DefaultBranch, Commit: r.summary.Commit, IndexedAt: r.IndexedAt,
-		Counts: r.summary.Counts, Clusters: append([]ClusterUse{}, r.summary.Clusters...),
+		Counts: r.summary.Counts, Clusters: v.clustersOf(r), Archived: r.Archived,
 	}
 	for _, b := range briefs {
 		switch {
@@ -135,10 +135,13 @@ type Owner struct {
 	Objects  int      `json:"objects"`
 }
 
-// Gap is an owner, a file or with no Subject a whole repository whose objects are not all known.
+// Gap is an owner, a file, a pull request or with no Subject a whole repository whose objects are not all known.
 type Gap struct {
 	Repo    string `json:"repo"`
 	Subject string `json:"subject"`
+	// Pull and PullURL name the open pull request that is meant, if one is.
+	Pull    int    `json:"pull,omitempty"`
+	PullURL string `json:"pullUrl,omitempty"`
 	// Broken is set if it fails although Git holds all that it needs.
 	Broken bool   `json:"broken,omitempty"`
 	Reason string `json:"reason"`
@@ -151,6 +154,9 @@ func (v *View) gapOf(r *repo, g gap) Gap {
 		g.Reason, g.Remedy = "the details involve "+PrivateRepo, ""
 	} else if !g.Broken {
 		g.Remedy = cmp.Or(g.Remedy, "Commit what it needs. If it is not meant to be deployed, add it to `ignore` in `.dibs.yaml`")
+	}
+	if !v.seesAll(g.Shapers) {
+		g.Subject = hiddenOwner
 	}
 	g.Reason = strings.TrimPrefix(g.Reason, fmt.Sprintf("%s:%d: ", g.At.Path, g.At.Line))
 	return Gap{Repo: r.FullName(), Subject: g.Subject, Broken: g.Broken, Reason: g.Reason, Remedy: g.Remedy, At: v.place(g.At, "")}
@@ -168,7 +174,13 @@ func (v *View) Repo(ctx context.Context, name string, paging Paging) (*RepoDetai
 		return nil, err
 	}
 	detail := &RepoDetail{
-		Repo: v.repoOf(r, briefs), Pages: paging.of(r.summary.Counts.Owners), Unrendered: []Gap{}, Skipped: append([]inventory.Skip{}, r.summary.Skipped...),
+		Repo: v.repoOf(r, briefs), Pages: paging.of(r.summary.Counts.Owners), Unrendered: []Gap{}, Skipped: []inventory.Skip{},
+	}
+	for _, skipped := range r.summary.Skipped {
+		if !v.seesAll(skipped.Needs) {
+			skipped.Reason = "the details involve " + PrivateRepo
+		}
+		detail.Skipped = append(detail.Skipped, skipped.Skip)
 	}
 	for _, g := range r.summary.Gaps {
 		detail.Unrendered = append(detail.Unrendered, v.gapOf(r, g))
@@ -190,6 +202,12 @@ func (v *View) ownersOf(ctx context.Context, r *repo, paging Paging) ([]Owner, e
 		}
 		if !v.seesAll(o.Needs) {
 			o.Path = ""
+		}
+		if !v.seesAll(o.Shapers) {
+			o.ID, o.Path, o.Keys = hiddenOwner, "", nil
+			if !slices.ContainsFunc(v.clustersOf(r), func(use ClusterUse) bool { return use.Name == o.Cluster }) {
+				o.Cluster = ""
+			}
 		}
 		owners = append(owners, Owner{
 			ID: o.ID, Tool: o.Tool, Path: o.Path, At: v.place(o.At, ""), Guessed: o.Guessed, Prunes: o.Prunes, Rendered: o.Rendered,

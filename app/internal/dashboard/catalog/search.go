@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strings"
+	"strconv"
 
+	"github.com/dibs/dibs/internal/search"
 	"github.com/dibs/dibs/render/inventory"
 )
 
@@ -16,27 +16,12 @@ const (
 	maxGaps    = 20
 )
 
-// Verdict answers "is this name free?".
-type Verdict string
-
-// The verdicts.
-const (
-	// Taken means that a default branch claims it.
-	Taken Verdict = "taken"
-	// Pending means that only open pull requests do.
-	Pending Verdict = "pending"
-	// Unsure means that a claim whose cluster or namespace is not known may be on it.
-	Unsure Verdict = "unsure"
-	// Free means that nothing which dibs rendered, and the person may see, claims it.
-	Free Verdict = "free"
-)
-
 // Answer tells who owns what a query names.
 type Answer struct {
-	Query   string  `json:"query"`
-	Cluster string  `json:"cluster"`
-	Verdict Verdict `json:"verdict"`
-	// Matches on default branches come first, by name, and then those of open pull requests.
+	Query   string `json:"query"`
+	Cluster string `json:"cluster"`
+	search.Outcome
+	// Matches on default branches come first, and then those of open pull requests.
 	Matches []Match `json:"matches"`
 	Pages
 	// Repos counts those that were searched.
@@ -44,111 +29,111 @@ type Answer struct {
 	// Unrendered lists the first of the UnrenderedTotal places in which an owner may hide.
 	Unrendered      []Gap `json:"unrendered"`
 	UnrenderedTotal int   `json:"unrenderedTotal"`
+	// Name is the one that the query asks for, without its kind and namespace.
+	Name string `json:"-"`
 }
 
 // Match is one owner's claim on an object id, a target or a key.
 type Match struct {
 	Subject string `json:"subject"`
 	Cluster string `json:"cluster"`
-	// Repo and Owner are empty if the owner lies in a repository that the person may not see.
-	Repo  string   `json:"repo"`
-	Owner string   `json:"owner"`
-	Tool  string   `json:"tool"`
-	At    Place    `json:"at"`
-	Chain []string `json:"chain,omitempty"`
+	// Repo and Owner are empty if the owner rests on a repository that the person may not see.
+	Repo     string   `json:"repo"`
+	Archived bool     `json:"archived,omitempty"`
+	Owner    string   `json:"owner"`
+	Tool     string   `json:"tool"`
+	At       Place    `json:"at"`
+	Chain    []string `json:"chain,omitempty"`
 	// Pull and PullURL name the open pull request that makes the claim.
 	Pull    int    `json:"pull,omitempty"`
 	PullURL string `json:"pullUrl,omitempty"`
-	// Maybe is set if it is not known to be on the cluster, or in the namespace, that was asked for.
+	// Maybe is set if it is not known to be on the name, or on the cluster, that was asked for.
 	Maybe bool `json:"maybe,omitempty"`
-
-	// named is set if the claim is surely on no cluster but its own.
-	named bool
 }
 
 // Search looks on default branches and in open pull requests, on one cluster or with "" on all.
 func (v *View) Search(ctx context.Context, text, cluster string, paging Paging) (*Answer, error) {
-	query, err := inventory.ParseQuery(text)
+	query, err := search.Parse(text, v.kinds())
 	if err != nil {
 		return nil, &RequestError{err.Error()}
-	}
-	if clusters := v.Clusters(); cluster != "" && !slices.Contains(clusters, cluster) {
-		return nil, &RequestError{fmt.Sprintf("none of your repositories deploys to a cluster %q; they know %s", cluster, cmp.Or(strings.Join(clusters, ", "), "none"))}
 	}
 	if paging.offset()+paging.Limit > maxMatches {
 		return nil, &RequestError{fmt.Sprintf("only the first %d matches can be listed; narrow the query", maxMatches)}
 	}
-	matches, err := v.candidates(ctx, query, cluster, paging.offset()+paging.Limit+1)
+	var scope search.Scope[Match]
+	if scope.Cluster, err = v.pickCluster(ctx, cmp.Or(cluster, query.Cluster)); err != nil {
+		return nil, err
+	}
+	pulls, err := v.openPulls(ctx)
 	if err != nil {
 		return nil, err
 	}
-	answer := &Answer{Query: query.String(), Cluster: cluster, Matches: cut(matches, paging), Pages: paging.of(len(matches))}
-	answer.Total = nil
-	if answer.Verdict = verdictOf(matches); answer.Verdict != Taken && answer.More {
-		sure, err := v.find(ctx, query, 1, func(m *Match) bool { return cluster == "" || m.Cluster == cluster })
-		if err != nil {
-			return nil, err
-		}
-		answer.Verdict = verdictOf(append(sure, matches...))
+	gaps := v.searchGaps(scope.Cluster, pulls)
+	for _, g := range gaps {
+		scope.Unread = append(scope.Unread, g.Subject, g.At.Path)
 	}
-	v.admitGaps(answer)
+	for _, r := range v.repos {
+		if r.Registered && r.summary.Read {
+			scope.Repos++
+		}
+	}
+	most := paging.offset() + paging.Limit + 1
+	scope.Claims = v.claimsFor(ctx, query, pulls, most)
+	found, outcome, err := search.Run(query, scope, most)
+	if err != nil {
+		return nil, err
+	}
+	answer := &Answer{
+		Query: query.Text, Name: query.Name(), Cluster: scope.Cluster.Text, Outcome: outcome, Matches: []Match{},
+		Pages: paging.of(len(found)), Repos: scope.Repos, Unrendered: cut(gaps, Paging{1, maxGaps}), UnrenderedTotal: len(gaps),
+	}
+	answer.Total = nil
+	for _, f := range cut(found, paging) {
+		f.Shown.Subject, f.Shown.Cluster, f.Shown.Maybe = f.Subject, f.Cluster.String(), f.Maybe
+		answer.Matches = append(answer.Matches, f.Shown)
+	}
 	return answer, nil
 }
 
-// candidates returns the claims that are, or may be, on what was asked for.
-func (v *View) candidates(ctx context.Context, query inventory.Query, cluster string, count int) ([]Match, error) {
-	mayBeThere := func(m *Match) bool {
-		m.Maybe = cluster != "" && m.Cluster != cluster
-		return !m.Maybe || !m.named
-	}
-	matches, err := v.find(ctx, query, count, mayBeThere)
-	parts := strings.Split(query.String(), "/")
-	if err != nil || len(matches) > 0 || len(parts) != 3 || parts[1] == inventory.UnknownNamespace || strings.Contains(query.String(), "*") {
-		return matches, err
-	}
-	// An object whose namespace is set only when it is applied may land in this one.
-	if query, err = inventory.ParseQuery(parts[0] + "/" + inventory.UnknownNamespace + "/" + parts[2]); err != nil {
-		return nil, &RequestError{err.Error()}
-	}
-	matches, err = v.find(ctx, query, count, mayBeThere)
-	for i := range matches {
-		matches[i].Maybe = true
-	}
-	return matches, err
-}
-
-func verdictOf(matches []Match) Verdict {
-	switch {
-	case slices.ContainsFunc(matches, func(m Match) bool { return !m.Maybe && m.Pull == 0 }):
-		return Taken
-	case slices.ContainsFunc(matches, func(m Match) bool { return !m.Maybe }):
-		return Pending
-	case len(matches) > 0:
-		return Unsure
-	}
-	return Free
-}
-
-func (v *View) admitGaps(answer *Answer) {
-	answer.Unrendered = []Gap{}
-	counts := func() bool {
-		answer.UnrenderedTotal++
-		return answer.UnrenderedTotal <= maxGaps
-	}
+// kinds returns the custom ones of the person's repositories.
+func (v *View) kinds() (kinds []inventory.Kind) {
 	for _, r := range v.repos {
+		kinds = append(kinds, r.summary.Kinds...)
+	}
+	return kinds
+}
+
+// searchGaps lists all that a search cannot look into. What is left out on purpose comes last.
+func (v *View) searchGaps(cluster search.Cluster, pulls []openPull) []Gap {
+	var gaps, unregistered []Gap
+	for _, r := range v.repos {
+		whole := Gap{Repo: r.FullName(), Reason: r.problem()}
 		if !r.Registered {
+			unregistered = append(unregistered, whole)
 			continue
 		}
-		if r.summary.Read {
-			answer.Repos++
+		if whole.Reason != "" {
+			gaps = append(gaps, whole)
 		}
-		if problem := r.problem(); problem != "" && counts() {
-			answer.Unrendered = append(answer.Unrendered, Gap{Repo: r.FullName(), Reason: problem})
+		if !v.seesAll(r.summary.Shapers) {
+			gaps = append(gaps, Gap{Repo: r.FullName(), Reason: shapedReason})
 		}
 		for _, g := range r.summary.Gaps {
-			if (answer.Cluster == "" || g.Cluster == "" || g.Cluster == answer.Cluster) && counts() {
-				answer.Unrendered = append(answer.Unrendered, v.gapOf(r, g))
+			if cluster.Fit(inventory.Cluster{Name: g.Cluster}) != search.No {
+				gaps = append(gaps, v.gapOf(r, g))
 			}
 		}
 	}
+	for _, pull := range pulls {
+		if reason := v.problemOf(pull); reason != "" {
+			r := v.seen[pull.Repo]
+			gaps = append(gaps, Gap{
+				Repo: r.FullName(), Subject: "pull request #" + strconv.Itoa(pull.Number), Reason: reason,
+				Pull: pull.Number, PullURL: v.catalog.Host.PullURL(r.Owner, r.Name, pull.Number),
+			})
+		}
+	}
+	return append(gaps, unregistered...)
 }
+
+const shapedReason = PrivateRepo + " has a part in the names of some of its objects, so they are known only as its own files spell them"

@@ -15,6 +15,11 @@ import (
 // PrivateRepo stands for any repository that a person may not see.
 const PrivateRepo = "a private repository"
 
+// hiddenOwner stands for the id of an owner that such a repository declares.
+const hiddenOwner = "an owner in " + PrivateRepo
+
+const orgFileRepo = ".github"
+
 // ErrNotFound is the error for what does not exist, and equally for what the person may not see.
 var ErrNotFound = store.ErrNotFound
 
@@ -34,8 +39,8 @@ type View struct {
 	seen  map[int64]*repo
 	repos []*repo
 	ids   []int64
-	// hidden holds the names of each installation's other repositories, once they were needed.
-	hidden map[int64][]string
+	// all holds each installation's repositories, once they were needed.
+	all map[int64][]store.Repo
 }
 
 type repo struct {
@@ -52,7 +57,7 @@ func (c *Catalog) View(ctx context.Context, visible []int64, org string, now tim
 	slices.SortFunc(rows, func(a, b store.CatalogRepo) int {
 		return cmp.Or(cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.Name, b.Name))
 	})
-	v := &View{catalog: c, now: now, seen: make(map[int64]*repo, len(rows)), hidden: map[int64][]string{}}
+	v := &View{catalog: c, now: now, seen: make(map[int64]*repo, len(rows)), all: map[int64][]store.Repo{}}
 	for _, row := range rows {
 		r := &repo{CatalogRepo: row}
 		if v.seen[r.ID] = r; !slices.Contains(v.Orgs, r.Owner) {
@@ -117,15 +122,24 @@ func (v *View) seesAll(ids []int64) bool {
 	return !slices.ContainsFunc(ids, func(id int64) bool { return !v.sees(id) })
 }
 
-// Clusters lists those that the person's repositories deploy to.
-func (v *View) Clusters() []string {
-	var names []string
-	for _, r := range v.repos {
-		for _, use := range r.summary.Clusters {
-			names = append(names, use.Name)
-		}
+// seesOrgFile reports whether the person can open the repository that holds an installation's dibs.yaml.
+func (v *View) seesOrgFile(ctx context.Context, installation int64) (bool, error) {
+	all, err := v.installed(ctx, installation)
+	return slices.ContainsFunc(all, func(r store.Repo) bool {
+		return strings.EqualFold(r.Name, orgFileRepo) && (!r.Private || v.sees(r.ID))
+	}), err
+}
+
+// installed returns all of an installation's repositories, also those that the person may not see.
+func (v *View) installed(ctx context.Context, installation int64) ([]store.Repo, error) {
+	if all, known := v.all[installation]; known {
+		return all, nil
 	}
-	return distinct(names)
+	all, err := v.catalog.Store.Repos(ctx, installation)
+	if err == nil {
+		v.all[installation] = all
+	}
+	return all, err
 }
 
 // Place is a line of a file. It is empty but for Hidden if the person may not see that repository.

@@ -8,6 +8,7 @@ import (
 	"weak"
 
 	"github.com/dibs/dibs/app/internal/store"
+	"github.com/dibs/dibs/internal/search"
 	"github.com/dibs/dibs/render/inventory"
 )
 
@@ -26,8 +27,9 @@ type owner struct {
 	Cluster  string         `json:"cluster,omitempty"`
 	Keys     []string       `json:"keys,omitempty"`
 	Objects  int            `json:"objects,omitempty"`
-	// Needs lists the other repositories that Path may lie in.
-	Needs []int64 `json:"needs,omitempty"`
+	// Needs lists the other repositories that Path may lie in, and Shapers those that ID, Keys and Cluster rest on.
+	Needs   []int64 `json:"needs,omitempty"`
+	Shapers []int64 `json:"shapers,omitempty"`
 }
 
 // claim is the part of a stored claim that is not searched.
@@ -35,13 +37,15 @@ type claim struct {
 	Owner string         `json:"o"`
 	Tool  inventory.Tool `json:"t"`
 	At    line           `json:"a"`
-	// Instead is the owner's line, for a reader who may not see At.
-	Instead line `json:"i,omitzero"`
+	// Cluster is left out if it has a name, which is in the row.
+	Cluster inventory.Cluster `json:"u,omitzero"`
 	// Driver is the object that drives the subject, if it is a target.
-	Driver string   `json:"d,omitempty"`
-	Chain  []string `json:"c,omitempty"`
-	// Needs lists the other repositories that Chain tells of. For an HNC copy, its very namespace does.
-	Needs []int64 `json:"n,omitempty"`
+	Driver  string   `json:"d,omitempty"`
+	Chain   []string `json:"c,omitempty"`
+	OwnerID bool     `json:"id,omitempty"`
+	// Needs lists the repositories that the claim rests on, besides its gate. Others may know only its subject and line.
+	Needs []int64  `json:"n,omitempty"`
+	For   audience `json:"f,omitempty"`
 }
 
 // ownerDigests spares hashing the owners again that the renderer shares from one world to the next.
@@ -56,14 +60,16 @@ func (r *refresh) writeOwners(ctx context.Context) error {
 		for _, o := range m.world.Owners {
 			key := weak.Make(o)
 			if digests[key] = known[key]; digests[key] == "" {
-				digests[key] = digestOf(r.ownerOf(m, o), r.claimsOf(m, o))
+				digests[key] = digestOf(r.ownerOf(m, o), r.claimsOf(ctx, m, o))
 			}
 		}
 		if err := r.writeRepo(ctx, m, digests); err != nil {
 			return err
 		}
 	}
-	r.digests.put(r.org.Installation, names, digests)
+	if r.unread == 0 {
+		r.digests.put(r.org.Installation, names, digests)
+	}
 	return nil
 }
 
@@ -75,45 +81,40 @@ func (r *refresh) ownerOf(m *member, o *inventory.Owner) owner {
 	return owner{
 		ID: o.ID, Tool: o.Tool, Path: o.Path, At: r.lineOf(o.At), Guessed: o.Guessed, Prunes: o.Prunes, Rendered: o.Rendered(),
 		Cluster: clusterOf(o), Keys: o.Keys, Objects: len(o.Objects), Needs: r.others(m.ID, places...),
+		Shapers: r.shapersOf(m, o),
 	}
 }
 
-func (r *refresh) claimsOf(m *member, o *inventory.Owner) (rows []store.CatalogClaim) {
-	key, ordinals := store.KeyOf(o.ID), map[string]int{}
-	for subject, found := range o.Claims() {
-		if found.Object != nil && found.Object.Traits.Has(inventory.RuntimeName) {
-			continue
+func (r *refresh) claimsOf(ctx context.Context, m *member, o *inventory.Owner) (rows []store.CatalogClaim) {
+	key, ordinals, declarations := store.KeyOf(o.ID), map[string]int{}, m.declarations(o)
+	for found, source := range search.Claims(o) {
+		content := r.claimOf(found, source)
+		var gate int64
+		gate, content.Needs = r.restsOn(m, source, declarations)
+		for _, version := range r.versionsOf(ctx, found, source, content.Needs) {
+			content.For = version.audience
+			term := string(store.TermOf(version.subject))
+			rows = append(rows, store.CatalogClaim{
+				ClaimKey: store.ClaimKey{Term: term, Gate: gate, Repo: m.ID, Owner: key, Ordinal: ordinals[term]},
+				Subject:  version.subject, Cluster: found.Cluster.String(), Named: found.Cluster.Name != "", Content: encode(content),
+			})
+			ordinals[term]++
 		}
-		content, cluster := r.claimOf(m, found), o.Cluster
-		if found.Object == nil {
-			cluster = o.KeyCluster
-		}
-		// A claim belongs to the file that spells it out. What a controller makes is named by the owner instead.
-		gate := content.At.Repo
-		if gate == 0 || o.Tool == inventory.Cartographer || o.Tool == inventory.HNC {
-			gate, content.Instead = m.ID, r.lineOf(o.At)
-		}
-		term := string(store.TermOf(subject))
-		rows = append(rows, store.CatalogClaim{
-			ClaimKey: store.ClaimKey{Term: term, Gate: gate, Repo: m.ID, Owner: key, Ordinal: ordinals[term]},
-			Subject:  subject, Cluster: cluster.String(), Named: cluster.Name != "", Content: encode(content),
-		})
-		ordinals[term]++
 	}
 	return rows
 }
 
-func (r *refresh) claimOf(m *member, found inventory.Claim) claim {
-	o := found.Owner
-	content := claim{Owner: o.ID, Tool: o.Tool, At: r.lineOf(o.At)}
-	if object := found.Object; object != nil {
-		content.At, content.Chain = r.lineOf(object.At), object.Chain
-		if len(object.Chain) > 0 {
-			content.Needs = r.others(m.ID, append([]inventory.Location{object.At, o.At}, object.Also...)...)
-		}
-		if found.Target != nil {
-			content.Driver = object.ID.String()
-		}
+func (r *refresh) claimOf(found search.Claim, source inventory.Claim) claim {
+	o := source.Owner
+	content := claim{Owner: o.ID, Tool: o.Tool, At: r.lineOf(placeOf(source)), OwnerID: found.OwnerID}
+	if found.Cluster.Name == "" {
+		content.Cluster = found.Cluster
+	}
+	if source.Object != nil {
+		content.Chain = source.Object.Chain
+	}
+	if source.Target != nil {
+		content.Driver = source.Object.ID.String()
 	}
 	return content
 }
@@ -147,8 +148,13 @@ func (r *refresh) writeRepo(ctx context.Context, m *member, digests ownerDigests
 	for _, o := range changed {
 		key := store.KeyOf(o.ID)
 		delete(outdated, key)
-		w.owners = append(w.owners, store.CatalogOwner{Key: key, ID: o.ID, Digest: digests[weak.Make(o)], Content: encode(r.ownerOf(m, o))})
-		if err := w.replace(ctx, key, w.dated(o, r.claimsOf(m, o))); err != nil {
+		stored := r.ownerOf(m, o)
+		row := store.CatalogOwner{Key: key, ID: o.ID, Digest: digests[weak.Make(o)], Content: encode(stored)}
+		if len(stored.Shapers) > 0 { // its place among the others would tell of its name
+			row.ID = "~" + o.ID
+		}
+		w.owners = append(w.owners, row)
+		if err := w.replace(ctx, key, w.dated(o, r.claimsOf(ctx, m, o))); err != nil {
 			return err
 		}
 	}

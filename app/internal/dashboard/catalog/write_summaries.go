@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/dibs/dibs/app/internal/dashboard/codeowners"
 	"github.com/dibs/dibs/app/internal/store"
+	"github.com/dibs/dibs/internal/search"
+	"github.com/dibs/dibs/render"
 	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -16,15 +19,25 @@ type summary struct {
 	// Read is set if the repository has been indexed, at Commit unless it is empty.
 	Read   bool   `json:"read,omitempty"`
 	Commit string `json:"commit,omitempty"`
-	// FilesFrom is the snapshot from which CODEOWNERS and the source lines of findings were read.
+	// FilesFrom is the snapshot from which CODEOWNERS, AllowList and the source lines of findings were read.
 	FilesFrom  string           `json:"filesFrom,omitempty"`
 	Observe    bool             `json:"observe,omitempty"`
 	Counts     Counts           `json:"counts"`
-	Clusters   []ClusterUse     `json:"clusters,omitempty"`
 	Gaps       []gap            `json:"gaps,omitempty"`
-	Skipped    []inventory.Skip `json:"skipped,omitempty"`
+	Skipped    []skip           `json:"skipped,omitempty"`
 	Exceptions []exception      `json:"exceptions,omitempty"`
 	Codeowners codeowners.Rules `json:"codeowners,omitempty"`
+
+	Deployments []deployment `json:"deployments,omitempty"`
+	// Aliases are those of the repository's own file, and OrgAliases those that the organisation's gives it.
+	Aliases    []inventory.Cluster `json:"aliases,omitempty"`
+	OrgAliases []inventory.Cluster `json:"orgAliases,omitempty"`
+	Kinds      []inventory.Kind    `json:"kinds,omitempty"`
+	// Shapers lists the other repositories that have a part in the names of this one's objects.
+	Shapers []int64 `json:"shapers,omitempty"`
+
+	AllowList   allowList `json:"allowList,omitzero"`
+	AllowLocked bool      `json:"allowLocked,omitempty"`
 }
 
 // Counts tells how much there is, and how much of it dibs can vouch for.
@@ -36,10 +49,18 @@ type Counts struct {
 	Objects        int `json:"objects"`
 }
 
-// ClusterUse is a cluster that a repository deploys to.
-type ClusterUse struct {
-	Name   string `json:"name"`
-	Owners int    `json:"owners"`
+// deployment is a cluster that some of a repository's owners apply their objects to. With none, it holds only keys.
+type deployment struct {
+	Cluster inventory.Cluster `json:"cluster"`
+	Owners  int               `json:"owners,omitempty"`
+	// Needs lists the other repositories that all but the cluster's name may come from.
+	Needs []int64 `json:"needs,omitempty"`
+}
+
+// skip is a folder that is no owner. Needs lists the other repositories that its reason tells of.
+type skip struct {
+	inventory.Skip
+	Needs []int64 `json:"needs,omitempty"`
 }
 
 // gap is an owner or a file that may have objects which dibs did not see.
@@ -51,8 +72,9 @@ type gap struct {
 	Reason  string `json:"reason"`
 	Remedy  string `json:"remedy,omitempty"`
 	At      line   `json:"at"`
-	// Needs lists the other repositories that Reason and Remedy may tell of.
-	Needs []int64 `json:"needs,omitempty"`
+	// Needs lists the other repositories that Reason and Remedy may tell of, and Shapers those that Subject rests on.
+	Needs   []int64 `json:"needs,omitempty"`
+	Shapers []int64 `json:"shapers,omitempty"`
 }
 
 type exception struct {
@@ -60,46 +82,49 @@ type exception struct {
 	Matches int `json:"matches"`
 }
 
-func (r *refresh) summarize(m *member) *summary {
-	s := &summary{Read: !m.IndexedAt.IsZero(), Commit: m.Commit, Skipped: m.world.Skipped, Observe: m.world.Config != nil && m.world.Config.Observe}
-	note := func(o *inventory.Owner, notes ...inventory.Note) {
-		for _, note := range notes {
-			if note.Blinds() {
-				s.Gaps = append(s.Gaps, r.gapOf(m, o, note))
-			}
-		}
+func (r *refresh) summarize(world *render.World, m *member) *summary {
+	org := r.org.Render.Config
+	s := &summary{
+		Read: !m.IndexedAt.IsZero(), Commit: m.Commit, Observe: m.world.Config.Observe,
+		OrgAliases: search.Aliases(world, org.For(m.Name, nil)), AllowLocked: org.Locks(m.Name, "allow"),
 	}
-	if bad := m.world.ConfigError; bad != nil {
-		s.Gaps = append(s.Gaps, gap{
-			Subject: bad.File, Broken: true, Reason: bad.Cause, Remedy: "Correct that file: it counts as empty until then",
-			At: line{m.ID, bad.File, bad.Line},
-		})
+	s.Aliases = slices.DeleteFunc(search.Aliases(world, m.world.Config), func(alias inventory.Cluster) bool {
+		return slices.Contains(s.OrgAliases, alias)
+	})
+	for _, skipped := range m.world.Skipped {
+		s.Skipped = append(s.Skipped, skip{Skip: skipped})
 	}
 	for _, o := range m.world.Owners {
-		s.count(o)
-		note(o, o.Notes...)
+		s.count(o, r.shapersOf(m, o))
 	}
-	for _, remark := range m.world.Remarks {
-		note(remark.Owner, remark.Note)
+	for _, found := range search.Gaps(m.world) {
+		s.Gaps = append(s.Gaps, r.gapOf(m, found.Owner, found.Note))
 	}
-	note(&inventory.Owner{}, m.world.Notes...)
-	slices.SortFunc(s.Clusters, func(a, b ClusterUse) int { return cmp.Compare(a.Name, b.Name) })
 	return s
 }
 
-func (s *summary) count(o *inventory.Owner) {
+func (s *summary) count(o *inventory.Owner, shapers []int64) {
 	s.Counts.Owners++
 	s.Counts.Objects += len(o.Objects)
 	if o.Rendered() {
 		s.Counts.Rendered++
 	}
-	cluster := clusterOf(o)
-	if cluster == "" {
+	if clusterOf(o) == "" {
 		s.Counts.UnknownCluster++
-	} else if i := slices.IndexFunc(s.Clusters, func(use ClusterUse) bool { return use.Name == cluster }); i >= 0 {
-		s.Clusters[i].Owners++
-	} else {
-		s.Clusters = append(s.Clusters, ClusterUse{cluster, 1})
+	}
+	for _, cluster := range slices.Compact(search.Clusters(o)) {
+		i := slices.IndexFunc(s.Deployments, func(d deployment) bool { return d.Cluster == cluster && slices.Equal(d.Needs, shapers) })
+		if i < 0 {
+			i, s.Deployments = len(s.Deployments), append(s.Deployments, deployment{Cluster: cluster, Needs: shapers})
+		}
+		if cluster == o.Cluster {
+			s.Deployments[i].Owners++
+		}
+	}
+	for i := range s.Skipped {
+		if len(shapers) > 0 && strings.Contains(s.Skipped[i].Reason, o.ID) {
+			s.Skipped[i].Needs = append(s.Skipped[i].Needs, shapers...)
+		}
 	}
 }
 
@@ -107,10 +132,10 @@ func (s *summary) count(o *inventory.Owner) {
 func clusterOf(o *inventory.Owner) string { return cmp.Or(o.Cluster.Name, o.Cluster.Declared) }
 
 func (r *refresh) gapOf(m *member, o *inventory.Owner, note inventory.Note) gap {
-	at := append(slices.Clip(note.At), o.At)
+	at := slices.Concat(note.At, m.declarations(o))
 	return gap{
 		Subject: cmp.Or(o.ID, note.File), Cluster: o.Cluster.Name, Broken: note.Kind == inventory.RenderError,
-		Reason: note.Reason, Remedy: note.Remedy, At: r.lineOf(at[0]), Needs: r.others(m.ID, at...),
+		Reason: note.Reason, Remedy: note.Remedy, At: r.lineOf(at[0]), Needs: r.others(m.ID, at...), Shapers: r.shapersOf(m, o),
 	}
 }
 

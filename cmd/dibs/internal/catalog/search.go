@@ -2,9 +2,13 @@ package catalog
 
 import (
 	"cmp"
+	"iter"
+	"maps"
+	"math"
 	"slices"
 	"strings"
 
+	"github.com/dibs/dibs/internal/search"
 	"github.com/dibs/dibs/render"
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -13,8 +17,9 @@ const maxSimilar = 5
 
 // Answer tells who owns what a query names. No slice in it is nil.
 type Answer struct {
-	Version int     `json:"version"`
-	Query   string  `json:"query"`
+	Version int    `json:"version"`
+	Query   string `json:"query"`
+	search.Outcome
 	Matches []Match `json:"matches"`
 	// Similar lists a few ids with a like name, if nothing matches.
 	Similar []string `json:"similar"`
@@ -35,9 +40,11 @@ type Match struct {
 	Cluster string         `json:"cluster"`
 	At      Place          `json:"at"`
 	Chain   []string       `json:"chain,omitempty"`
-	// Only a server sets these: the open pull request that makes the claim, and that its cluster or namespace is not known.
-	Pull  int  `json:"pull,omitempty"`
+	// Maybe is set if it is not known to be on the name, or on the cluster, that was asked for.
 	Maybe bool `json:"maybe,omitempty"`
+	// Only a server sets these: the open pull request that makes the claim, and that its repository is archived.
+	Pull     int  `json:"pull,omitempty"`
+	Archived bool `json:"archived,omitempty"`
 }
 
 // Unrendered is an owner, a file or a whole repository whose objects are not all known.
@@ -47,74 +54,111 @@ type Unrendered struct {
 	Reason  string `json:"reason"`
 }
 
-// Search finds the claims that match a query.
-func Search(repos []*render.Repository, query inventory.Query) Answer {
-	answer := Answer{Version: version, Query: query.String(), Matches: []Match{}, Similar: []string{}, Repos: len(repos), Unrendered: []Unrendered{}}
-	for _, repo := range repos {
-		for _, owner := range repo.Owners {
-			answer.searchOwner(owner, query)
-		}
-		answer.Unrendered = append(answer.Unrendered, unrenderedIn(repo)...)
+// Search finds the claims that match a query, on one cluster or with "" on all.
+func Search(world *render.World, text, cluster string) (Answer, error) {
+	query, err := search.Parse(text, slices.Concat(slices.Collect(maps.Values(search.Kinds(world)))...))
+	if err != nil {
+		return Answer{}, err
+	}
+	repos := world.Repos()
+	scope := search.Scope[Match]{Repos: len(repos), Claims: claimsOf(repos)}
+	if scope.Cluster, err = search.PickCluster(cmp.Or(cluster, query.Cluster), clustersOf(world)); err != nil {
+		return Answer{}, err
+	}
+	answer := Answer{Version: version, Query: query.Text, Matches: []Match{}, Similar: []string{}, Repos: len(repos)}
+	answer.Unrendered, scope.Unread = gapsOf(repos, scope.Cluster)
+	found, outcome, err := search.Run(query, scope, math.MaxInt)
+	answer.Outcome = outcome
+	for _, f := range found {
+		f.Shown.Maybe = f.Maybe
+		answer.Matches = append(answer.Matches, f.Shown)
 	}
 	slices.SortStableFunc(answer.Matches, func(a, b Match) int {
 		return cmp.Or(cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Repo, b.Repo), cmp.Compare(a.Owner, b.Owner))
 	})
-	slices.Sort(answer.Similar)
-	answer.Similar = slices.Compact(answer.Similar)
-	answer.Similar = answer.Similar[:min(len(answer.Similar), maxSimilar)]
-	if len(answer.Matches) > 0 {
-		answer.Similar = []string{}
+	if len(found) == 0 {
+		answer.Similar = similarTo(strings.Trim(query.Name(), "*"), repos)
 	}
-	return answer
+	return answer, err
 }
 
-func (a *Answer) searchOwner(owner *inventory.Owner, query inventory.Query) {
-	for subject, claim := range owner.Claims() {
-		at, matches := owner.At, query.Matches(subject)
-		var chain []string
-		switch object := claim.Object; {
-		case object == nil:
-		case object.Traits.Has(inventory.RuntimeName):
-			continue
-		case claim.Target != nil:
-			at, chain = object.At, []string{object.ID.String()}
-		default:
-			at, chain = object.At, object.Chain
-			if !matches && resembles(query, object.ID) {
-				a.Similar = append(a.Similar, subject)
+func claimsOf(repos []*render.Repository) iter.Seq2[search.Found[Match], error] {
+	return func(yield func(search.Found[Match], error) bool) {
+		for _, repo := range repos {
+			for _, owner := range repo.Owners {
+				for claim, source := range search.Claims(owner) {
+					if !yield(search.Found[Match]{Claim: claim, Shown: matchOf(claim, source)}, nil) {
+						return
+					}
+				}
 			}
 		}
-		if matches {
-			a.Matches = append(a.Matches, Match{
-				Subject: subject, Repo: owner.Repo, Owner: owner.ID, Tool: owner.Tool, Cluster: owner.Cluster.String(),
-				At: placeOf(owner.Repo, at), Chain: chain,
-			})
-		}
 	}
 }
 
-// resembles reports whether an id that does not match is worth suggesting.
-func resembles(query inventory.Query, id inventory.ID) bool {
-	text := strings.ToLower(query.String())
-	name := strings.Trim(text[strings.LastIndexByte(text, '/')+1:], "*")
-	return len(name) > 2 && strings.Contains(strings.ToLower(id.Name), name)
+func matchOf(claim search.Claim, source inventory.Claim) Match {
+	owner := source.Owner
+	match := Match{
+		Subject: claim.Subject, Repo: owner.Repo, Owner: owner.ID, Tool: owner.Tool, Cluster: claim.Cluster.String(),
+		At: placeOf(owner.Repo, owner.At),
+	}
+	if source.Object != nil {
+		match.At, match.Chain = placeOf(owner.Repo, source.Object.At), source.Object.Chain
+	}
+	if source.Target != nil {
+		match.Chain = append(slices.Clip(match.Chain), source.Object.ID.String())
+	}
+	return match
 }
 
-func unrenderedIn(repo *render.Repository) []Unrendered {
-	var found []Unrendered
-	if repo.Problem != "" {
-		found = append(found, Unrendered{Repo: repo.Name, Reason: repo.Problem})
-	}
-	for _, note := range listNotes(repo.Name, repo.Notes) {
-		if note.hidesObjects() {
-			found = append(found, Unrendered{repo.Name, note.Path, note.Reason})
+func clustersOf(world *render.World) (known []inventory.Cluster) {
+	for _, repo := range world.Repos() {
+		known = append(known, search.Aliases(world, repo.Config)...)
+		for _, owner := range repo.Owners {
+			known = append(known, search.Clusters(owner)...)
 		}
 	}
-	for _, owner := range repo.Owners {
-		notes := listNotes(repo.Name, owner.Notes)
-		if i := slices.IndexFunc(notes, Note.hidesObjects); i >= 0 {
-			found = append(found, Unrendered{repo.Name, owner.ID, notes[i].Reason})
+	return known
+}
+
+// gapsOf lists each owner or file once, and returns the ids and paths of them all.
+func gapsOf(repos []*render.Repository, cluster search.Cluster) (gaps []Unrendered, unread []string) {
+	gaps = []Unrendered{}
+	for _, repo := range repos {
+		if repo.Problem != "" {
+			gaps = append(gaps, Unrendered{Repo: repo.Name, Reason: repo.Problem})
+		}
+		listed := map[*inventory.Owner]bool{}
+		for _, gap := range search.Gaps(repo) {
+			if cluster.Fit(inventory.Cluster{Name: gap.Owner.Cluster.Name}) == search.No {
+				continue
+			}
+			unread = append(unread, gap.Owner.ID, gap.Note.File)
+			if !listed[gap.Owner] {
+				gaps = append(gaps, Unrendered{repo.Name, cmp.Or(gap.Owner.ID, gap.Note.File), gap.Note.Reason})
+			}
+			listed[gap.Owner] = gap.Owner.ID != ""
 		}
 	}
-	return found
+	return gaps, unread
+}
+
+// similarTo returns a few ids whose name holds another, unless that is too short to tell much.
+func similarTo(name string, repos []*render.Repository) []string {
+	ids := []string{}
+	if len(name) < 3 {
+		return ids
+	}
+	for _, repo := range repos {
+		for _, owner := range repo.Owners {
+			for _, object := range owner.Objects {
+				if !object.Traits.Has(inventory.RuntimeName) && strings.Contains(strings.ToLower(object.ID.Name), name) {
+					ids = append(ids, object.ID.String())
+				}
+			}
+		}
+	}
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+	return ids[:min(len(ids), maxSimilar)]
 }

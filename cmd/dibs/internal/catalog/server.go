@@ -12,8 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/dibs/dibs/render/inventory"
 )
 
 const (
@@ -29,21 +27,20 @@ type Server struct{ URL, Token string }
 // serverPage is an answer of /api/v1/search.
 type serverPage struct {
 	Answer
-	Verdict         string `json:"verdict"`
 	UnrenderedTotal int    `json:"unrenderedTotal"`
 	Error           string `json:"error"`
 }
 
 // Search asks the server, about one cluster or with "" about all.
-func (s Server) Search(ctx context.Context, query inventory.Query, cluster string) (Answer, error) {
+func (s Server) Search(ctx context.Context, query, cluster string) (Answer, error) {
 	address, err := s.searchURL()
 	if err != nil {
 		return Answer{}, err
 	}
-	answer := Answer{Version: version, Query: query.String(), Matches: []Match{}, Similar: []string{}, More: true}
+	answer := Answer{Version: version, Query: strings.TrimSpace(query), Matches: []Match{}, Similar: []string{}, More: true}
 	for number := 1; answer.More && number <= maxPages; number++ {
 		address.RawQuery = url.Values{
-			"q": {query.String()}, "cluster": {cluster}, "page": {strconv.Itoa(number)}, "limit": {strconv.Itoa(pageLength)},
+			"q": {query}, "cluster": {cluster}, "page": {strconv.Itoa(number)}, "limit": {strconv.Itoa(pageLength)},
 		}.Encode()
 		page, err := s.get(ctx, address)
 		if err != nil {
@@ -55,7 +52,7 @@ func (s Server) Search(ctx context.Context, query inventory.Query, cluster strin
 			}
 			answer.Matches = append(answer.Matches, match)
 		}
-		answer.More, answer.Repos = page.More, page.Repos
+		answer.Outcome, answer.More, answer.Repos = page.Outcome, page.More, page.Repos
 		answer.Unrendered, answer.Unlisted = append([]Unrendered{}, page.Unrendered...), page.UnrenderedTotal-len(page.Unrendered)
 	}
 	if answer.Repos == 0 && len(answer.Matches) == 0 {

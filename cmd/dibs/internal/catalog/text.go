@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dibs/dibs/checks/report"
+	"github.com/dibs/dibs/internal/search"
 )
 
 const (
@@ -157,7 +158,10 @@ func (a Answer) Text(color bool) string {
 			where += ", in open pull request #" + strconv.Itoa(match.Pull)
 		}
 		if match.Maybe {
-			where += " (may be elsewhere)"
+			where += " (maybe)"
+		}
+		if match.Archived {
+			where += ", archived"
 		}
 		entries = append(entries, entry{cmp.Or(match.Repo, "a private repository") + " " + match.Owner, where, match.Chain})
 		if i+1 == len(a.Matches) || a.Matches[i+1].Subject != match.Subject {
@@ -166,12 +170,7 @@ func (a Answer) Text(color bool) string {
 			entries = nil
 		}
 	}
-	if len(a.Matches) == 0 {
-		p.heading(fmt.Sprintf("Nothing owns %q in the %s searched.", a.Query, quantity(a.Repos, "repository", "repositories")), "")
-		if len(a.Similar) > 0 {
-			p.lines("", "Similar: "+strings.Join(a.Similar, ", "))
-		}
-	}
+	p.verdict(a)
 	if a.More {
 		p.lines("", "There are more matches; narrow the query.")
 	}
@@ -180,6 +179,23 @@ func (a Answer) Text(color bool) string {
 		p.lines("  ", fmt.Sprintf("and %d more that the server did not list; its dashboard has them by repository", a.Unlisted))
 	}
 	return p.String()
+}
+
+// verdict adds what the matches do not say themselves. A doubt about no matches is the command's error.
+func (p *page) verdict(a Answer) {
+	switch {
+	case a.Verdict == search.Free:
+		p.heading(fmt.Sprintf("Nothing owns %q in the %s searched.", a.Query, quantity(a.Repos, "repository", "repositories")), "")
+		if len(a.Similar) > 0 {
+			p.lines("", "Similar: "+strings.Join(a.Similar, ", "))
+		}
+		if a.Meaning != "" {
+			p.lines("", "dibs looked for "+a.Meaning+".")
+		}
+	case a.Verdict == search.Unsure && len(a.Matches) > 0:
+		p.lines("", fmt.Sprintf("%q may be taken: %s.", a.Query,
+			cmp.Or(a.Doubt, "the cluster, the namespace or a part of the name of these claims is not known")))
+	}
 }
 
 func (p *page) unrendered(list []Unrendered) {

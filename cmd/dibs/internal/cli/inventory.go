@@ -20,11 +20,11 @@ Repositories given with --with serve as sources and blueprints; they are not lis
 	flags.addTo(cmd)
 	format := newChoice("text", "json").addTo(cmd, "format", "output format")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		repos, under, err := c.load(cmd.Context(), flags, pathArgument(args, 0))
+		world, under, err := c.load(cmd.Context(), flags, pathArgument(args, 0))
 		if err != nil {
 			return err
 		}
-		listing := catalog.List(repos[0], under)
+		listing := catalog.List(world.Repos()[0], under)
 		if format.value == "json" {
 			return c.printValue(listing)
 		}

@@ -1,30 +1,34 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dibs/dibs/cmd/dibs/internal/catalog"
-	"github.com/dibs/dibs/render/inventory"
+	"github.com/dibs/dibs/internal/search"
 )
 
 func (c *Command) owner() *cobra.Command {
 	var flags sourceFlags
-	var server, cluster string
+	var server, cluster, namespace string
 	cmd := &cobra.Command{
 		Use:   "owner QUERY [PATH]",
 		Short: "Find who owns an object, a Tanka hash or a key",
-		Long: `Search this repository and those given with --with. QUERY is an object id or part of one,
-a glob in which * matches any text, a Tanka hash or its first 6 digits, or an owner's key.
+		Long: `Search this repository and those given with --with. QUERY is an object as dibs or kubectl
+writes it, a part of its id, a glob in which * matches any text, a route, a node port,
+a Tanka hash or its start, or an owner's key.
 
 With --server, ask a dibs server instead: about every default branch and open pull request
 that you can see. It takes a GitHub user token from DIBS_TOKEN.
 
-Exit status: 0 something owns it, 1 nothing that dibs could see does, 2 the search could not run.`,
+Exit status: 0 something owns it or may, 1 nothing that dibs could see does,
+2 the search could not run, or the query was not understood.`,
 		Example: `  dibs owner redis
   dibs owner Deployment/shop/web
+  dibs owner svc/redis -n shop --cluster prod
   dibs owner 'ConfigMap/shop/*' --with billing=../billing
   dibs owner cc3fe2ec
   dibs owner helm:shop/web
@@ -34,32 +38,44 @@ Exit status: 0 something owns it, 1 nothing that dibs could see does, 2 the sear
 	}
 	flags.addTo(cmd)
 	cmd.Flags().StringVar(&server, "server", "", "ask the dibs server at `URL`, and read no repository")
-	cmd.Flags().StringVar(&cluster, "cluster", "", "with --server, keep to the cluster `NAME`")
+	cmd.Flags().StringVar(&cluster, "cluster", "", "keep to the cluster with this `NAME`, URL or alias")
+	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "keep to the namespace `NAME`")
 	format := newChoice("text", "json").addTo(cmd, "format", "output format")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		query, err := inventory.ParseQuery(args[0])
-		if err != nil {
+		query := args[0]
+		// A query that cannot be asked at all need not wait for a render.
+		if _, err := search.Parse(query, nil); err != nil {
 			return err
 		}
-		switch remote := cmd.Flags().Changed("server"); {
-		case remote && (len(args) > 1 || len(flags.with) > 0 || flags.orgConfig != "" || flags.offline):
+		if namespace != "" {
+			query += " -n " + namespace
+		}
+		remote := cmd.Flags().Changed("server")
+		if remote && (len(args) > 1 || len(flags.with) > 0 || flags.orgConfig != "" || flags.offline) {
 			return usageError(cmd, errors.New("--server reads no repository, so it goes with no PATH, --with, --org-config or --offline"))
-		case remote:
-			answer, err := catalog.Server{URL: server, Token: strings.TrimSpace(c.Getenv("DIBS_TOKEN"))}.Search(cmd.Context(), query, cluster)
-			if err != nil {
-				return err
-			}
-			return c.printAnswer(answer, format.value)
-		case cluster != "":
-			return usageError(cmd, errors.New("--cluster needs --server"))
 		}
-		repos, _, err := c.load(cmd.Context(), flags, pathArgument(args, 1))
+		var answer catalog.Answer
+		var err error
+		if remote {
+			token := strings.TrimSpace(c.Getenv("DIBS_TOKEN"))
+			answer, err = catalog.Server{URL: server, Token: token}.Search(cmd.Context(), query, cluster)
+		} else {
+			answer, err = c.searchHere(cmd.Context(), flags, pathArgument(args, 1), query, cluster)
+		}
 		if err != nil {
 			return err
 		}
-		return c.printAnswer(catalog.Search(repos, query), format.value)
+		return c.printAnswer(answer, format.value)
 	}
 	return cmd
+}
+
+func (c *Command) searchHere(ctx context.Context, flags sourceFlags, path, query, cluster string) (catalog.Answer, error) {
+	world, _, err := c.load(ctx, flags, path)
+	if err != nil {
+		return catalog.Answer{}, err
+	}
+	return catalog.Search(world, query, cluster)
 }
 
 func (c *Command) printAnswer(answer catalog.Answer, format string) (err error) {
@@ -68,8 +84,11 @@ func (c *Command) printAnswer(answer catalog.Answer, format string) (err error) 
 	} else {
 		err = c.print(answer.Text(c.textOptions().Color))
 	}
-	if err == nil && len(answer.Matches) == 0 {
+	switch {
+	case err != nil || len(answer.Matches) > 0:
+		return err
+	case answer.Verdict == search.Free:
 		return errNo
 	}
-	return err
+	return errors.New(answer.Doubt + "; `dibs owner --help` has examples")
 }

@@ -143,7 +143,7 @@ func (w *workspace) close() {
 }
 
 // load renders the repository at path and its peers. under is the subfolder that path names, if any.
-func (c *Command) load(ctx context.Context, flags sourceFlags, path string) (repos []*render.Repository, under string, err error) {
+func (c *Command) load(ctx context.Context, flags sourceFlags, path string) (world *render.World, under string, err error) {
 	r, err := flags.request(path)
 	if err != nil {
 		return nil, "", err
@@ -161,11 +161,8 @@ func (c *Command) load(ctx context.Context, flags sourceFlags, path string) (rep
 		return nil, "", err
 	}
 	defer progress.stop()
-	world, err := w.renderer.Load(ctx, w.repo, w.org)
-	if err != nil {
-		return nil, "", err
-	}
-	return world.Repos(), w.checkout.Under, nil
+	world, err = w.renderer.Load(ctx, w.repo, w.org)
+	return world, w.checkout.Under, err
 }
 
 // checkOwnConfig refuses a bad .dibs.yaml, which loading would only note.

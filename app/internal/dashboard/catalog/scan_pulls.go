@@ -1,0 +1,146 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/dibs/dibs/app/internal/store"
+	"github.com/dibs/dibs/checks"
+	"github.com/dibs/dibs/internal/search"
+)
+
+// openPull is a pull request that a search looks into.
+type openPull struct {
+	store.SearchedPull
+	*additions
+}
+
+// additions is what a pull request's last run tells, beyond the table of the claims that stand in line.
+type additions struct {
+	// checked is set if the run has a result.
+	checked, unrendered bool
+	unreserved          []checks.Claim
+	// shaped holds the claims of that table which rest on other repositories too.
+	shaped []checks.Claim
+}
+
+func (v *View) openPulls(ctx context.Context) ([]openPull, error) {
+	rows, err := v.catalog.Store.SearchedPulls(ctx, v.ids)
+	if err != nil {
+		return nil, err
+	}
+	pulls := make([]openPull, len(rows))
+	for i, row := range rows {
+		added, err := v.catalog.additionsOf(ctx, row)
+		if err != nil {
+			return nil, err
+		}
+		pulls[i] = openPull{row, added}
+	}
+	return pulls, nil
+}
+
+func (c *Catalog) additionsOf(ctx context.Context, pull store.SearchedPull) (*additions, error) {
+	if added, known := c.additions.get(pull.PullID, pull.Run); known {
+		return added, nil
+	}
+	result, _, err := c.resultOf(ctx, pull.Run)
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return nil, err
+	}
+	added := &additions{}
+	if result != nil {
+		added = &additions{checked: true, unrendered: result.LeavesUnrendered(), unreserved: result.Unreserved()}
+		for _, claim := range result.Added() {
+			if !claim.Local() {
+				added.shaped = append(added.shaped, claim)
+			}
+		}
+	}
+	c.additions.put(pull.PullID, pull.Run, added)
+	return added, nil
+}
+
+// problemOf says why not all that a pull request adds is known to the person, if it is not.
+func (v *View) problemOf(pull openPull) string {
+	inPart := func(claim checks.Claim) bool {
+		known, _ := v.knownClaim(pull.Repo, claim)
+		return known.Subject != claim.Subject
+	}
+	switch {
+	case pull.RunHead != pull.Head:
+		return "its latest commit has not been checked yet"
+	case !pull.checked:
+		return "it could not be checked"
+	case pull.unrendered:
+		return "what it changes could not be rendered in full; its check says why"
+	case slices.ContainsFunc(pull.shaped, inPart), slices.ContainsFunc(pull.unreserved, inPart):
+		return shapedReason
+	}
+	return ""
+}
+
+func (v *View) knownClaim(pullRepo int64, claim checks.Claim) (known checks.Claim, whole bool) {
+	r := v.seen[pullRepo]
+	return claim.KnownTo(r.Name, func(name string) bool { return v.named(r.Installation, name) != nil })
+}
+
+// inPulls reads the table of claims. It is indexed by whole subjects, so it serves only those who may know them.
+func (v *View) inPulls(ctx context.Context, scan store.Scan, wanted func(string) bool) (claims []found, last *store.ClaimKey, err error) {
+	rows, err := v.catalog.Store.ScanPullClaims(ctx, scan)
+	for _, row := range rows {
+		if !wanted(row.Subject) || v.seen[row.Repo].Archived {
+			continue
+		}
+		var stored []checks.Claim
+		if err := json.Unmarshal(row.Content, &stored); err != nil {
+			return nil, nil, fmt.Errorf("read the claims of a pull request: %w", err)
+		}
+		for _, claim := range stored {
+			if known, whole := v.knownClaim(row.Repo, claim); whole {
+				claims = append(claims, v.foundInPull(known, v.seen[row.Repo], row.Number, row.Head))
+			}
+		}
+	}
+	if len(rows) == scan.Limit {
+		last = &rows[len(rows)-1].ClaimKey
+	}
+	return claims, last, err
+}
+
+// unlisted returns a pull request's claims that fit a query, and that inPulls does not give the person.
+func (v *View) unlisted(query *search.Query, pull openPull) (claims []found) {
+	add := func(known checks.Claim) {
+		if query.Fit(known.Subject) != search.No {
+			claims = append(claims, v.foundInPull(known, v.seen[pull.Repo], pull.Number, pull.RunHead))
+		}
+	}
+	for _, claim := range pull.unreserved {
+		if known, whole := v.knownClaim(pull.Repo, claim); whole || !search.Nameless(known.Subject) {
+			add(known)
+		}
+	}
+	for _, claim := range pull.shaped {
+		if known, whole := v.knownClaim(pull.Repo, claim); !whole && !search.Nameless(known.Subject) {
+			add(known)
+		}
+	}
+	return claims
+}
+
+func (v *View) foundInPull(claim checks.Claim, r *repo, number int, head string) found {
+	at := claim.Location()
+	m := Match{
+		Repo: r.FullName(), Owner: at.Owner, Tool: at.Claimant.Tool, At: Place{Hidden: true},
+		Pull: number, PullURL: v.catalog.Host.PullURL(r.Owner, r.Name, number),
+	}
+	if file := v.named(r.Installation, at.Repo); file == r {
+		m.At = v.place(line{r.ID, at.Path, at.Line}, head)
+	} else if file != nil {
+		m.At = v.place(line{file.ID, at.Path, at.Line}, "")
+	}
+	return found{Claim: search.Claim{Subject: claim.Subject, Cluster: claim.Cluster(), Proposed: true}, Shown: m}
+}

@@ -1,0 +1,136 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/dibs/dibs/checks"
+	"github.com/dibs/dibs/internal/search"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// A name can rest on several repositories: one deploys another's files with a prefix, holds the template that stamps
+// for another's Workload, or the hierarchy that copies another's Role. Only who sees them all may know the name.
+
+// audience says who is shown a stored claim, of those who see its gate.
+type audience int
+
+const (
+	everyone audience = iota
+	// insiders see all that the claim rests on, and outsiders do not.
+	insiders
+	outsiders
+)
+
+// version is a claim's subject as some readers may know it.
+type version struct {
+	subject  string
+	audience audience
+}
+
+func placeOf(claim inventory.Claim) inventory.Location {
+	if claim.Object == nil {
+		return claim.Owner.At
+	}
+	return claim.Object.At
+}
+
+func isPredicted(o *inventory.Owner) bool {
+	return o.Tool == inventory.Cartographer || o.Tool == inventory.HNC
+}
+
+// declarations returns the line that declares an owner, and those of the owners that it descends from.
+func (m *member) declarations(o *inventory.Owner) []inventory.Location {
+	if m.owners == nil {
+		m.owners = map[string]*inventory.Owner{}
+		for _, each := range m.world.Owners {
+			m.owners[each.ID] = each
+		}
+	}
+	var lines []inventory.Location
+	seen := map[*inventory.Owner]bool{} // a Flux root holds itself
+	for ; o != nil && !seen[o]; o = m.owners[o.Holder] {
+		seen[o], lines = true, append(lines, o.At)
+	}
+	return lines
+}
+
+// shapersOf returns the other repositories that have a part in an owner's id, keys and cluster.
+func (r *refresh) shapersOf(m *member, o *inventory.Owner) []int64 {
+	return r.others(m.ID, m.declarations(o)...)
+}
+
+// restsOn returns the repository that a claim belongs to, and the others that have a part in it.
+// A claim belongs to the file that spells it out. What a controller makes belongs to its owner instead.
+func (r *refresh) restsOn(m *member, claim inventory.Claim, declarations []inventory.Location) (gate int64, needs []int64) {
+	at := placeOf(claim)
+	gate = r.ids[at.Repo]
+	if gate == 0 || isPredicted(claim.Owner) {
+		gate = m.ID
+	}
+	lines := append([]inventory.Location{{Repo: m.Name}, at}, declarations...)
+	if claim.Object != nil {
+		lines = append(lines, claim.Object.Also...)
+	}
+	return gate, r.others(gate, lines...)
+}
+
+// versionsOf gives outsiders as much of a subject as the claim's own file spells out, if that is any of its name.
+func (r *refresh) versionsOf(ctx context.Context, found search.Claim, source inventory.Claim, needs []int64) []version {
+	if len(needs) == 0 {
+		return []version{{found.Subject, everyone}}
+	}
+	whole := version{found.Subject, insiders}
+	if found.OwnerID || isPredicted(source.Owner) {
+		return []version{whole}
+	}
+	switch spelled := checks.Spelled(found.Subject, r.textAt(ctx, placeOf(source))); {
+	case spelled == found.Subject:
+		return []version{{found.Subject, everyone}}
+	case search.Nameless(spelled):
+		return []version{whole}
+	default:
+		return []version{whole, {spelled, outsiders}}
+	}
+}
+
+// textAt returns a file's text. One that cannot be read spells nothing, until the next refresh tries again.
+func (r *refresh) textAt(ctx context.Context, at inventory.Location) string {
+	m := r.members[at.Repo]
+	if m == nil || m.snapshot == nil {
+		return ""
+	}
+	if !m.readable() {
+		r.unread++
+		return ""
+	}
+	if text, known := m.files[at.Path]; known {
+		return text
+	}
+	content, err := m.snapshot.ReadFile(ctx, at.Path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		r.unread++
+	}
+	m.files[at.Path] = string(content)
+	return m.files[at.Path]
+}
+
+// noteShapers records in each summary which other repositories have a part in the names of its objects.
+func (r *refresh) noteShapers() {
+	for _, m := range r.members {
+		for _, o := range m.world.Owners {
+			declarations := m.declarations(o)
+			for i := range o.Objects {
+				gate, needs := r.restsOn(m, inventory.Claim{Owner: o, Object: &o.Objects[i]}, declarations)
+				for _, id := range needs {
+					shaped := r.byID[gate].after
+					if place, found := slices.BinarySearch(shaped.Shapers, id); !found {
+						shaped.Shapers = slices.Insert(shaped.Shapers, place, id)
+					}
+				}
+			}
+		}
+	}
+}
