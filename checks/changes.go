@@ -41,10 +41,11 @@ func (r *run) listChanges() {
 			r.result.data.Changes = append(r.result.data.Changes, entry)
 		}
 	}
-	// A new digest or a new way to prune can harden a clash, although no claim comes or goes.
+	// A new digest, a Secret's new value or a new way to prune can harden a clash, although no claim comes or goes.
 	for _, o := range r.after.World.Focus() {
 		for subject, claim := range o.Claims() {
-			if claim.Object != nil && claim.Object.Digest != "" && r.touched(o) {
+			digested := claim.Object != nil && claim.Object.Digest != "" || o.Digests[subject] != ""
+			if digested && r.touched(o) {
 				watched[subject] = claim
 			}
 		}

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -18,6 +19,16 @@ type Claim struct {
 	claim   rules.Claim
 	// repo is the pull request's. The claim's owner, or its line, may lie in another.
 	repo, digest string
+	// seal is set if a Secret gives a part of the subject.
+	seal string
+}
+
+// Key returns the claim as [Options.Earlier] is asked for it. That is its subject or, if a Secret gives a part of that,
+// the digest of the whole, which meets a subject with the same [render.Digest].
+func (c Claim) Key() string { return cmp.Or(c.seal, c.Subject) }
+
+func (c Claim) reserved() rules.Reserved {
+	return rules.Reserved{Subject: c.Subject, Claim: c.claim, Digest: c.digest, Seal: c.seal}
 }
 
 // Location returns the owner that makes the claim and its line, under the names that they had in the check.
@@ -35,18 +46,19 @@ type storedClaim struct {
 	Claim   rules.Claim `json:"claim"`
 	Repo    string      `json:"repo"`
 	Digest  string      `json:"digest,omitempty"`
+	Seal    string      `json:"seal,omitempty"`
 }
 
 // MarshalJSON implements json.Marshaler.
 func (c Claim) MarshalJSON() ([]byte, error) {
-	return json.Marshal(storedClaim{c.Subject, c.claim, c.repo, c.digest})
+	return json.Marshal(storedClaim{c.Subject, c.claim, c.repo, c.digest, c.seal})
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (c *Claim) UnmarshalJSON(data []byte) error {
 	var stored storedClaim
 	err := json.Unmarshal(data, &stored)
-	*c = Claim{stored.Subject, stored.Claim, stored.Repo, stored.Digest}
+	*c = Claim{stored.Subject, stored.Claim, stored.Repo, stored.Digest, stored.Seal}
 	return err
 }
 
@@ -65,11 +77,12 @@ type Pull struct {
 func (p Pull) reserved() []rules.Reserved {
 	var all []rules.Reserved
 	for _, c := range p.Claims {
-		claim := c.claim
-		if claim.Repo == c.repo {
-			claim.Repo = p.Repo
+		reserved := c.reserved()
+		if reserved.Claim.Repo == c.repo {
+			reserved.Claim.Repo = p.Repo
 		}
-		all = append(all, rules.Reserved{Subject: c.Subject, Claim: claim, Digest: c.digest, Told: p.told(c), Merging: p.Merging})
+		reserved.Told, reserved.Merging = p.told(c), p.Merging
+		all = append(all, reserved)
 	}
 	return all
 }
@@ -102,9 +115,11 @@ func (r *run) findPending(ctx context.Context, findings []*rules.Finding) ([]*ru
 	var added []rules.Reserved
 	var subjects []string
 	for _, reserved := range r.diff.Added() {
-		r.result.data.Added = append(r.result.data.Added, Claim{reserved.Subject, reserved.Claim, r.Repo.Name, reserved.Digest})
+		reserved.Seal = reserved.Claim.Source.Owner.Digests[reserved.Subject]
+		claim := Claim{reserved.Subject, reserved.Claim, r.Repo.Name, reserved.Digest, reserved.Seal}
+		r.result.data.Added = append(r.result.data.Added, claim)
 		if !failing[reserved.Subject] {
-			added, subjects = append(added, reserved), append(subjects, reserved.Subject)
+			added, subjects = append(added, reserved), append(subjects, cmp.Or(reserved.Seal, reserved.Subject))
 		}
 	}
 	if r.Earlier == nil || len(added) == 0 {

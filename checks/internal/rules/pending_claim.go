@@ -1,10 +1,12 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/dibs/dibs/checks/report"
+	"github.com/dibs/dibs/render"
 	"github.com/dibs/dibs/render/inventory"
 )
 
@@ -42,11 +44,15 @@ type Reserved struct {
 	Subject string
 	Claim   Claim
 	Digest  string
+	// Seal is the digest of the subject with its values, if a Secret gives a part of it.
+	Seal string
 	// Told stands for an earlier pull request's Claim in a finding.
 	Told Claim
 	// Merging is set if that pull request is about to merge.
 	Merging bool
 }
+
+func (r Reserved) key() string { return cmp.Or(r.Seal, render.Digest(r.Subject)) }
 
 // FindPending compares what a change adds with what earlier pull requests add.
 func (p *Pass) FindPending(added, earlier []Reserved) []*Finding {
@@ -56,12 +62,12 @@ func (p *Pass) FindPending(added, earlier []Reserved) []*Finding {
 		// Its world is gone, but two claims must still be told apart.
 		theirs.Claim.Source = inventory.Claim{Owner: &inventory.Owner{Repo: theirs.Claim.Repo, ID: theirs.Claim.Owner, Path: theirs.Claim.OwnerPath}}
 		theirs.Told.Cluster, theirs.Told.Source = p.World.Cluster(theirs.Told.Cluster), theirs.Claim.Source
-		bySubject[theirs.Subject] = append(bySubject[theirs.Subject], theirs)
+		bySubject[theirs.key()] = append(bySubject[theirs.key()], theirs)
 	}
 	merging := map[inventory.Claim]bool{}
 	findings := p.collect(pendingClaim, func() {
 		for _, ours := range added {
-			for _, theirs := range bySubject[ours.Subject] {
+			for _, theirs := range bySubject[ours.key()] {
 				claims := []Claim{ours.Claim, theirs.Told}
 				switch p.relatePending(ours, theirs) {
 				case Same:

@@ -1,17 +1,19 @@
 package world
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/dibs/dibs/render/internal/cache"
+	"github.com/dibs/dibs/render/internal/secret"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
 
-// A watch key names something that a check's result rests on. Most are subjects; these are not.
+// A watch key names something that a check's result rests on. Most are digests of subjects; these are not.
 const (
 	watchClusters    = "dibs:clusters"
 	watchControllers = "dibs:controllers"
@@ -20,16 +22,21 @@ const (
 	watchRepoPrefix  = "dibs:repo:"
 )
 
+// digestOf makes a subject that a Secret helps to name meet the same one spelled out.
+func digestOf(subject string, o *inventory.Owner) string {
+	return cmp.Or(o.Digests[subject], secret.Digest(subject))
+}
+
 // watchKey leaves the namespace out where a CRD elsewhere could take it away, as an index alone cannot tell.
 func watchKey(subject string, claim inventory.Claim) string {
 	if claim.Object == nil || claim.Target != nil {
-		return subject
+		return digestOf(subject, claim.Owner)
 	}
 	id := scopes(nil).apply(claim.Object.ID, 0)
 	if strings.Contains(id.Group, ".") && !strings.HasSuffix(id.Group, ".k8s.io") {
 		id.Namespace = ""
 	}
-	return id.String()
+	return digestOf(id.String(), claim.Owner)
 }
 
 // ChangedSince returns the watch keys of all that differs between two indexes of a repository. Either may be nil.
@@ -103,7 +110,14 @@ func (w *World) Watches(claims map[string]inventory.Claim) []string {
 	own := w.members[0]
 	keys := map[string]bool{watchRepoPrefix + "covers:" + own.Name: true}
 	for subject, claim := range claims {
-		keys[subject], keys[watchKey(subject, claim)], keys[watchClusters] = true, true, true
+		alike := []inventory.Claim{claim}
+		if claim.Owner.Digests[subject] != "" { // each cluster may fill it in with another value
+			alike = append(alike, w.Claims(subject)...)
+		}
+		for _, claim := range alike {
+			keys[digestOf(subject, claim.Owner)], keys[watchKey(subject, claim)] = true, true
+		}
+		keys[watchClusters] = true
 		if claim.Object != nil {
 			keys[watchControllers], keys[watchKindPrefix+claim.Object.ID.GroupKind()] = true, true
 		}
