@@ -170,7 +170,8 @@ func listPulls(c *call) (int, any) {
 }
 
 func getPull(c *call) (int, any) {
-	if pull := find(c.repo.pulls, func(p *Pull) bool { return int64(p.Number) == c.number("number") }); pull != nil && !c.repo.pullsOff {
+	pull := find(c.repo.pulls, func(p *Pull) bool { return int64(p.Number) == c.number("number") })
+	if pull != nil && !c.repo.pullsOff {
 		if pull.staleReads > 0 {
 			pull.staleReads--
 			return http.StatusOK, pull.stale

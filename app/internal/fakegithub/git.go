@@ -84,6 +84,25 @@ func (r *Repo) setRef(ref, commit string) {
 	r.refs[ref] = commit
 }
 
+// AddOldPulls leaves the references of long-closed pull requests in the repository, as GitHub does for ever.
+func (r *Repo) AddOldPulls(count int) {
+	r.github.locked(func() {
+		var refs strings.Builder
+		for number := range count {
+			fmt.Fprintf(&refs, "%s refs/pull/%d/head\n", r.refs["refs/heads/"+r.defaultBranch], 1_000_000+number)
+		}
+		if err := os.WriteFile(filepath.Join(r.dir, "packed-refs"), []byte(refs.String()), 0o600); err != nil {
+			r.github.complain("add old pull requests to %s: %w", r.name, err)
+		}
+	})
+}
+
+// GitBytes returns the size of all answers to fetches so far.
+func (g *GitHub) GitBytes() (size int) {
+	g.locked(func() { size = g.gitBytes })
+	return size
+}
+
 // serveGit answers both requests of Git's smart HTTP protocol.
 func (g *GitHub) serveGit(w http.ResponseWriter, request *http.Request) {
 	var repo *Repo
@@ -101,11 +120,13 @@ func (g *GitHub) serveGit(w http.ResponseWriter, request *http.Request) {
 	case repo == nil:
 		http.Error(w, "Repository not found", http.StatusNotFound)
 	default:
-		uploadPack(w, request, repo.dir)
+		sent := uploadPack(w, request, repo.dir)
+		g.locked(func() { g.gitBytes += sent })
 	}
 }
 
-func uploadPack(w http.ResponseWriter, request *http.Request, dir string) {
+// uploadPack speaks the version of the protocol that the client asks for, and returns the size of its answer.
+func uploadPack(w http.ResponseWriter, request *http.Request, dir string) int {
 	args, kind, prefix := []string{"upload-pack", "--stateless-rpc"}, "result", ""
 	if request.Method == http.MethodGet {
 		args, kind, prefix = append(args, "--advertise-refs"), "advertisement", "001e# service=git-upload-pack\n0000"
@@ -115,16 +136,17 @@ func uploadPack(w http.ResponseWriter, request *http.Request, dir string) {
 		var err error
 		if body, err = gzip.NewReader(body); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
+			return 0
 		}
 	}
 	command := gitCommand(request.Context(), dir, append(args, dir)...)
-	command.Stdin = body
+	command.Stdin, command.Env = body, append(command.Env, "GIT_PROTOCOL="+request.Header.Get("Git-Protocol"))
 	output, err := command.Output()
 	if err != nil && len(output) == 0 {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
+		return 0
 	}
 	w.Header().Set("Content-Type", "application/x-git-upload-pack-"+kind)
 	_, _ = w.Write(append([]byte(prefix), output...))
+	return len(output)
 }

@@ -53,6 +53,7 @@ type GitHub struct {
 	limitedUntil  map[*Installation]time.Time
 	requests      []Request
 	pageSize      int
+	gitBytes      int
 	problems      []error
 	people        people
 }

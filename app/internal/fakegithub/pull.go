@@ -182,8 +182,9 @@ func (p *Pull) json() object {
 	return object{
 		"id": p.id, "number": p.Number, "title": p.Title, "user": sender(), "state": choose(p.closed, "closed", "open"), "merged": p.merged,
 		"html_url": fmt.Sprint(repo["html_url"], "/pull/", p.Number), "created_at": p.created, "updated_at": p.updated, "mergeable": nil,
-		"head":       object{"sha": p.head(), "ref": choose(p.fork, "main", fmt.Sprint("change-", p.Number)), "repo": choose[any](p.fork, nil, repo)},
-		"base":       object{"sha": p.baseCommit, "ref": p.base, "repo": repo},
+		"head": object{"sha": p.head(), "ref": choose(p.fork, "main", fmt.Sprint("change-", p.Number)), "repo": choose[any](p.fork, nil, repo)},
+		"base": object{"sha": p.baseCommit, "ref": p.base, "repo": repo},
+
 		"auto_merge": choose[any](p.autoMerge, object{"enabled_by": sender(), "merge_method": "squash"}, nil),
 	}
 }

@@ -32,8 +32,7 @@ type tokenError struct{ err error }
 func (e *tokenError) Error() string { return fmt.Sprint("get an installation token: ", e.err) }
 func (e *tokenError) Unwrap() error { return e.err }
 
-// Token returns the installation's token, for Git.
-func (c *Client) Token(ctx context.Context) (string, error) {
+func (c *Client) currentToken(ctx context.Context) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Until(c.token.expires) > tokenMargin {
@@ -50,14 +49,24 @@ func (c *Client) Token(ctx context.Context) (string, error) {
 	return reply.Token, nil
 }
 
-// GitRefused tells the client that Git did not take a token, and reports whether it was too young to be blamed.
-// Such a one is kept, unless the API says that it has been revoked.
-func (c *Client) GitRefused(ctx context.Context, value string) (young bool) {
-	if c.dropToken(value, func(t token) bool { return !t.young() }) {
-		return false
+// UseGit runs a fetch with the token. If Git refuses one that is old or revoked, it runs it once more with a new one.
+// A young one is kept, and its refusal counts as an outage.
+func (c *Client) UseGit(ctx context.Context, fetch func(token string) (refused bool, err error)) error {
+	for renewed := false; ; renewed = true {
+		value, err := c.currentToken(ctx)
+		if err != nil {
+			return err
+		}
+		refused, err := fetch(value)
+		if !refused || renewed {
+			return err
+		}
+		// Git refuses a revoked token as it does a repository. The API tells them apart, and authorize acts on that.
+		_, _ = c.api.do(ctx, http.MethodGet, "installation/repositories?per_page=1", nil, nil)
+		if !c.dropToken(value, func(t token) bool { return !t.young() }) {
+			return &OutageError{err}
+		}
 	}
-	_, _ = c.api.do(ctx, http.MethodGet, "installation/repositories?per_page=1", nil, nil) // authorize acts on the answer
-	return true
 }
 
 // dropToken forgets a token that is spent, and reports whether the next request will use another.
@@ -81,7 +90,7 @@ func (c *Client) noteAccepted(value string) {
 // authorize sends a request with the token, and once more with a new one if that has been revoked.
 func (c *Client) authorize(request *http.Request) (*http.Response, error) {
 	for renewed := false; ; renewed = true {
-		value, err := c.Token(request.Context())
+		value, err := c.currentToken(request.Context())
 		if err != nil {
 			return nil, err
 		}

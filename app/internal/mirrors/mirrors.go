@@ -2,6 +2,7 @@
 package mirrors
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -77,6 +78,18 @@ func (s *Session) Close() {
 	for _, mirror := range idle {
 		_ = mirror.Close() // it only stops a reader
 	}
+}
+
+// ReadFile returns a file of a commit, or nil if the repository's mirror does not have it. It fetches nothing.
+func (p *Pool) ReadFile(ctx context.Context, repo int64, commit, path string) []byte {
+	session := p.Session()
+	defer session.Close()
+	snapshot, err := session.Mirror(repo).Snapshot(ctx, commit)
+	if err != nil {
+		return nil
+	}
+	content, _ := snapshot.ReadFile(ctx, path)
+	return content
 }
 
 // Evicted reports whether a repository's mirror was pruned for lack of room, and has not been needed since.

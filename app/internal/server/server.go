@@ -53,6 +53,7 @@ type Server struct {
 	Service  *service.Service
 	Renderer *render.Renderer
 
+	mirrors  *mirrors.Pool
 	lock     *flock.Flock
 	listener net.Listener
 	handler  atomic.Pointer[http.Handler]
@@ -77,7 +78,8 @@ func (s *Server) open(ctx context.Context) (err error) {
 	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.Listen); err != nil {
 		return fmt.Errorf("cannot listen on %s: %w", s.Listen, err)
 	}
-	if s.Store, err = store.Open(ctx, store.Options{URL: s.DatabaseURL, Dir: s.DataDir}); err != nil {
+	s.mirrors = mirrors.NewPool(filepath.Join(s.DataDir, "mirrors"))
+	if s.Store, err = store.Open(ctx, store.Options{URL: s.DatabaseURL, Dir: s.DataDir, ReadFile: s.mirrors.ReadFile}); err != nil {
 		return err
 	}
 	s.Metrics = metrics.New(s.Store)
@@ -121,13 +123,17 @@ func (s *Server) assemble(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.Renderer, err = render.New(render.Options{CacheDir: filepath.Join(s.DataDir, "cache"), Server: true, Progress: s.Progress})
+	cache, err := s.openCache()
+	if err != nil {
+		return err
+	}
+	s.Renderer, err = render.New(render.Options{CacheDir: cache, Server: true, Progress: s.Progress})
 	if err != nil {
 		return err
 	}
 	dashboard, refresh := s.newDashboard(app)
 	s.Service, err = service.New(ctx, service.Options{
-		Store: s.Store, GitHub: app, Host: s.Host, Renderer: s.Renderer, Mirrors: mirrors.NewPool(filepath.Join(s.DataDir, "mirrors")),
+		Store: s.Store, GitHub: app, Host: s.Host, Renderer: s.Renderer, Mirrors: s.mirrors,
 		Metrics: s.Metrics, Log: s.Log, Queue: s.Queue, Policy: s.Policy, PublicURL: s.PublicURL, Today: s.Today, AfterChange: refresh,
 	})
 	if err != nil {

@@ -203,7 +203,7 @@ func (c *checking) adopt(ctx context.Context, fresh github.Repo) error {
 	return c.queue.Add(ctx, syncTask(c.repo.Installation, c.attempt.Delivery))
 }
 
-// awaitPeers asks to wait while a peer's first index, or that of a change, is about to be there.
+// awaitPeers asks to wait while a peer's first index, a lost one, or that of a change is about to be there.
 func (c *checking) awaitPeers(ctx context.Context) error {
 	if !c.repo.Registered {
 		return nil
@@ -215,7 +215,8 @@ func (c *checking) awaitPeers(ctx context.Context) error {
 	for _, peer := range awaited {
 		switch {
 		case peer.ID == c.repo.ID:
-		case peer.IndexedAt.IsZero() && time.Since(peer.AddedAt) < c.Policy.PeerDeadline,
+		case rebuilding(peer),
+			peer.IndexedAt.IsZero() && time.Since(peer.AddedAt) < c.Policy.PeerDeadline,
 			peer.Indexing && peer.Problem == "" && time.Since(c.attempt.Since) < min(indexPatience, c.Policy.PeerDeadline):
 			return waitLonger(c.attempt)
 		}

@@ -89,22 +89,24 @@ func (l *waitingLine) changed(ctx context.Context) (bool, error) {
 
 // record replaces the pull's claims and watch keys, and wakes the pulls that wait behind a claim that changed.
 func (c *checking) record(ctx context.Context, claims []checks.Claim, watches []string) error {
-	bySubject := map[string][]checks.Claim{}
+	byKey := map[string][]checks.Claim{}
 	for _, claim := range claims {
-		bySubject[claim.Subject] = append(bySubject[claim.Subject], claim)
+		key := store.KeyOf(claim.Key())
+		byKey[key] = append(byKey[key], claim)
 	}
-	contents := make(map[string][]byte, len(bySubject))
-	for subject, claims := range bySubject {
-		var err error
-		if contents[subject], err = json.Marshal(claims); err != nil {
+	var rows []store.Claim
+	for key, claims := range byKey {
+		content, err := json.Marshal(claims)
+		if err != nil {
 			return err
 		}
+		rows = append(rows, store.Claim{Key: key, Subject: claims[0].Subject, Content: content})
 	}
 	return c.Store.InTx(ctx, func(tx *store.Tx) error {
 		if err := tx.TakeTurn(ctx, c.repo.Installation); err != nil {
 			return err
 		}
-		changed, err := tx.ReplaceClaims(ctx, c.pull.PullID, contents, c.since)
+		changed, err := tx.ReplaceClaims(ctx, c.pull.PullID, rows, c.since)
 		if err != nil {
 			return err
 		}

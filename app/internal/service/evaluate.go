@@ -67,6 +67,9 @@ func (c *checking) evaluate(ctx context.Context) (verdict, error) {
 	if err := c.redoIfOutrun(ctx, basis{org, line, watched, started}); err != nil {
 		return verdict{}, err
 	}
+	if err := c.awaitBlankClaims(ctx, line); err != nil {
+		return verdict{}, err
+	}
 	return c.judge(org, result, told, comparison.Base.Commit())
 }
 

@@ -28,8 +28,8 @@ func (c *checking) giveUp(ctx context.Context, last store.Run, failure error) er
 // fail returns a check's failure to the queue. Once the tries are used up, it tells whoever is waiting for the run.
 func (c *checking) fail(ctx context.Context, last store.Run, failure error) error {
 	// A failed merge group is thrown out of its queue, which no later success undoes.
-	sitsOut := c.pull.Number == 0 && github.IsOutage(failure) && c.attempt.Patient
-	if !c.attempt.Last() || sitsOut {
+	sitsOut := c.pull.Number == 0 && github.IsOutage(failure) || errors.Is(failure, errBlankClaims)
+	if !c.attempt.Last() || sitsOut && c.attempt.Patient {
 		return failure
 	}
 	return errors.Join(failure, c.admitFailure(ctx, last, failure))

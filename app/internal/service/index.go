@@ -61,11 +61,15 @@ func (s *Service) stillCurrent(ctx context.Context, repo store.Repo) bool {
 	})
 }
 
-func (s *Service) refreshIndex(ctx context.Context, attempt jobs.Attempt, repo store.Repo) error {
+func (s *Service) refreshIndex(ctx context.Context, attempt jobs.Attempt, repo store.Repo) (err error) {
+	if repo.IndexLost() {
+		if repo, err = s.restoreIndex(ctx, attempt, repo); err != nil {
+			return err
+		}
+	}
 	session := s.Mirrors.Session()
 	defer session.Close()
 	own := s.describe(repo)
-	var err error
 	if own.Snapshot, err = s.defaultBranch(ctx, session.Mirror(repo.ID), repo); err != nil {
 		return err
 	}

@@ -65,6 +65,9 @@ func (c *checking) saveGroup(ctx context.Context) (err error) {
 	if c.pull, err = c.Store.SavePull(ctx, c.pull); err != nil {
 		return err
 	}
+	if c.pull.Open && c.attempt.Number > 1 { // asking again would end that check's back-off
+		return nil
+	}
 	entry, err := c.Store.Pull(ctx, entryOf(c.repo.ID, c.pull.HeadRef))
 	if errors.Is(err, store.ErrNotFound) {
 		return nil

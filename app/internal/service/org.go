@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"sync"
 
-	"github.com/dibs/dibs/app/internal/github"
 	"github.com/dibs/dibs/app/internal/mirrors"
 	"github.com/dibs/dibs/app/internal/store"
 	"github.com/dibs/dibs/render"
@@ -92,7 +90,8 @@ func (s *Service) describe(repo store.Repo) render.Repo {
 func (s *Service) peer(session *mirrors.Session, repo store.Repo, index *render.Index) render.Repo {
 	peer := s.describe(repo)
 	peer.Index, peer.Problem = index, repo.Problem
-	if index == nil {
+	// The files of one that is being rebuilt are there for the peers that deploy them.
+	if index == nil && !rebuilding(repo) {
 		if peer.Problem == "" {
 			peer.Problem = "it has not been indexed yet"
 		}
@@ -109,36 +108,6 @@ func (s *Service) peer(session *mirrors.Session, repo store.Repo, index *render.
 		return mirror.Snapshot(ctx, repo.Commit)
 	})
 	return peer
-}
-
-// fetchError is a failure to fetch one repository. It says nothing of any other.
-type fetchError struct {
-	repo int64
-	err  error
-}
-
-func (e *fetchError) Error() string { return e.err.Error() }
-func (e *fetchError) Unwrap() error { return e.err }
-
-func (s *Service) fetch(ctx context.Context, mirror *render.Mirror, repo store.Repo, refs ...string) error {
-	client := s.GitHub.Client(repo.Installation)
-	token, err := client.Token(ctx)
-	if err != nil {
-		return &fetchError{repo.ID, err}
-	}
-	err = mirror.Fetch(ctx, render.FetchOptions{URL: s.Host.RepoURL(repo.Owner, repo.Name) + ".git", Token: token, Refs: refs})
-	if err == nil {
-		s.Metrics.Fetch("done")
-		return nil
-	}
-	_, onDisk := errors.AsType[*fs.PathError](err)
-	switch {
-	case errors.Is(err, render.ErrNoRef) || onDisk || ctx.Err() != nil:
-	case !errors.Is(err, render.ErrAccess) || client.GitRefused(ctx, token):
-		err = &github.OutageError{Err: err}
-	}
-	s.Metrics.Fetch("failed")
-	return &fetchError{repo.ID, err}
 }
 
 // indexCache holds the latest decoded index of each repository.

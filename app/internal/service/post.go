@@ -96,6 +96,7 @@ func (c *checking) startRun(ctx context.Context) error {
 }
 
 // publish finishes the run in progress. Without one, it posts a new run only if the verdict differs from the last.
+// A partial one lifts no failure.
 func (c *checking) publish(ctx context.Context, last store.Run, v verdict) error {
 	if c.run != nil && c.sent > 0 && c.run.Digest != v.digest { // annotations cannot be taken back
 		if err := c.cancel(ctx, *c.run); err != nil {
@@ -104,7 +105,7 @@ func (c *checking) publish(ctx context.Context, last store.Run, v verdict) error
 		c.run, last = nil, store.Run{}
 	}
 	if c.run == nil {
-		if last.Digest == v.digest {
+		if last.Digest == v.digest || v.partial && last.Conclusion == github.Failure && v.output.Conclusion != github.Failure {
 			c.Metrics.Unchanged()
 			return nil
 		}

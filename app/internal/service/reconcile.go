@@ -49,7 +49,7 @@ func (s *Service) reconcileInstallation(ctx context.Context, id int64) error {
 	for _, repo := range repos {
 		for _, kind := range []string{kindIndex, kindSweep} {
 			task := repoTask(kind, repo, "")
-			task.Background = true
+			task.Background = kind == kindSweep || !repo.IndexLost() // checks wait for a lost index
 			tasks = append(tasks, task)
 		}
 	}

@@ -114,3 +114,15 @@ func TestPullRequestThatTheMirrorLacksIsChecked(t *testing.T) {
 	s.storefront.Push("main", files{"README.md": "Theirs\n"})
 	says(t, s.Want(pull, success, success), "Merge conflicts")
 }
+
+func TestOldPullRequestsAreNotListedAtEachFetch(t *testing.T) {
+	s := openShop(t)
+	s.storefront.AddOldPulls(5000) // 300 kB of references
+	before := s.GitHub.GitBytes()
+	pull := servertest.Propose(s.storefront, "free")
+	s.storefront.Push("main", servertest.Claims("more"))
+	s.Want(pull, success)
+	if size := s.GitHub.GitBytes() - before; size > 30_000 {
+		t.Errorf("a push and a check downloaded %d bytes", size)
+	}
+}

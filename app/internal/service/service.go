@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/dibs/dibs/app/internal/github"
@@ -211,6 +212,9 @@ func (s *Service) survey(ctx context.Context, attempt jobs.Attempt) error {
 		return err
 	}
 	defer org.Close()
+	if slices.ContainsFunc(org.Repos, rebuilding) {
+		return waitLonger(attempt)
+	}
 	return s.AfterChange(ctx, org)
 }
 

@@ -34,6 +34,8 @@ type verdict struct {
 	link   func(repo, path string, line int) string
 	// digest is equal for verdicts that are not worth telling apart with a new run.
 	digest string
+	// partial is set if it lacks a peer that earlier checks had.
+	partial bool
 
 	result              []byte
 	facts               store.RunFacts
@@ -62,6 +64,7 @@ func (c *checking) judge(org *Org, result *checks.Result, told *report.Report, b
 	v := verdict{
 		output: github.Output{Conclusion: conclusionOf(told), Title: told.Title(), Annotations: annotationsOf(told)},
 		report: told, link: c.linker(org), baseCommit: baseCommit, recheckAt: nextRecheck(result, told, c.Today()),
+		partial: lacksLostIndex(org, c.repo.ID),
 	}
 	if unread := countUnread(org, c.repo.ID); unread > 0 {
 		peers := fmt.Sprintf("%d other repositories", unread)

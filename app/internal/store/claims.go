@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -27,15 +28,22 @@ type Claim struct {
 	Content []byte
 }
 
+// Blank reports whether an upgrade left nothing of the claim but its place in line.
+func (c Claim) Blank() bool { return c.Subject == "" }
+
 // Compare orders claims by who came first. GitHub's times are whole seconds; its ids break a tie.
 func (c Claim) Compare(other Claim) int {
 	return cmp.Or(c.Since.Compare(other.Since), cmp.Compare(c.GitHubID, other.GitHubID), cmp.Compare(c.Key, other.Key))
 }
 
-// KeyOf returns the key under which a subject or a watch is stored.
+// KeyOf returns the key under which a subject or a watch is stored. A subject's render.Digest has the same key.
 func KeyOf(subject string) string {
+	const size = 16
+	if sum, ok := strings.CutPrefix(subject, "sha256:"); ok && len(sum) == 2*sha256.Size {
+		return sum[:2*size]
+	}
 	sum := sha256.Sum256([]byte(subject))
-	return hex.EncodeToString(sum[:16])
+	return hex.EncodeToString(sum[:size])
 }
 
 // KeysOf returns the distinct keys of subjects or watches, sorted.
@@ -89,9 +97,10 @@ func (tx *Tx) AdvanceClaims(ctx context.Context, id PullID) ([]string, error) {
 	return all(ctx, tx.write, column[string], `UPDATE claims SET since = 0 WHERE repo = $1 AND ref = $2 AND since <> 0 RETURNING key`, id.Repo, id.Ref)
 }
 
-// ReplaceClaims stores a pull's claims, given by subject, and returns the Since of each that came, went or changed, by key.
-// A subject that it claimed before keeps its place in line; any other is claimed since the given time.
-func (tx *Tx) ReplaceClaims(ctx context.Context, id PullID, contents map[string][]byte, since time.Time) (map[string]time.Time, error) {
+// ReplaceClaims stores a pull's claims, and returns the Since of each that came, went or changed, by key.
+// It reads their Key, Subject and Content. A key that the pull had before keeps its place in line; any other is claimed
+// since the given time.
+func (tx *Tx) ReplaceClaims(ctx context.Context, id PullID, claims []Claim, since time.Time) (map[string]time.Time, error) {
 	stored, err := tx.claimsOf(ctx, id)
 	if err != nil {
 		return nil, err
@@ -101,18 +110,16 @@ func (tx *Tx) ReplaceClaims(ctx context.Context, id PullID, contents map[string]
 		before[claim.Key], changed[claim.Key] = claim, claim.Since
 	}
 	var rows [][]any
-	for subject, content := range contents {
-		key := KeyOf(subject)
-		claim, known := before[key]
-		if known && bytes.Equal(claim.Content, content) {
-			delete(changed, key)
+	for _, claim := range claims {
+		old, known := before[claim.Key]
+		if known && bytes.Equal(old.Content, claim.Content) {
+			delete(changed, claim.Key)
 			continue
 		}
 		if !known {
-			claim.Since = since
+			changed[claim.Key] = since
 		}
-		changed[key] = claim.Since
-		rows = append(rows, []any{id.Repo, id.Ref, key, subject, TermOf(subject), claim.Since, content})
+		rows = append(rows, []any{id.Repo, id.Ref, claim.Key, claim.Subject, TermOf(claim.Subject), changed[claim.Key], claim.Content})
 	}
 	if err := tx.deleteKeys(ctx, "claims", id, slices.Sorted(maps.Keys(changed))); err != nil {
 		return nil, err

@@ -38,16 +38,21 @@ func (s *Store) Exclusively(ctx context.Context, change func(context.Context) er
 	return change(ctx)
 }
 
-func (s *Store) migrate(ctx context.Context) error {
+// Migrator returns what moves the database from one version of the schema to another.
+func (s *Store) Migrator() (*goose.Provider, error) {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	dialect := goose.DialectSQLite3
 	if s.Shared() {
 		dialect = goose.DialectPostgres
 	}
-	provider, err := goose.NewProvider(dialect, s.writer, files, goose.WithDisableGlobalRegistry(true))
+	return goose.NewProvider(dialect, s.writer, files, goose.WithDisableGlobalRegistry(true))
+}
+
+func (s *Store) migrate(ctx context.Context) error {
+	provider, err := s.Migrator()
 	if err != nil {
 		return err
 	}

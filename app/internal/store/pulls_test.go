@@ -13,9 +13,9 @@ import (
 
 func (r registry) claim(pull store.Pull, since time.Time, claims map[string]string) (changed []string) {
 	r.t.Helper()
-	contents := map[string][]byte{}
+	var contents []store.Claim
 	for subject, content := range claims {
-		contents[subject] = []byte(content)
+		contents = append(contents, store.Claim{Key: store.KeyOf(subject), Subject: subject, Content: []byte(content)})
 	}
 	r.tx(func(tx *store.Tx) error {
 		places, err := tx.ReplaceClaims(r.t.Context(), pull.PullID, contents, since)

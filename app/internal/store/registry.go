@@ -71,10 +71,13 @@ type Repo struct {
 
 // Indexed tells what a repository's index was made from. An empty repository has only IndexedAt.
 type Indexed struct {
-	// IndexedAt is zero if the repository was never read.
+	// IndexedAt is zero if the repository was never read, or its index is lost.
 	IndexedAt                time.Time
 	Commit, Snapshot, Digest string
 }
+
+// IndexLost reports whether an upgrade dropped the index that Commit had.
+func (i Indexed) IndexLost() bool { return i.IndexedAt.IsZero() && i.Commit != "" }
 
 // FullName returns "owner/name".
 func (r Repo) FullName() string { return r.Owner + "/" + r.Name }
@@ -167,7 +170,7 @@ func (q Queries) RepoIDs(ctx context.Context) ([]int64, error) {
 	return all(ctx, q.read, column[int64], `SELECT id FROM repos ORDER BY id`)
 }
 
-// AwaitedRepos lists an installation's registered repositories that were never read, or are Indexing.
+// AwaitedRepos lists an installation's registered repositories that have no index yet, or are Indexing.
 func (q Queries) AwaitedRepos(ctx context.Context, installation int64) ([]Repo, error) {
 	return all(ctx, q.read, (*Repo).fields, selectRepos+`WHERE installation = $1 AND registered AND (indexed_at = 0 OR `+indexing+`)`, installation)
 }

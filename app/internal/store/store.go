@@ -34,6 +34,8 @@ var ErrNotFound = errors.New("not found")
 type Options struct {
 	// URL names a PostgreSQL database. If it is empty, the database is a SQLite file in Dir.
 	URL, Dir string
+	// ReadFile, if set, lets an upgrade tell which names in old runs came from variables.
+	ReadFile ReadFile
 }
 
 // Store is an open database. Each of its queries stands alone; InTx groups them.
@@ -59,7 +61,12 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	}
 	s.Queries = s.queries(s.writer, s.reader)
 	if err = s.checkPages(ctx); err == nil {
-		err = s.Exclusively(ctx, s.migrate)
+		err = s.Exclusively(ctx, func(ctx context.Context) error {
+			if err := s.migrate(ctx); err != nil {
+				return err
+			}
+			return s.purge(ctx, options.ReadFile)
+		})
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the database: %w", err), s.Close())

@@ -61,3 +61,17 @@ func Open(tb testing.TB, options store.Options) *store.Store {
 	tb.Cleanup(func() { _ = s.Close() })
 	return s
 }
+
+// Downgrade gives a database an earlier schema, so that the next Open upgrades it.
+func Downgrade(tb testing.TB, options store.Options, version int64) *store.Store {
+	tb.Helper()
+	s := Open(tb, options)
+	migrator, err := s.Migrator()
+	if err == nil {
+		_, err = migrator.DownTo(tb.Context(), version)
+	}
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return s
+}
