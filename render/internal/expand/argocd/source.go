@@ -40,9 +40,7 @@ func (s *source) render() (engine.Output, error) {
 		return engine.Output{}, err
 	}
 	out, err := render()
-	for i, doc := range out.Docs {
-		out.Docs[i].Traits |= traits(manifest.Map(doc.Body, "metadata", "annotations")) | traits(manifest.Map(s.fields, "kustomize", "commonAnnotations"))
-	}
+	expand.AddMarks(out.Docs, inventory.ArgoCD, nil, manifest.Map(s.fields, "kustomize", "commonAnnotations"))
 	return out, err
 }
 
@@ -181,20 +179,4 @@ func (s *source) env(text string) string {
 		}
 		return ""
 	})
-}
-
-func traits(annotations map[string]any) inventory.Traits {
-	list := func(key string) []string {
-		return strings.Fields(strings.ReplaceAll(manifest.String(annotations, "argocd.argoproj.io/"+key), ",", " "))
-	}
-	var traits inventory.Traits
-	if hooks := list("hook"); slices.Equal(hooks, []string{"Skip"}) {
-		traits |= inventory.Yields
-	} else if len(hooks) > 0 {
-		traits |= inventory.Hook
-	}
-	if slices.Contains(list("sync-options"), "Prune=false") {
-		traits |= inventory.Kept
-	}
-	return traits
 }

@@ -86,9 +86,10 @@ func describe(text *strings.Builder, owner inventory.Owner, out engine.Output) {
 	}))
 	var lines []string
 	for _, doc := range out.Docs {
+		traits := doc.Traits | manifest.Marks(doc.Body)[owner.Tool]
 		lines = append(lines, fmt.Sprintf("%s%s", manifest.ID(doc.Body), flags(map[string]bool{
 			"@" + doc.At.Path: doc.At.Path != "",
-			"yields":          doc.Traits.Has(inventory.Yields), "kept": doc.Traits.Has(inventory.Kept), "hook": doc.Traits.Has(inventory.Hook),
+			"yields":          traits.Has(inventory.Yields), "kept": traits.Has(inventory.Kept), "hook": traits.Has(inventory.Hook),
 		})))
 	}
 	for _, note := range slices.Concat(owner.Notes, out.Notes) {

@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/internal/engine"
@@ -45,9 +44,7 @@ func (b build) run(own *vfs.FS, engines engine.Set) engine.Output {
 		b.Variables.substitute(&out, own.Limits())
 	}
 	expand.DropUnknown(&out, "Set it in the Kustomization's postBuild; if it comes from a ConfigMap or Secret that Git cannot show, give it under clusters.NAME.vars in .dibs.yaml")
-	for i, doc := range out.Docs {
-		out.Docs[i].Traits |= b.traits(doc.Body)
-	}
+	expand.AddMarks(out.Docs, inventory.Flux, manifest.Map(b.Common, "labels"), manifest.Map(b.Common, "annotations"))
 	if b.Source.composed() {
 		for i, dir := range out.Includes {
 			if file := expand.KustomizationIn(tree.FS, dir); file != "" {
@@ -115,26 +112,6 @@ func (a artifact) scan(dir string, out *engine.Output) ([]string, error) {
 		return nil
 	})
 	return resources, err
-}
-
-func (b build) traits(body map[string]any) inventory.Traits {
-	var traits inventory.Traits
-	for _, metadata := range []any{body["metadata"], b.Common} {
-		if marked(metadata, "ssa", "IfNotPresent") || marked(metadata, "ssa", "Ignore") || marked(metadata, "reconcile", "disabled") {
-			traits |= inventory.Yields
-		}
-		if marked(metadata, "prune", "disabled") {
-			traits |= inventory.Kept
-		}
-	}
-	return traits
-}
-
-// marked reports whether one of Flux's labels or annotations has the value.
-func marked(metadata any, key, value string) bool {
-	key = kustomizeGroup + "/" + key
-	return strings.EqualFold(manifest.String(metadata, "labels", key), value) ||
-		strings.EqualFold(manifest.String(metadata, "annotations", key), value)
 }
 
 // selfCheck answers whether a build applies the Kustomization Name that File of this repository defines.

@@ -40,11 +40,12 @@ func Keep(body map[string]any) map[string]any {
 		fields = []string{
 			"sourceRef", "path", "prune", "deletionPolicy", "kubeConfig", "targetNamespace", "namePrefix", "nameSuffix", "patches",
 			"patchesStrategicMerge", "patchesJson6902", "components", "ignoreMissingComponents", "postBuild", "commonMetadata",
+			"suspend",
 		}
 	case "HelmRelease." + helmGroup:
 		fields = []string{
 			"chart", "chartRef", "releaseName", "targetNamespace", "storageNamespace", "kubeConfig", "values", "valuesFrom",
-			"postRenderers", "postRenderStrategy", "commonMetadata", "install", "upgrade",
+			"postRenderers", "postRenderStrategy", "commonMetadata", "install", "upgrade", "suspend",
 		}
 	case "GitRepository." + sourceGroup, "OCIRepository." + sourceGroup, "HelmRepository." + sourceGroup:
 		fields = []string{"url", "ref", "ignore", "include", "sparseCheckout", "layerSelector"}

@@ -19,7 +19,7 @@ import (
 func (d declarer) helmRelease(ctx context.Context) (expand.Deployment, error) {
 	deployment := expand.Deployment{Owner: d.owner(inventory.HelmRelease), KeyFollows: true}
 	owner := &deployment.Owner
-	owner.Prunes, owner.Cascades = true, true
+	owner.Prunes, owner.Cascades = true, !expand.True(d.spec, "suspend")
 	owner.Chart = login.Strip(cmp.Or(manifest.String(d.spec, "chart", "spec", "chart"), manifest.String(d.spec, "chartRef", "name")))
 	what := "HelmRelease " + d.in.ID.Name
 	if err := known(what, d.spec, "releaseName", "targetNamespace", "storageNamespace"); err != nil {

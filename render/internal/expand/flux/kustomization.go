@@ -19,7 +19,8 @@ func (d declarer) kustomization(ctx context.Context) (expand.Deployment, error) 
 	}
 	policy := manifest.String(d.spec, "deletionPolicy")
 	owner.Prunes = expand.True(d.spec, "prune")
-	owner.Cascades = policy == "Delete" || policy == "WaitForTermination" || owner.Prunes && policy != "Orphan"
+	deletes := policy == "Delete" || policy == "WaitForTermination" || owner.Prunes && policy != "Orphan"
+	owner.Cascades = deletes && !expand.True(d.spec, "suspend")
 
 	job, err := d.build()
 	if err != nil {
