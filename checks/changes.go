@@ -1,6 +1,8 @@
 package checks
 
 import (
+	"slices"
+
 	"github.com/dibs/dibs/checks/internal/rules"
 	"github.com/dibs/dibs/checks/report"
 	"github.com/dibs/dibs/render/inventory"
@@ -13,6 +15,8 @@ type change struct {
 	Repo     string `json:"repo"`
 	FromRepo string `json:"fromRepo,omitempty"`
 	PathRepo string `json:"pathRepo"`
+	// CauseRepos holds the other repositories that a stamp or a copy rests on.
+	CauseRepos []string `json:"causeRepos,omitempty"`
 }
 
 // listChanges fills in the claims that the change adds, removes and moves, and what could alter its verdict.
@@ -28,6 +32,11 @@ func (r *run) listChanges() {
 		entry := change{Repo: claim.Repo, PathRepo: claim.At.Repo, Change: report.Change{
 			Kind: shift.Kind, Subject: shift.Subject, Cluster: claim.Cluster.String(), Owner: claim.Owner, Path: claim.At.Path, Line: claim.At.Line,
 		}}
+		for _, at := range claim.Causes {
+			if at.Repo != claim.Repo && !slices.Contains(entry.CauseRepos, at.Repo) {
+				entry.CauseRepos = append(entry.CauseRepos, at.Repo)
+			}
+		}
 		switch shift.Kind {
 		case report.Moved:
 			entry.From, entry.FromRepo = shift.From.Owner.ID, shift.From.Owner.Repo

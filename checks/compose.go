@@ -9,11 +9,7 @@ import (
 	"github.com/dibs/dibs/checks/report"
 )
 
-const (
-	privateRepo = "a private repository"
-	// withheld stands for a part of a name that the reader may not know.
-	withheld = "…"
-)
+const privateRepo = "a private repository"
 
 // Reader is who a report is for. The zero Reader sees everything.
 type Reader struct {
@@ -57,7 +53,8 @@ func (r *Result) Report(reader Reader) *report.Report {
 
 func (f finding) compose(who rules.Reader) report.Finding {
 	rule, _ := rules.Named(f.Rule)
-	text := rule.Describe(f.knownTo(who), who)
+	known := who.Known(f.Finding)
+	text := rule.Describe(known, who)
 	if f.Archived {
 		text.Message += " The other repository is archived, but what it applied may still run."
 		text.Help += " If that is gone, set `register: false` for the archived repository in the organisation's `dibs.yaml`."
@@ -75,14 +72,14 @@ func (f finding) compose(who rules.Reader) report.Finding {
 	}
 	var hidden []report.Location
 	for _, s := range f.Sites {
-		at, claim := s.Location, f.Claims[s.Claim]
+		at, claim := s.Location, known.Claims[s.Claim]
 		if !who.Sees(at.Repo) {
 			if !at.Cause {
 				hidden = append(hidden, report.Location{Hidden: true})
 			}
 			continue
 		}
-		if who.Sees(claim.Repo) {
+		if who.SeesOwner(claim) {
 			at.Owner, at.Pull, at.Link = claim.Owner, claim.Pull, claim.Link
 			at.Claimant = claimantOf(claim)
 		}
@@ -96,19 +93,6 @@ func (f finding) compose(who rules.Reader) report.Finding {
 	return composed
 }
 
-// knownTo returns the finding without its objects' names, if the reader may not know its subject.
-func (f finding) knownTo(who rules.Reader) *rules.Finding {
-	if who.Subject(f.Finding) == f.Subject {
-		return f.Finding
-	}
-	known := *f.Finding
-	known.Claims = slices.Clone(f.Claims)
-	for i := range known.Claims {
-		known.Claims[i].Object.Name = withheld
-	}
-	return &known
-}
-
 func claimantOf(claim rules.Claim) report.Claimant {
 	claimant := report.Claimant{Repo: claim.Repo, Tool: string(claim.Tool), Objects: claim.Size, Prunes: claim.Prunes}
 	if claim.Object.Kind != "" {
@@ -117,7 +101,7 @@ func claimantOf(claim rules.Claim) report.Claimant {
 	return claimant
 }
 
-// compose shows a claim only to who sees both its owner and its file, since either can have a part in its name.
+// compose shows a claim only to who sees its owner, its file and its causes, since each can have a part in its name.
 func (c change) compose(who rules.Reader) (entry report.Change, shown bool) {
 	entry = c.Change
 	if c.FromRepo != "" && !who.Sees(c.FromRepo) {
@@ -126,7 +110,8 @@ func (c change) compose(who rules.Reader) (entry report.Change, shown bool) {
 	if c.PathRepo != who.Repo {
 		entry.Path, entry.Line = "", 0
 	}
-	return entry, who.Sees(c.Repo) && who.Sees(c.PathRepo)
+	hidden := func(repo string) bool { return !who.Sees(repo) }
+	return entry, who.Sees(c.Repo) && who.Sees(c.PathRepo) && !slices.ContainsFunc(c.CauseRepos, hidden)
 }
 
 func (d *resultData) composeCoverage(who rules.Reader) report.Coverage {
@@ -138,7 +123,7 @@ func (d *resultData) composeCoverage(who rules.Reader) report.Coverage {
 		if g.Claim != nil && !who.SeesAll(*g.Claim) {
 			entry.Reason = "the details involve " + privateRepo
 		}
-		if !who.Sees(g.Repo) {
+		if !who.Sees(g.Repo) || g.Claim != nil && !who.SeesOwner(*g.Claim) {
 			entry = report.Gap{Reason: "it could not be checked in full", Touched: g.Touched}
 		}
 		coverage.Gaps = append(coverage.Gaps, entry)

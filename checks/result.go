@@ -120,7 +120,7 @@ func (r *Result) Split() []*Result {
 		part := newResult(r.data.Repo)
 		part.data.Compared, part.data.Findings = r.data.Compared, []finding{f}
 		for _, s := range f.Sites {
-			for _, repo := range []string{s.Repo, f.Claims[s.Claim].Repo} {
+			for _, repo := range []string{s.Repo, f.Claims[s.Claim].Repo, f.Claims[s.Claim].OwnerAt.Repo} {
 				if private, known := r.data.Private[repo]; known {
 					part.data.Private[repo] = private
 				}

@@ -102,7 +102,7 @@ func spelled(subject, file string) string {
 		if strings.HasSuffix(word, ":") || strings.Contains(file, word) {
 			return word
 		}
-		return withheld
+		return rules.Withheld
 	})
 }
 

@@ -9,8 +9,10 @@ import (
 	"github.com/dibs/dibs/render/inventory"
 )
 
+const hncOverwriteName = "hnc-overwrite"
+
 var hncOverwrite = Rule{
-	Name:      "hnc-overwrite",
+	Name:      hncOverwriteName,
 	Severity:  report.Error,
 	Summary:   "HNC replaces a namespace's own object with a copy from an ancestor.",
 	Collision: true,
@@ -72,7 +74,7 @@ func describeOverwrite(f *Finding, r Reader) Text {
 	victims := slices.DeleteFunc(slices.Clone(f.Claims), byTool(inventory.HNC))
 	var namespaces []string
 	for _, victim := range victims {
-		if r.Sees(victim.Repo) {
+		if r.seesName(victim) {
 			namespaces = append(namespaces, victim.Object.Namespace)
 		}
 	}

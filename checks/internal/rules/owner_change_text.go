@@ -9,7 +9,7 @@ import (
 
 func describeOwnerChange(f *Finding, r Reader) Text {
 	old, now := f.Claims[0], f.Claims[1]
-	if !r.Sees(old.Repo) || !r.Sees(now.Repo) {
+	if !r.seesName(old) || !r.seesName(now) {
 		return Text{
 			"This changes what " + r.owner(old) + " prunes, and it may delete objects before they are applied again.",
 			"Ask that repository's team before merging.",

@@ -12,60 +12,6 @@ import (
 // maxNamed is how many of a list a sentence names.
 const maxNamed = 4
 
-const privateRepo = "a private repository"
-
-// Reader is the person that a text is for.
-type Reader struct {
-	// Repo is the repository under check. It is empty for a whole organisation.
-	Repo string
-	Sees func(repo string) bool
-}
-
-// SeesAll reports whether the reader may know all that a claim rests on.
-func (r Reader) SeesAll(claim Claim) bool {
-	return r.Sees(claim.Repo) && r.Sees(claim.At.Repo) &&
-		!slices.ContainsFunc(claim.Causes, func(at inventory.Location) bool { return !r.Sees(at.Repo) })
-}
-
-// Cluster returns the name of a finding's cluster, unless that is a path or an address from a hidden repository.
-func (r Reader) Cluster(f *Finding) string {
-	told := slices.ContainsFunc(f.Claims, func(claim Claim) bool { return r.Sees(claim.Repo) && claim.Cluster.Declared == f.Cluster.Declared })
-	if f.Cluster.Name == "" && !told {
-		return ""
-	}
-	return f.Cluster.String()
-}
-
-// Subject returns a finding's subject, unless the reader may see none of those who name it.
-func (r Reader) Subject(f *Finding) string {
-	// An earlier pull request's claim has no owner if that lies in another repository.
-	hasOwner := func(claim Claim) bool { return claim.Pull == 0 || claim.Owner != "" }
-	if slices.ContainsFunc(f.Claims, func(claim Claim) bool { return hasOwner(claim) && r.Sees(claim.Repo) }) {
-		return f.Subject
-	}
-	for _, claim := range f.Claims {
-		// A template names what it stamps after the Workload.
-		if hasOwner(claim) && claim.Reason == "" && r.Sees(claim.At.Repo) && (claim.Spelled != "" || claim.Tool != inventory.Cartographer) {
-			return cmp.Or(claim.Spelled, f.Subject)
-		}
-	}
-	return "something in " + privateRepo
-}
-
-// Title returns a subject as a headline has it, such as "Service shop/redis".
-func (r Reader) Title(f *Finding) string {
-	subject := r.Subject(f)
-	if f.Rule == tankaEnvHash.Name && isHash(subject) {
-		return "Tanka environment hash " + shortHash(subject)
-	}
-	for _, claim := range f.Claims {
-		if kind, rest, ok := strings.Cut(subject, "/"); ok && kind == claim.Object.GroupKind() {
-			return claim.Object.Kind + " " + rest
-		}
-	}
-	return subject
-}
-
 func code(text string) string { return "`" + strings.ReplaceAll(text, "`", "'") + "`" }
 
 func codes(texts []string) []string {
@@ -142,7 +88,7 @@ func ownerName(claim Claim) string {
 // owner names a claim's owner, with its repository if that is not the reader's own.
 func (r Reader) owner(claim Claim) string {
 	switch {
-	case !r.Sees(claim.Repo):
+	case !r.SeesOwner(claim):
 		return "an owner in " + privateRepo
 	case claim.Repo != r.Repo:
 		return ownerName(claim) + " of " + code(claim.Repo)
