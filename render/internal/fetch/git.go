@@ -23,7 +23,7 @@ var (
 	gitHost = regexp.MustCompile(`^(?:([a-z+]+)://)?(?:[^@/]*@)?(\[[0-9a-fA-F:]+\]|\w[\w.-]*)(:\d+/|/|:[^:/]|:/[^/])`)
 )
 
-// source is a Git repository that has answered.
+// source is a Git repository that has answered, with its branches and tags.
 type source struct {
 	git.Remote
 	git.Refs
@@ -43,11 +43,27 @@ func (s *Session) repository(ctx context.Context, remote vfs.Remote) (*bundle, e
 			return nil, false, err
 		}
 		id, exact, err := pickCommit(from.IDs, remote)
+		if errors.Is(err, git.ErrNoRef) && strings.Contains(remote.Ref, "/") {
+			id, err = s.otherRef(ctx, from, remote)
+		}
 		if err != nil {
 			return nil, false, err
 		}
 		b, err := s.commit(ctx, remote, id)
 		return b, exact, err
+	})
+}
+
+// otherRef looks up a reference that is no branch and no tag, such as refs/pull/7/head.
+func (s *Session) otherRef(ctx context.Context, from source, remote vfs.Remote) (string, error) {
+	type refOf struct{ url, name string }
+	return once(ctx, s, refOf{remote.URL, remote.Ref}, func(ctx context.Context) (string, error) {
+		refs, err := from.List(ctx, remote.Ref, "refs/"+remote.Ref)
+		if err != nil {
+			return "", err
+		}
+		id, _, err := pickCommit(refs.IDs, remote)
+		return id, err
 	})
 }
 
@@ -111,15 +127,21 @@ func (s *Session) listOverHTTP(ctx context.Context, url string) (source, error) 
 	if err != nil {
 		return source{}, invalid("the URL is not valid")
 	}
-	refs, err := remote.List(ctx)
+	return listBranchesAndTags(ctx, remote)
+}
+
+// listBranchesAndTags leaves out the references of pull requests, of which there can be very many.
+func listBranchesAndTags(ctx context.Context, remote git.Remote) (source, error) {
+	refs, err := remote.List(ctx, "HEAD", "refs/heads/", "refs/tags/")
 	return source{remote, refs}, err
 }
 
 func (s *Session) listAsUser(ctx context.Context, url, host string) (source, error) {
-	from := source{Remote: git.UserRemote(url)}
+	var from source
 	var err error
 	down := s.hosts.try(ctx, host, func() error {
-		if from.Refs, err = from.List(ctx); errors.Is(err, git.ErrUnreachable) || ctx.Err() != nil {
+		from, err = listBranchesAndTags(ctx, git.UserRemote(url))
+		if errors.Is(err, git.ErrUnreachable) || ctx.Err() != nil {
 			return err
 		}
 		return nil

@@ -54,11 +54,12 @@ func TestSubdirLeavesTheRestOnTheServer(t *testing.T) {
 	r.Commit()
 	bounds := limits.Default()
 	bounds.ArchiveSize.Max = 1
+	r.Git("config", "uploadpack.allowFilter", "false")
 	small, remote := New(Options{Limits: bounds}), vfs.Remote{Kind: vfs.Git, URL: serve(t, r, ""), Ref: commit, Subdir: "1.30/"}
 	wantUnavailable(t, session(t, small, true), remote, "DIBS_MAX_ARCHIVE_MB", false)
 	unfiltered := wantFile(t, session(t, fetcher(t), true), remote, "1.30/a", "a")
 
-	r.Git("config", "uploadpack.allowAnySHA1InWant", "true")
+	r.Git("config", "uploadpack.allowFilter", "true")
 	if wantFile(t, session(t, small, true), remote, "1.30/b", "a").ID() != unfiltered.ID() {
 		t.Error("the tree depends on what the server supports")
 	}

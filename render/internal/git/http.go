@@ -60,13 +60,12 @@ func HTTPRemote(location, token string, base http.RoundTripper) (Remote, error) 
 	if token != "" {
 		signer.user = url.UserPassword("x-access-token", token)
 	}
-	return &httpRemote{endpoint: &endpoint{url: strings.TrimRight(CleanURL(parsed.String()), "/"), signer: signer}}, nil
+	address := strings.TrimRight(CleanURL(parsed.String()), "/")
+	return &httpRemote{endpoint: &endpoint{url: address, signer: signer, version2: true}}, nil
 }
 
 func (h *httpRemote) List(ctx context.Context, prefixes ...string) (Refs, error) {
 	if h.protocol == nil {
-		// For all references, version 0 needs one request fewer.
-		h.endpoint.version2 = len(prefixes) > 0
 		spoken, err := h.connect(ctx)
 		if err != nil {
 			return Refs{}, h.endpoint.signer.hide(err)
