@@ -32,6 +32,9 @@ func TestToolsThatAreNotRendered(t *testing.T) {
 			"argocd/app.yaml": argoApp("web", "web", "east"), "web/main.jsonnet": program,
 			"db/cm.tpl": configMap("db"), ".dibs.yaml": "deploys: [path: db/cm.tpl]",
 		}}, nil},
+		"what a peer's owner reads": {scenario{
+			main: files{"web/main.jsonnet": program}, peers: map[string]files{"platform": {"app.yaml": argoApp("web", "web", "east")}},
+		}, nil},
 		"what is ignored or allowed": {scenario{main: files{
 			"a/main.tf": terraformRelease, "b/main.tf": terraformRelease,
 			".dibs.yaml": "ignore: [a]\nallow: [{rule: unrendered, subject: 'terraform:b', reason: Known}]",

@@ -44,7 +44,7 @@ func newWorld(loaded *world.World) *World {
 	for _, m := range loaded.Members() {
 		w.repos = append(w.repos, &Repository{
 			Name: m.Name, Private: m.Private, Retired: loaded.Retired(m), Config: m.Index.Config,
-			Owners: m.Owners(), Unrendered: m.Unrendered(), Notes: slices.Clip(m.Index.Notes), Remarks: m.Remarks,
+			Owners: m.Owners(), Unrendered: m.Unrendered(), Notes: slices.Clip(m.Notes()), Remarks: m.Remarks,
 			Skipped: m.Skipped(), ConfigError: m.Index.ConfigError, Problem: m.Problem,
 		})
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/dibs/dibs/render/config"
 	"github.com/dibs/dibs/render/internal/engine"
-	"github.com/dibs/dibs/render/internal/foreign"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -23,8 +22,6 @@ type Job struct {
 	ClusterPaths []string `json:"clusterPaths,omitempty"`
 	// Deployed holds the globs of what unexpanded generators deploy. They do the same, but not for folders further down.
 	Deployed []string `json:"deployed,omitempty"`
-	// Scan, if set, is run instead: it looks into some of the files of an earlier Result.Foreign.
-	Scan *foreign.Job `json:"scan,omitempty"`
 }
 
 // JobName implements engine.Job.
@@ -91,9 +88,6 @@ type discovery struct {
 
 // Run discovers the tree. Its notes tell of submodules, symlinks and misnamed files, and have File set.
 func Run(fs *vfs.FS, job Job) engine.Output {
-	if job.Scan != nil {
-		return foreign.Run(fs, *job.Scan)
-	}
 	d := &discovery{
 		fs: fs, job: job,
 		units: map[string]*unit{}, usedBy: map[string]string{}, spare: map[string]bool{}, layouts: map[string][]string{},

@@ -68,6 +68,9 @@ type Job struct {
 	Files []string `json:"files"`
 }
 
+// JobName implements engine.Job.
+func (Job) JobName() string { return "foreign" }
+
 // Run passes over a file that it cannot read, since its name alone does not say that it deploys anything.
 func Run(fs *vfs.FS, job Job) engine.Output {
 	var sightings []Sighting

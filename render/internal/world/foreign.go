@@ -4,9 +4,9 @@ import (
 	"context"
 	"hash/crc32"
 	"maps"
+	"path"
 	"slices"
 
-	"github.com/dibs/dibs/render/internal/discover"
 	"github.com/dibs/dibs/render/internal/foreign"
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -19,7 +19,7 @@ func (b *builder) noteForeignTools(ctx context.Context, candidates []string, nod
 	batches := inBatches(withoutUsed(candidates, nodes))
 	found, failures := make([][]foreign.Sighting, len(batches)), make([][]inventory.Note, len(batches))
 	err := each(ctx, b.Loader, batches, func(ctx context.Context, i int, files []string) (err error) {
-		failures[i], err = b.Run(ctx, discover.Job{Scan: &foreign.Job{Files: files}}, &found[i])
+		failures[i], err = b.Run(ctx, foreign.Job{Files: files}, &found[i])
 		return err
 	})
 	if err != nil {
@@ -72,6 +72,17 @@ func withoutUsed(candidates []string, nodes []*node) []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(left))
+}
+
+// withoutJsonnetIn drops the notes on Jsonnet that other repositories' owners read. covers is sorted.
+func withoutJsonnetIn(covers []string, notes []inventory.Note) []inventory.Note {
+	isUnread := func(at inventory.Location) bool {
+		_, found := slices.BinarySearch(covers, at.Path)
+		return !found || path.Ext(at.Path) != ".jsonnet"
+	}
+	return slices.DeleteFunc(slices.Clone(notes), func(note inventory.Note) bool {
+		return note.Inputs != nil && !slices.ContainsFunc(note.At, isUnread)
+	})
 }
 
 // inBatches splits files by a hash of their names, so that a new file changes one batch only.

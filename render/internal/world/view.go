@@ -43,6 +43,7 @@ type view struct {
 
 	owners  []*inventory.Owner
 	skipped []inventory.Skip
+	notes   []inventory.Note
 	// assuming holds the owners with assumptions.
 	assuming []*owner
 	// unrendered counts the owners that could not be rendered in full.
@@ -98,6 +99,7 @@ func (ix *Index) kindsAndClusters() (kinds []groupKind, clusters []inventory.Clu
 func (v *view) fill(ix *Index, around surroundings) {
 	v.claims, v.inputs, v.bodies = map[string][]inventory.Claim{}, map[string][]expand.Input{}, map[*inventory.Object]body{}
 	v.sealed, v.skipped = map[string][]inventory.Claim{}, slices.Clip(ix.Skipped)
+	v.notes = withoutJsonnetIn(around.covers[ix.Repo], ix.Notes)
 	for _, entry := range v.uncoveredOwners(ix, around.covers[ix.Repo]) {
 		o := &entry.Owner
 		o.Cluster, o.KeyCluster = around.aliases.apply(o.Cluster), around.aliases.apply(o.KeyCluster)

@@ -16,6 +16,7 @@ import (
 	"github.com/dibs/dibs/render/internal/expand/cartographer"
 	"github.com/dibs/dibs/render/internal/expand/flux"
 	"github.com/dibs/dibs/render/internal/expand/hnc"
+	"github.com/dibs/dibs/render/internal/foreign"
 	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/internal/sandbox"
 	"github.com/dibs/dibs/render/internal/vfs"
@@ -68,6 +69,7 @@ func newHandlers() map[string]engine.Handler {
 	engines.Kustomize = func(fs *vfs.FS, job engine.Kustomize) engine.Output { return kustomize.Render(fs, job, engines) }
 	handlers := map[string]engine.Handler{
 		discover.Job{}.JobName():     engine.Handle(discover.Run),
+		foreign.Job{}.JobName():      engine.Handle(foreign.Run),
 		engine.Plain{}.JobName():     engine.Handle(engines.Plain),
 		engine.Kustomize{}.JobName(): engine.Handle(engines.Kustomize),
 		engine.Helm{}.JobName():      engine.Handle(engines.Helm),

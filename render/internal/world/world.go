@@ -61,6 +61,9 @@ func (m *Member) Owners() []*inventory.Owner {
 // Skipped returns the folders that are no owners.
 func (m *Member) Skipped() []inventory.Skip { return m.view.skipped }
 
+// Notes returns the notes that belong to no owner.
+func (m *Member) Notes() []inventory.Note { return m.view.notes }
+
 // Unrendered counts the owners that could not be rendered in full.
 func (m *Member) Unrendered() int { return m.view.unrendered }
 

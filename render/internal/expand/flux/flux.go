@@ -21,7 +21,6 @@ const (
 	helmGroup      = "helm.toolkit.fluxcd.io"
 	sourceGroup    = "source.toolkit.fluxcd.io"
 	generatorGroup = "source.extensions.fluxcd.io"
-	operatorGroup  = "fluxcd.controlplane.io"
 
 	// bootstrapName is what "flux bootstrap" and the Flux Operator call the first source and Kustomization.
 	bootstrapName = "flux-system"
@@ -53,7 +52,6 @@ func Keep(body map[string]any) map[string]any {
 		fields = []string{"chart", "version", "sourceRef", "valuesFile", "valuesFiles", "ignoreMissingValuesFiles"}
 	case "ArtifactGenerator." + generatorGroup:
 		fields = []string{"sources", "artifacts"}
-	case "ResourceSet." + operatorGroup:
 	default:
 		return nil
 	}
@@ -78,8 +76,6 @@ func Declare(ctx context.Context, site expand.Site, in expand.Input) ([]expand.D
 		declare = d.kustomization
 	case "HelmRelease." + helmGroup:
 		declare = d.helmRelease
-	case "ResourceSet." + operatorGroup:
-		return nil, d.notice("dibs does not expand the templates of "+in.ID.String(), "List the folders and charts that it applies under deploys in .dibs.yaml"), nil
 	default:
 		return nil, nil, nil
 	}
