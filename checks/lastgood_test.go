@@ -53,7 +53,7 @@ func TestATypoInAnyFileOfAPeerCostsNoClaim(t *testing.T) {
 			"apps/web.yaml":           fluxBuild("web", "flux-system", "web", "targetNamespace: shop"),
 			"web/a.yaml":              object("ConfigMap", "other", "a"),
 		}),
-		"Argo CD": {"argocd/web.yaml": argoApp("web", "web", "name: prod"), "web/a.yaml": configMap("a")},
+		"Argo CD": {"argocd/web.yaml": argoApp("web", "web", "prod"), "web/a.yaml": configMap("a")},
 	}
 	for name, layout := range layouts {
 		good := files{".dibs.yaml": prod}.with(layout)

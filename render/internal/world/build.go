@@ -56,6 +56,7 @@ func (b *builder) entries(ctx context.Context) ([]*owner, error) {
 	}
 	nameClusters(b.config, nodes)
 	identify(nodes)
+	b.ix.Excludes = append(b.ix.Excludes, excludedElsewhere(nodes)...)
 	var entries []*owner
 	for _, n := range nodes {
 		entries = append(entries, b.entry(n))

@@ -53,6 +53,8 @@ type contents struct {
 	Definitions []definition     `json:"definitions,omitempty"`
 	// Covers lists, for each other repository, the files that owners here render or skip on purpose.
 	Covers map[string][]string `json:"covers,omitempty"`
+	// Excludes lists those of them that are skipped, and that no owner here renders.
+	Excludes []inventory.Location `json:"excludes,omitempty"`
 }
 
 // owner is an inventory.Owner, with what joining needs of it.

@@ -23,8 +23,16 @@ type surroundings struct {
 
 func newSurroundings(indexes []*Index) surroundings {
 	around := surroundings{newAliases(indexes), newScopes(indexes), map[string][]string{}}
+	byName := map[string]*Index{}
+	for _, ix := range indexes {
+		byName[ix.Repo] = ix
+	}
 	for _, ix := range indexes {
 		for repo, files := range ix.Covers {
+			if covered := byName[repo]; covered != nil && len(ix.Excludes) > 0 {
+				inUse := covered.entryPointsExcludedBy(ix)
+				files = slices.DeleteFunc(slices.Clone(files), func(file string) bool { return slices.Contains(inUse, file) })
+			}
 			around.covers[repo] = append(around.covers[repo], files...)
 		}
 	}
