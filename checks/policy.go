@@ -45,8 +45,7 @@ func newPolicy(world *render.World, own *render.Repository, target *config.Confi
 
 // severityUnder returns a finding's severity under a configuration, or off.
 func severityUnder(settings *config.Config, f *rules.Finding) report.Severity {
-	rule, _ := rules.Named(f.Rule)
-	return rules.Lower(cmp.Or(report.Severity(settings.Rules[f.Rule]), rule.Severity), f.Cap)
+	return rules.Lower(cmp.Or(report.Severity(settings.Rules[f.Rule]), f.DefaultSeverity()), f.Cap)
 }
 
 // weigh sets each finding's severity, which may be off. In a survey, the strictest live claimant decides.

@@ -164,12 +164,12 @@ func TestMergedClaimStandsUntilItIsIndexed(t *testing.T) {
 		first.Merge()
 		s.Settle()
 		second.Push(files{"README.md": "The other repository cannot be read now.\n"})
-		says(t, s.Want(second, neutral), "pending-claim")
+		says(t, s.Want(second, failure), "pending-claim")
 		s.GitHub.SetFaults(nil)
 		s.Reconcile()
-		says(t, s.Want(second, neutral, failure), "duplicate-object")
+		says(t, s.Want(second, failure, failure), "duplicate-object")
 		s.storefront.Push("main", files{"deploy/wanted.yaml": fakegithub.Deleted})
-		s.Want(second, neutral, failure, success)
+		s.Want(second, failure, failure, success)
 	})
 }
 
@@ -220,5 +220,5 @@ func TestMergedClaimGoesAheadOfEarlierOnes(t *testing.T) {
 	s.Fail(http.StatusBadGateway, servertest.Fetches(s.storefront))
 	second.Merge()
 	s.Settle()
-	says(t, first.Runs()[len(first.Runs())-1], "Conclusion:neutral", "storefront#1")
+	says(t, first.Runs()[len(first.Runs())-1], "Conclusion:failure", "storefront#1")
 }

@@ -35,7 +35,7 @@ func TestLaterClaimFailsWhileTheEarlierIsMerging(t *testing.T) {
 		} {
 			t.Log(name)
 			way[0]()
-			says(t, s.latest(t, second, neutral), "pending-claim", "on its way")
+			says(t, s.latest(t, second, failure), "pending-claim", "on its way")
 			way[1]()
 			s.latest(t, second, neutral)
 		}
@@ -49,18 +49,18 @@ func TestLostEventsOfMergingAreMadeUpFor(t *testing.T) {
 	s.GitHub.SetHook(nil)
 	first.SetAutoMerge(true)
 	s.Reconcile()
-	s.Want(second, neutral, neutral)
+	s.Want(second, neutral, failure)
 
 	s.Listen()
 	first.SetQueued(true) // which ends the automatic merge
 	s.Reconcile()
-	s.Want(second, neutral, neutral)
+	s.Want(second, neutral, failure)
 
 	s.GitHub.SetHook(nil)
 	first.SetQueued(false)
 	s.count(t, `UPDATE pulls SET queued_at = 1 WHERE queued_at > 0 RETURNING number`) // long ago
 	s.Reconcile()
-	s.Want(second, neutral, neutral, neutral)
+	s.Want(second, neutral, failure, neutral)
 }
 
 func TestConfiguredSeverityHoldsWhileTheEarlierIsMerging(t *testing.T) {
