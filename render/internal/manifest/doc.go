@@ -21,6 +21,9 @@ type Doc struct {
 	Source *yaml.Node
 	// Traits holds what only the engine can know. Summarize adds those that the body shows.
 	Traits inventory.Traits
+	// Incomplete is set if a broken file or step leaves only the id sure. The rest of Body may be missing or wrong,
+	// so it claims no route and declares no owner.
+	Incomplete bool
 }
 
 // ID returns the identity that a body spells out, whatever the kind's scope: a missing namespace is unknown.

@@ -23,6 +23,8 @@ type Parsed struct {
 	Repeats []Repeat
 	// Err tells of the first document that cannot be read. Docs holds all that can.
 	Err *SyntaxError
+	// Remains holds the ids of the objects in documents that cannot be read, where those are sure.
+	Remains []Doc
 }
 
 // Repeat is a key that a map holds twice. The last value counts.
@@ -47,6 +49,9 @@ func Parse(content []byte, at func(line int) inventory.Location, l limits.Limits
 			}
 			p.fail(err)
 			p.count(part.line)
+			if !err.Limit && len(part.text) <= maxSearchedBytes {
+				p.salvage(part.fields())
+			}
 		}
 		if p.stopped {
 			break
@@ -86,6 +91,9 @@ func (p *parser) document(root *yaml.Node) bool {
 	value, err := p.value(root, 0)
 	if err != nil {
 		p.fail(err)
+		if !err.Limit {
+			p.salvage(FieldsOf(root))
+		}
 		return true
 	}
 	first := len(p.Docs)

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +16,10 @@ import (
 
 // accumulate runs one kustomization on a set, in kustomize's order. The set is empty unless it is a component.
 func (b *build) accumulate(f *folder, objects *set) {
+	if f.broken {
+		// kustomize would never look for this folder's parts, so one that is not at hand excuses nothing.
+		defer func(partial bool) { b.partial = partial }(b.partial)
+	}
 	for i, entry := range f.spec.Resources {
 		at := f.entryAt("resources", "bases", i)
 		b.attempt(at, func() error { return b.addResource(f, entry, at, objects) })
@@ -26,62 +31,64 @@ func (b *build) accumulate(f *folder, objects *set) {
 	b.addComponents(f, objects, f.addedComponents, func(int) inventory.Location { return inventory.Location{} })
 	b.transform(f, objects)
 	b.declareVars(f, objects)
+	f.doubt.cast(objects.list...)
 }
 
-// addResource adds the file, folder or URL that an entry names.
+// addResource adds the file, folder or URL that an entry names. Of a broken file, it adds what can be read.
 func (b *build) addResource(f *folder, entry string, at inventory.Location, objects *set) error {
 	added := &set{}
-	var err error
-	if added.list, err = b.readResource(f, entry, at); errors.Is(err, errNoFile) {
+	err := b.readResource(f, entry, at, added)
+	if errors.Is(err, errNoFile) {
 		var base *folder
 		if base, err = b.enter(f, entry, at, false); err == nil {
 			b.accumulate(base, added)
 		}
 	}
-	if err != nil {
-		return err
-	}
 	for _, o := range added.list {
 		o.also = append(o.also, at)
 	}
 	objects.list, objects.vars = append(objects.list, added.list...), append(objects.vars, added.vars...)
-	return objects.addSpecs(added.specs)
+	objects.unread = append(objects.unread, added.unread...)
+	return cmp.Or(err, objects.addSpecs(added.specs))
 }
 
 var errNoFile = errors.New("the entry names a folder or a repository")
 
 // readResource reads an entry as a file, which kustomize tries first.
-func (b *build) readResource(f *folder, entry string, at inventory.Location) ([]*object, error) {
+func (b *build) readResource(f *folder, entry string, at inventory.Location, into *set) error {
 	repository, remote := parseGitURL(entry)
 	if remote && isHTTP(entry) && repository.certain {
-		return nil, errNoFile
+		return errNoFile
 	}
 	if name, err := f.resolve(entry); err == nil && !isHTTP(entry) && f.fs.Stat(name) == vfs.Dir {
-		return nil, errNoFile
+		return errNoFile
 	}
 	if err := b.count(0); err != nil {
-		return nil, err
+		return err
 	}
 	file, err := f.open(entry, at)
 	var objects []*object
 	if err == nil {
 		objects, err = file.objects()
 	}
-	if err != nil {
-		if remote && (errors.Is(err, fs.ErrNotExist) || isHTTP(entry) && !namesManifest(entry)) {
-			return nil, errNoFile
-		}
-		if isHTTP(entry) && !isUnavailable(err) {
-			return nil, unavailable("the download holds no manifests: "+err.Error(), "Check the address, or commit the file")
-		}
-		return nil, err
+	switch {
+	case err == nil:
+	case remote && (errors.Is(err, fs.ErrNotExist) || isHTTP(entry) && !namesManifest(entry)):
+		return errNoFile
+	case isHTTP(entry) && !isUnavailable(err):
+		return unavailable("the download holds no manifests: "+err.Error(), "Check the address, or commit the file")
+	case file == nil:
+		return err
+	default:
+		objects, into.unread = append(objects, file.remains...), append(into.unread, file.text)
 	}
 	if file.editable {
 		for _, o := range objects {
-			o.source = kyaml.CopyYNode(o.res.YNode())
+			o.source = cmp.Or(o.source, kyaml.CopyYNode(o.res.YNode()))
 		}
 	}
-	return objects, b.count(len(objects))
+	into.list = objects
+	return cmp.Or(err, b.count(len(objects)))
 }
 
 // count keeps the objects of a build within their limit. Kustomizations count too, as bases that each include the
@@ -112,16 +119,23 @@ func (b *build) enter(f *folder, entry string, at inventory.Location, component 
 		}
 		return nil, fmt.Errorf("%s is a file, but a folder is needed here", next.dir)
 	}
-	if err := b.load(next); err != nil {
+	if err := b.load(next, at); err != nil {
+		if component && next.file != "" { // It is there, and may hold anything.
+			f.doubt = doubtID
+		}
 		return nil, err
 	}
-	switch isComponent := next.spec.Kind == types.ComponentKind; {
-	case isComponent && !component:
-		return nil, fmt.Errorf("%s is a Component, so it belongs under components", next.dir)
-	case !isComponent && component:
-		return nil, fmt.Errorf("%s is no Component, so it belongs under resources", next.dir)
+	switch {
+	case next.spec.Kind == types.ComponentKind && !component:
+		err = fmt.Errorf("%s is a Component, so it belongs under components", next.dir)
+	case next.spec.Kind == types.KustomizationKind && component:
+		err = fmt.Errorf("%s is no Component, so it belongs under resources", next.dir)
+	default:
+		return next, nil
 	}
-	return next, nil
+	// Either the kind or the list is wrong, so there is no telling which objects it was meant for.
+	f.doubt = max(f.doubt, next.doubtIfLost())
+	return nil, err
 }
 
 func (f *folder) child(entry string, at inventory.Location) (*folder, error) {
@@ -156,6 +170,7 @@ func (b *build) addComponents(f *folder, objects *set, entries []string, line fu
 		b.attempt(at, func() error {
 			component, err := b.enter(f, entry, at, true)
 			if err != nil {
+				doubtContent.cast(objects.list...)
 				return err
 			}
 			siblings.begin(&rival{label: "component " + entry, entry: at}, objects)

@@ -22,9 +22,16 @@ const quotedStyles = yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle | yaml.Lite
 type keyError struct {
 	key     *yaml.Node
 	problem string
+	// secret is set if the key may be a secret value that has slipped out of its place.
+	secret bool
 }
 
-func (e *keyError) Error() string { return fmt.Sprintf("the key %q %s", e.key.Value, e.problem) }
+func (e *keyError) Error() string {
+	if e.secret {
+		return "a key " + e.problem
+	}
+	return fmt.Sprintf("the key %q %s", e.key.Value, e.problem)
+}
 
 // lineIn returns the key's line if it comes from this document, and not from a patch.
 func (e *keyError) lineIn(node *yaml.Node) int {
@@ -92,10 +99,10 @@ func mapOf(node, omit *yaml.Node, top bool) (map[string]any, error) {
 			continue
 		}
 		if key.Kind != yaml.ScalarNode || !top && key.ShortTag() != kyaml.NodeTagString && key.Style&quotedStyles == 0 {
-			return nil, &keyError{key, "is no string, so it needs quotes"}
+			return nil, &keyError{key: key, problem: "is no string, so it needs quotes"}
 		}
 		if _, repeated := fields[key.Value]; repeated {
-			return nil, &keyError{key, "is repeated in one map"}
+			return nil, &keyError{key: key, problem: "is repeated in one map"}
 		}
 		var err error
 		if fields[key.Value], err = valueOf(value, omit); err != nil {

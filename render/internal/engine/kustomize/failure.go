@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/login"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -40,8 +41,8 @@ func (b *build) attempt(at inventory.Location, step func() error) bool {
 }
 
 // attemptOnOthers is attempt for a step that needs other objects to be there.
-func (b *build) attemptOnOthers(at inventory.Location, step func() error) {
-	b.record(guarded(step), at, true)
+func (b *build) attemptOnOthers(at inventory.Location, step func() error) bool {
+	return b.record(guarded(step), at, true)
 }
 
 // guarded turns a panic into an error: kustomize panics on many kinds of malformed object.
@@ -78,20 +79,27 @@ func (b *build) record(err error, at inventory.Location, dependent bool) bool {
 	return false
 }
 
-// report turns the first failure that nothing else explains into a note.
-func (b *build) report() {
+// blamed returns the first failure that nothing else explains, and false if there is none.
+func (b *build) blamed() (inventory.Note, bool) {
 	excused := b.partial || len(b.twins) > 0
 	first := slices.IndexFunc(b.failures, func(f failure) bool { return !f.dependent || !excused })
 	if first < 0 {
-		return
+		return inventory.Note{}, false
 	}
-	note := b.failures[first].note
-	if b.partial {
+	return b.failures[first].note, true
+}
+
+// report turns that failure into a note.
+func (b *build) report() {
+	note, broken := b.blamed()
+	switch {
+	case !broken:
+	case b.partial:
 		note.Kind = inventory.Unrendered
 		b.out.Notes = append(b.out.Notes, note)
-		return
+	default:
+		b.out.Notes = []inventory.Note{note}
 	}
-	b.out.Docs, b.out.Notes = nil, []inventory.Note{note}
 }
 
 func unavailable(reason, remedy string) error {
@@ -107,7 +115,7 @@ var (
 	// quotedValue matches the places where kustomize and its parsers quote content, which may be secret.
 	quotedValue = regexp.MustCompile("(?s)(!!\\w+) `.*?`( into| as|$)|(anchor) '.*'|" +
 		`(for value|invalid map key|invalid utf8 bytes|invalid character|unsupported value|unsupported map key|with value|parsing|in object)[ :].*|:? *node contents:.*`)
-	urlCredentials = regexp.MustCompile(`(?i)(https?://)[^/@\s]+@`)
+	address = regexp.MustCompile(`\S*[@?]\S*`)
 )
 
 // scrub makes an error one short line without values.
@@ -115,7 +123,7 @@ func scrub(text string) string {
 	text = strings.ReplaceAll(text, "unmarshal errors:\n  ", "")
 	text = quotedValue.ReplaceAllString(text, "$1$2$3$4")
 	text, _, _ = strings.Cut(text, "\n")
-	text = urlCredentials.ReplaceAllString(text, "$1")
+	text = address.ReplaceAllStringFunc(text, login.Strip)
 	if len(text) > maxReason {
 		text = strings.ToValidUTF8(text[:maxReason], "") + "…"
 	}

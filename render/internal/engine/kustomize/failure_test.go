@@ -58,7 +58,7 @@ func TestErrorsNameTheLineToEdit(t *testing.T) {
 	short := strings.NewReplacer("app/kustomization.yaml", "K", "app/f.yaml", "F")
 	for _, c := range brokenTrees {
 		t.Run(c.want, func(t *testing.T) {
-			got := listing(renderApp(treeOf(c.kustomization, c.file)))
+			got := listing(engine.Output{Notes: renderApp(treeOf(c.kustomization, c.file)).Notes})
 			expect(t, []string{short.Replace(strings.Join(got, "\n"))}, "render-error "+c.want)
 		})
 	}
@@ -66,7 +66,7 @@ func TestErrorsNameTheLineToEdit(t *testing.T) {
 
 func TestSyntaxErrorHasTheFilesOwnLine(t *testing.T) {
 	out := renderApp(treeOf("resources: [f.yaml]", configMap("x")+"---\n"+configMap("y")+"data: a: b\n"))
-	if got := listing(out); len(got) != 1 || !strings.HasPrefix(got[0], "render-error app/f.yaml:10 app/kustomization.yaml:1: app/f.yaml: mapping values") {
+	if got := listing(engine.Output{Notes: out.Notes}); len(got) != 1 || !strings.HasPrefix(got[0], "render-error app/f.yaml:10 app/kustomization.yaml:1: app/f.yaml: mapping values") {
 		t.Errorf("got %q", got)
 	}
 }
@@ -152,7 +152,7 @@ func FuzzRender(f *testing.F) {
 	f.Fuzz(func(t *testing.T, kustomization, file string) {
 		out := renderApp(treeOf(kustomization, file))
 		for _, note := range out.Notes {
-			if note.Reason == "" || note.Kind == inventory.RenderError && len(out.Docs)+len(out.Notes) > 1 {
+			if note.Reason == "" || note.Kind == inventory.RenderError && len(out.Notes) > 1 {
 				t.Errorf("got %q", listing(out))
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/fluxcd/pkg/sourceignore/gitignore"
 	"sigs.k8s.io/kustomize/api/ifc"
 
+	"github.com/dibs/dibs/render/internal/login"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -21,8 +22,19 @@ type missingError string
 func (e missingError) Error() string { return string(e) + " does not exist" }
 func (missingError) Unwrap() error   { return fs.ErrNotExist }
 
+var errTextForPath = errors.New("the entry must be the path of a file, but holds YAML or JSON")
+
+// isText tells a patch or a manifest, which may be a Secret's, from the path that should stand in its place.
+func isText(entry string) bool {
+	return strings.Contains(strings.TrimSpace(entry), "\n") || strings.Contains(entry, ": ") || strings.Contains(entry, `":`)
+}
+
 // resolve returns the path in the tree that an entry names.
 func (f *folder) resolve(entry string) (string, error) {
+	if isText(entry) {
+		return "", errTextForPath
+	}
+	entry = login.Strip(entry) // An address that kustomize cannot fetch is taken for a path.
 	name := path.Join(f.dir, entry)
 	if path.IsAbs(entry) || name == ".." || strings.HasPrefix(name, "../") {
 		return "", unavailable(entry+" lies outside the repository", "Commit it here, or name it by its Git URL")
@@ -63,7 +75,11 @@ func gitIgnores(tree *vfs.FS, name string) bool {
 	var patterns []gitignore.Pattern
 	segments := strings.Split(name, "/")
 	for depth := range segments {
-		content, _ := tree.ReadFile(path.Join(path.Join(segments[:depth]...), ".gitignore"))
+		dir := path.Join(segments[:depth]...)
+		if depth > 0 && tree.Probe(dir) != vfs.Dir {
+			break
+		}
+		content, _ := tree.ReadFile(path.Join(dir, ".gitignore"))
 		patterns = append(patterns, sourceignore.ReadPatterns(bytes.NewReader(content), segments[:depth])...)
 	}
 	return gitignore.NewMatcher(patterns).Match(segments, false)
@@ -88,9 +104,11 @@ type loader struct {
 	at     inventory.Location
 	// raw keeps the bytes as they are, for files whose content is hashed.
 	raw bool
-	// files lists what was read. err is the last failure, which plugins would bury in their own words.
+	// files lists what was read, and texts what was read as YAML.
 	files []inventory.Location
-	err   error
+	texts [][]byte
+	// err is the last failure, which plugins would bury in their own words.
+	err error
 }
 
 func (l *loader) Load(entry string) ([]byte, error) {
@@ -105,7 +123,7 @@ func (l *loader) Load(entry string) ([]byte, error) {
 	if l.err = err; err != nil {
 		return nil, err
 	}
-	l.files = append(l.files, file.at(1))
+	l.files, l.texts = append(l.files, file.at(1)), append(l.texts, file.text)
 	return file.text, nil
 }
 

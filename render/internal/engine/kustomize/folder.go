@@ -31,6 +31,10 @@ type folder struct {
 	file string
 	node *yaml.Node
 	spec types.Kustomization
+	// broken is set if kustomize refuses the file, so that spec is only what could be salvaged.
+	broken bool
+	// doubt falls on all of the folder's objects, for the steps that are lost.
+	doubt doubt
 
 	// A deployer's options have no line, and are a level above the kustomization's own patches.
 	overridden      []string
@@ -130,8 +134,8 @@ func (f *folder) cycle() error {
 	return nil
 }
 
-// load reads the folder's kustomization file.
-func (b *build) load(f *folder) error {
+// load reads the folder's kustomization file, which the line at asks for. It fails only if nothing can be read of it.
+func (b *build) load(f *folder, at inventory.Location) error {
 	content, err := f.findFile()
 	if err != nil {
 		return err
@@ -143,6 +147,14 @@ func (b *build) load(f *folder) error {
 	if err != nil {
 		return err
 	}
+	if !b.attempt(at, func() error { return f.parse(file) }) {
+		f.salvage(file.text)
+	}
+	b.attempt(at, func() error { return b.useSchema(f) })
+	return nil
+}
+
+func (f *folder) parse(file *source) (err error) {
 	if f.node, err = file.first(); err != nil {
 		return err
 	}
@@ -157,7 +169,7 @@ func (b *build) load(f *folder) error {
 		field, _, _ := strings.Cut(problems[0], " ")
 		return errorAt(f.at(field), "%s: %s", f.file, problems[0])
 	}
-	return b.useSchema(f)
+	return nil
 }
 
 func (f *folder) findFile() (content []byte, err error) {
@@ -183,7 +195,10 @@ func (f *folder) findFile() (content []byte, err error) {
 	return content, nil
 }
 
-var unknownField = regexp.MustCompile(`unknown field "(.*)"`)
+var (
+	unknownField = regexp.MustCompile(`unknown field "(.*)"`)
+	fieldName    = regexp.MustCompile(`^[\w.\\-]+$`)
+)
 
 // invalid places and rewords an error of kustomize's JSON decoder.
 func (f *folder) invalid(err error) error {
@@ -201,9 +216,14 @@ func (f *folder) invalid(err error) error {
 		if own, ownLine := descend(f.node, match[1]); own != nil {
 			line = ownLine
 		}
+		// A secret value becomes a key when it loses its dash, or follows a comma without quotes.
+		secrets, _ := descend(f.node, "secretGenerator")
+		if !fieldName.MatchString(match[1]) || secrets != nil && keyLine(secrets, match[1]) > 0 {
+			return errorAt(f.fs.At(f.file, line), "%s: line %d holds a field that kustomize does not know here", f.file, line)
+		}
 		return errorAt(f.fs.At(f.file, line), "%s: kustomize knows no field %q here", f.file, match[1])
 	}
-	return errorAt(f.fs.At(f.file, 1), "%s: %w", f.file, err)
+	return errorAt(f.fs.At(f.file, 1), "%s: %w", f.file, withhold(err))
 }
 
 // keyLine returns the line of the first map key with this text, at any depth, or 0.

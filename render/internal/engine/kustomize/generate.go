@@ -48,38 +48,58 @@ func (b *build) generate(f *folder, objects *set) {
 		b.attempt(at, func() error { return b.inflate(f, entry, objects) })
 	}
 	for _, plugin := range b.plugins(f, "generators", f.spec.Generators) {
-		b.attempt(plugin.at, func() error { return b.runGenerator(f, plugin, objects) })
+		if !b.attempt(plugin.at, func() error { return b.runGenerator(f, plugin, objects) }) {
+			doubtContent.cast(objects.list...) // It may have been meant to merge into any.
+		}
 	}
 }
 
 // generateData fills an object with a generated ConfigMap or Secret, and adds it.
 func (b *build) generateData(f *folder, kind string, args types.SecretArgs, o *object, objects *set) {
 	files := &loader{folder: f, at: o.at, raw: true}
+	failures := len(b.failures)
 	made := b.attempt(o.at, func() (err error) {
 		for i, literal := range args.LiteralSources {
 			if strings.Index(literal, "=") <= 0 { // kustomize's own error would quote every literal.
 				return fmt.Errorf("literal %d of %s %s is not of the form key=value", i+1, kind, args.Name)
 			}
 		}
-		pairs := kv.NewLoader(files, b.deps.GetFieldValidator())
 		if kind == "Secret" {
-			o.res, err = b.factory.RF().MakeSecret(pairs, &args)
-		} else {
-			o.res, err = b.factory.RF().MakeConfigMap(pairs, &types.ConfigMapArgs{GeneratorArgs: args.GeneratorArgs})
+			if err := f.checkSecretFiles(args); err != nil {
+				return err
+			}
 		}
+		o.res, err = b.makeData(kind, args, files)
 		if err != nil && strings.Contains(err.Error(), "invalid utf8 bytes") && len(files.files) > 0 { // It spells the line's bytes out.
 			at := files.files[len(files.files)-1]
 			return errorAt(at, "%s is not UTF-8, which kustomize needs of an env file; save it as UTF-8", at.Path)
 		}
+		if err != nil && kind == "Secret" {
+			err = explainSecret(err, args.Name)
+		}
 		return files.explain(err)
 	})
 	if !made {
-		return
+		// Without its data it still has a name, unless that is hashed, and it puts what it merges into in doubt.
+		var err error
+		args.KvPairSources, o.doubt = types.KvPairSources{}, doubtContent
+		o.res, err = b.makeData(kind, args, files)
+		if err != nil || len(b.failures) == failures {
+			return
+		}
 	}
 	if o.res.NeedHashSuffix() {
 		o.also = append(o.also, files.files...)
 	}
 	b.attemptOnOthers(o.at, func() error { return b.absorb(o, objects) })
+}
+
+func (b *build) makeData(kind string, args types.SecretArgs, files *loader) (*resource.Resource, error) {
+	pairs := kv.NewLoader(files, b.deps.GetFieldValidator())
+	if kind == "Secret" {
+		return b.factory.RF().MakeSecret(pairs, &args)
+	}
+	return b.factory.RF().MakeConfigMap(pairs, &types.ConfigMapArgs{GeneratorArgs: args.GeneratorArgs})
 }
 
 // absorb adds a generated object, or merges it into the one that it names.
@@ -97,13 +117,16 @@ func (b *build) absorb(o *object, objects *set) error {
 		return fmt.Errorf("there is no %s to %s", o, behavior)
 	}
 	if !areTwins(earlier) {
+		doubtContent.cast(earlier...)
 		return fmt.Errorf("more than one object is called %s, so kustomize cannot tell which to %s", o, behavior)
 	}
 	merge := &change{at: o.at, named: true, apply: func(old *resource.Resource) error { return mergeGenerated(o.res, old) }}
 	for _, old := range earlier {
 		if err := b.apply(merge, old); err != nil {
+			doubtContent.cast(earlier...)
 			return err
 		}
+		o.doubt.cast(old)
 		old.also = append(append(old.also, o.also...), o.at)
 	}
 	return nil
@@ -119,7 +142,7 @@ func mergeGenerated(generated, old *resource.Resource) error {
 	}
 	both := resMapOf(&object{res: old.DeepCopy()})
 	if err := both.AbsorbAll(single(generated.DeepCopy())); err != nil {
-		return err
+		return withhold(err)
 	}
 	old.SetYNode(both.GetByIndex(0).YNode())
 	return nil

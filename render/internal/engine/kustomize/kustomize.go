@@ -39,7 +39,7 @@ type build struct {
 	budget       budget
 }
 
-// Render builds a kustomization. A broken one yields one render error and no objects.
+// Render builds a kustomization. A broken one yields one render error, and the objects whose ids are still sure.
 func Render(fs *vfs.FS, job engine.Kustomize, engines engine.Set) engine.Output {
 	deps := provider.NewDepProvider()
 	b := &build{fs: fs, job: job, engines: engines, deps: deps, factory: resmap.NewFactory(deps.GetResourceFactory())}
@@ -66,7 +66,7 @@ func (b *build) root(objects *set) *folder {
 		b.adopt(*b.job.Docs, objects)
 	case b.job.Resources != nil:
 		root.spec.Resources = b.job.Resources
-	case !b.attempt(inventory.Location{}, func() error { return b.load(root) }):
+	case !b.attempt(inventory.Location{}, func() error { return b.load(root, inventory.Location{}) }):
 		return nil
 	}
 	root.override("namespace", &root.spec.Namespace, b.job.Namespace)
@@ -115,7 +115,7 @@ func (b *build) absorbNotes(other engine.Output, at inventory.Location) (named [
 // finish does what kustomize does once, after the root's own transformers, and writes the objects out.
 func (b *build) finish(objects *set, root inventory.Location) {
 	for _, o := range objects.list {
-		b.attempt(o.at, func() error { return o.addHash(b.factory.RF().Hasher()) })
+		b.attempt(o.at, func() error { return o.discreet(o.addHash(b.factory.RF().Hasher())) })
 	}
 	b.fixReferences(objects, root)
 	b.resolveVars(objects)
@@ -125,16 +125,7 @@ func (b *build) finish(objects *set, root inventory.Location) {
 	})
 	b.attempt(root, func() error { return b.settleTwins(objects) })
 
-	built := map[*object]map[string]any{}
-	for _, o := range objects.list {
-		b.attempt(o.at, func() error {
-			doc, err := o.doc()
-			if err == nil {
-				b.out.Docs, built[o] = append(b.out.Docs, doc), doc.Body
-			}
-			return err
-		})
-	}
+	built := b.write(objects)
 	for _, found := range b.conflicts {
 		if body, kept := built[found.object]; kept {
 			// One shifted index upsets several fields.
@@ -144,4 +135,30 @@ func (b *build) finish(objects *set, root inventory.Location) {
 			}
 		}
 	}
+}
+
+// write adds the objects to the output, and returns their bodies.
+func (b *build) write(objects *set) map[*object]map[string]any {
+	docs := map[*object]manifest.Doc{}
+	for _, o := range objects.list {
+		whole := b.attempt(o.at, func() (err error) {
+			docs[o], err = o.doc()
+			return err
+		})
+		if !whole {
+			docs[o] = o.remains()
+		}
+	}
+	_, broken := b.blamed()
+	built := map[*object]map[string]any{}
+	for _, o := range objects.list {
+		doc, sure := docs[o], b.loaded <= b.fs.Limits().Objects.Max
+		if broken && sure {
+			doc, sure = o.settle(doc)
+		}
+		if sure {
+			b.out.Docs, built[o] = append(b.out.Docs, doc), doc.Body
+		}
+	}
+	return built
 }

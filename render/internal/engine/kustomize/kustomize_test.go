@@ -80,6 +80,7 @@ func TestOneIDTwiceGivesTwoObjects(t *testing.T) {
 		},
 		// The hash would hide what kustomize refuses.
 		"resources: [a.yaml]\nconfigMapGenerator: [{name: x}]": {
+			"ConfigMap/?/x app/a.yaml:4", "ConfigMap/?/x-6ct58987ht app/kustomization.yaml:2",
 			"render-error app/kustomization.yaml:2 app/kustomization.yaml:1: kustomize refuses this object, because the one at app/a.yaml:4 has the same kind and name",
 		},
 	} {
@@ -158,7 +159,8 @@ func TestSchemaDoesNotOutliveItsBuild(t *testing.T) {
 	}
 	broken := maps.Clone(custom)
 	broken["app/schema.json"] = `{"definitions": 1}`
-	expect(t, listing(renderApp(broken)), "render-error app/kustomization.yaml:1: the file under openapi is no OpenAPI v2 schema")
+	expect(t, listing(renderApp(broken)),
+		"Bee.example.com/?/bee app/bee.yaml:1", "render-error app/kustomization.yaml:1: the file under openapi is no OpenAPI v2 schema")
 	if got := renderApp(ordinary); !reflect.DeepEqual(got, want) {
 		t.Error("a later build changed")
 	}

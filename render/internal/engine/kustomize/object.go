@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/api/ifc"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/kio"
 	"sigs.k8s.io/kustomize/kyaml/resid"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
@@ -25,19 +27,29 @@ type object struct {
 	also   []inventory.Location
 	source *yaml.Node
 	traits inventory.Traits
+	doubt  doubt
+	// hashed is set if the name ends in a hash of the content.
+	hashed bool
 }
 
 func fromDoc(doc manifest.Doc) *object {
 	also := slices.Clone(doc.Also)
 	slices.Reverse(also)
 	res := &resource.Resource{RNode: *kyaml.NewRNode(nodeOf(doc.Body))}
-	return &object{res: res, at: doc.At, also: also, source: doc.Source, traits: doc.Traits}
+	o := &object{res: res, at: doc.At, also: also, source: doc.Source, traits: doc.Traits}
+	if doc.Incomplete {
+		o.doubt = doubtContent
+	}
+	return o
 }
 
 func (o *object) doc() (manifest.Doc, error) {
 	body, err := bodyOf(o.res)
 	var badKey *keyError
-	if errors.As(err, &badKey) && o.source != nil {
+	if errors.As(err, &badKey) {
+		badKey.secret = o.isSecret()
+	}
+	if badKey != nil && o.source != nil {
 		at := o.at
 		if line := badKey.lineIn(o.source); line > 0 {
 			at.Line = line
@@ -50,9 +62,13 @@ func (o *object) doc() (manifest.Doc, error) {
 	if kind := o.res.GetKind(); kind == "" || o.res.GetName() == "" && !strings.HasSuffix(kind, "List") {
 		return manifest.Doc{}, errorAt(o.at, "the object has no kind or no name after its patches")
 	}
+	return o.docOf(body), nil
+}
+
+func (o *object) docOf(body map[string]any) manifest.Doc {
 	slices.Reverse(o.also)
 	also := slices.DeleteFunc(places(o.also...), func(at inventory.Location) bool { return at == o.at })
-	return manifest.Doc{Body: body, At: o.at, Also: also, Source: o.source, Traits: o.traits}, nil
+	return manifest.Doc{Body: body, At: o.at, Also: also, Source: o.source, Traits: o.traits}
 }
 
 func (o *object) String() string { return o.res.GetKind() + " " + o.res.GetName() }
@@ -82,8 +98,10 @@ func (o *object) addHash(hasher ifc.KustHasher) error {
 	if !o.res.NeedHashSuffix() {
 		return nil
 	}
+	o.hashed = true
 	hash, err := o.res.Hash(hasher)
 	if err != nil {
+		doubtID.cast(o)
 		return err
 	}
 	o.res.StorePreviousId()
@@ -95,6 +113,8 @@ type set struct {
 	list  []*object
 	specs *fieldSpecs
 	vars  []variable
+	// unread holds the texts of the files that are broken.
+	unread [][]byte
 }
 
 // matching returns the objects that have, or once had, an id with this name that matches.
@@ -103,6 +123,34 @@ func (s *set) matching(name string, matches func(resid.ResId) bool) (found []*ob
 		if o.mayHaveHad(name) && slices.ContainsFunc(o.ids(), func(id resid.ResId) bool { return id.Name == name && matches(id) }) {
 			found = append(found, o)
 		}
+	}
+	return found
+}
+
+// selected returns the objects that a selector picks.
+func (s *set) selected(target types.Selector) ([]*object, error) {
+	// Objects of another kind are ruled out cheaply, unless the kind is a pattern.
+	anyKind := target.Kind == "" || strings.ContainsAny(target.Kind, `.*+?|()[]{}^$\`)
+	candidates := slices.DeleteFunc(slices.Clone(s.list), func(o *object) bool { return !anyKind && o.res.GetKind() != target.Kind })
+	picked, err := resMapOf(candidates...).Select(target)
+	var found []*object
+	for _, o := range candidates {
+		if len(found) < len(picked) && o.res == picked[len(found)] {
+			found = append(found, o)
+		}
+	}
+	return found, err
+}
+
+// maySelect is selected for a step that is broken. A selector that is missing or invalid may mean any object.
+func (s *set) maySelect(target *types.Selector) []*object {
+	var found []*object
+	err := guarded(func() (err error) {
+		found, err = s.selected(*cmp.Or(target, &types.Selector{}))
+		return err
+	})
+	if err != nil {
+		return s.list
 	}
 	return found
 }

@@ -23,6 +23,8 @@ type patch struct {
 	// target selects the objects. Without it, the patch is for the one object that has or had the id.
 	target *types.Selector
 	id     resid.ResId
+	// lost is set for the stand-in of a patch that cannot be read. mayRename is set if its entry allows that.
+	lost, mayRename bool
 }
 
 // ownPatches loads the patches that run before names and labels are set, and those that run after.
@@ -51,24 +53,19 @@ func (f *folder) patchSource(entry types.Patch, at inventory.Location, label str
 }
 
 // loadPatch loads an entry of "patches", which may be of either sort.
-func (b *build) loadPatch(f *folder, entry types.Patch, at inventory.Location, label string) (patches []*patch) {
-	b.attempt(at, func() error {
-		file, err := f.patchSource(entry, at, label)
-		if err != nil {
-			return err
-		}
+func (b *build) loadPatch(f *folder, entry types.Patch, at inventory.Location, label string) []*patch {
+	return b.readPatch(f, entry, at, label, func(file *source) (patches []*patch, err error) {
 		documents, err := file.documents()
 		// JSON has escapes that the YAML parser refuses.
 		if len(documents) > 0 && documents[0].Kind == yaml.SequenceNode || err != nil && bytes.HasPrefix(file.text, []byte("[")) {
-			patches, err = jsonPatch(file, entry.Target, at, true)
-			return err
+			return jsonPatch(file, entry.Target, at, true)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 		merges, err := file.objectsOf(documents)
-		if len(merges) > 1 && entry.Target != nil {
-			return fmt.Errorf("%s holds several patches, so its entry cannot have a target", file.name)
+		if err == nil && len(merges) > 1 && entry.Target != nil {
+			return nil, fmt.Errorf("%s holds several patches, so its entry cannot have a target", file.name)
 		}
 		for _, merge := range merges {
 			if entry.Options != nil && entry.Options.AllowNameChange {
@@ -79,52 +76,75 @@ func (b *build) loadPatch(f *folder, entry types.Patch, at inventory.Location, l
 			}
 			patches = append(patches, mergePatch(merge, file, entry.Target, at, entry.Target != nil))
 		}
+		return patches, err
+	})
+}
+
+// readPatch parses the file or the text of an entry. If that fails, it returns a stand-in.
+func (b *build) readPatch(f *folder, entry types.Patch, at inventory.Location, label string, parse patchParser) (patches []*patch) {
+	text := []byte(entry.Patch)
+	read := b.attempt(at, func() error {
+		file, err := f.patchSource(entry, at, label)
+		if err == nil {
+			text = file.text
+			patches, err = parse(file)
+		}
 		return err
 	})
+	if !read {
+		patches = []*patch{{change: change{text: text}, target: entry.Target, lost: true}}
+	}
+	for _, p := range patches {
+		p.mayRename = entry.Options != nil && (entry.Options.AllowNameChange || entry.Options.AllowKindChange)
+	}
 	return patches
 }
 
+type patchParser func(*source) ([]*patch, error)
+
 // loadMergePatches loads "patchesStrategicMerge", whose entries are patches' texts or paths.
 func (b *build) loadMergePatches(f *folder, entries []types.PatchStrategicMerge, line func(int) inventory.Location) (patches []*patch) {
-	allRead := true
 	for i, entry := range entries {
 		at, text := line(i), string(entry)
-		allRead = b.attempt(at, func() error {
-			file := f.inline("the patch at "+at.String(), text, at)
+		file := f.inline("the patch at "+at.String(), text, at)
+		read := b.attempt(at, func() error {
 			merges, err := file.objects()
 			if err != nil && !strings.ContainsAny(text, "\n{") {
-				if file, err = f.open(text, at); err == nil {
-					merges, err = file.objects()
+				named, missing := f.open(text, at)
+				if missing != nil {
+					file.text = nil
+					return missing
 				}
+				file = named
+				merges, err = file.objects()
 			}
 			for _, merge := range merges {
 				patches = append(patches, mergePatch(merge, file, nil, at, true))
 			}
 			return err
-		}) && allRead
+		})
+		if !read {
+			patches = append(patches, &patch{change: change{text: file.text}, lost: true})
+		}
 	}
-	if allRead && len(entries) > 0 && len(patches) == 0 {
+	if len(entries) > 0 && len(patches) == 0 {
 		b.record(errors.New("the strategic merge patches are all empty"), line(0), false)
 	}
 	return patches
 }
 
 // loadJSONPatch loads an entry of "patchesJson6902".
-func (b *build) loadJSONPatch(f *folder, entry types.Patch, at inventory.Location) (patches []*patch) {
-	b.attempt(at, func() error {
-		if entry.Target == nil || entry.Target.Name == "" {
-			return errors.New("an entry of patchesJson6902 needs a target with a name")
+func (b *build) loadJSONPatch(f *folder, entry types.Patch, at inventory.Location) []*patch {
+	if entry.Target == nil || entry.Target.Name == "" {
+		b.record(errors.New("an entry of patchesJson6902 needs a target with a name"), at, false)
+	}
+	return b.readPatch(f, entry, at, "", func(file *source) ([]*patch, error) {
+		patches, err := jsonPatch(file, entry.Target, at, false)
+		if err == nil && len(patches[0].operations) == 0 {
+			return nil, fmt.Errorf("%s is empty", file.name)
 		}
-		file, err := f.patchSource(entry, at, "")
-		if err != nil {
-			return err
-		}
-		if patches, err = jsonPatch(file, entry.Target, at, false); err == nil && len(patches[0].operations) == 0 {
-			return fmt.Errorf("%s is empty", file.name)
-		}
-		return err
+		return patches, err
 	})
-	return patches
 }
 
 // mergePatch wraps a strategic merge document. One that is retyped takes the API version of each object that it meets.
@@ -147,61 +167,4 @@ func mergePatch(merge *object, file *source, target *types.Selector, entry inven
 // names reports whether a patch picks its object by name, and not by a pattern or by other traits.
 func names(target *types.Selector) bool {
 	return target == nil || target.Name != "" && !strings.ContainsAny(target.Name, "*+")
-}
-
-// runPatches applies patches in order. Each is a rival in the contest, if there is one.
-func (b *build) runPatches(patches []*patch, rivals *contest, objects *set) {
-	for _, p := range patches {
-		rivals.begin(&rival{label: p.label, entry: p.entry}, nil)
-		b.attemptOnOthers(p.entry, func() error {
-			selected, err := p.choose(objects)
-			for _, o := range selected {
-				before, name := o.identity(), o.String()
-				if err := b.apply(&p.change, o); err != nil {
-					return errorAt(p.at, "%s does not apply to %s: %w", p.label, name, err)
-				}
-				if o.identity() != before {
-					o.also = append(o.also, p.at, p.entry)
-				}
-			}
-			return err
-		})
-		objects.dropDeleted()
-	}
-}
-
-func (p *patch) choose(objects *set) ([]*object, error) {
-	if p.target == nil {
-		found := objects.matching(p.id.Name, p.id.Equals)
-		name := p.id.Kind + " " + strings.TrimPrefix(p.id.Namespace+"/"+p.id.Name, "/")
-		switch {
-		case len(found) == 0:
-			return nil, errorAt(p.at, "%s is for %s (%s), but there is no such object", p.label, name, p.id.ApiVersion())
-		case !areTwins(found):
-			return nil, errorAt(p.at, "%s is for %s, but more than one object has had that name", p.label, name)
-		}
-		return found, nil
-	}
-	var candidates []*object
-	for _, o := range objects.list {
-		if p.mayMatchKind(o.res.GetKind()) {
-			candidates = append(candidates, o)
-		}
-	}
-	selected, err := resMapOf(candidates...).Select(*p.target)
-	if err != nil {
-		return nil, fmt.Errorf("the target of %s is invalid: %w", p.label, err)
-	}
-	var found []*object
-	for _, o := range candidates {
-		if len(found) < len(selected) && o.res == selected[len(found)] {
-			found = append(found, o)
-		}
-	}
-	return found, nil
-}
-
-// mayMatchKind rules out objects of another kind cheaply, unless the target's kind is a pattern.
-func (p *patch) mayMatchKind(kind string) bool {
-	return p.target.Kind == "" || p.target.Kind == kind || strings.ContainsAny(p.target.Kind, `.*+?|()[]{}^$\`)
 }

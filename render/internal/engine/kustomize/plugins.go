@@ -1,8 +1,10 @@
 package kustomize
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/builtins" //nolint:staticcheck // The only public way to kustomize's transformers.
@@ -25,10 +27,11 @@ type plugin struct {
 func (b *build) plugins(f *folder, field string, entries []string) (found []plugin) {
 	for i, entry := range entries {
 		at := f.at(field, i)
+		configs, failures := &set{}, len(b.failures)
 		b.attempt(at, func() error {
-			configs := &set{}
 			var err error
-			if configs.list, err = f.inline("the inline plugin", entry, at).objects(); err != nil && !strings.Contains(entry, "\n") {
+			configs.list, err = f.inline("the inline plugin", entry, at).objects()
+			if err != nil && !strings.Contains(entry, "\n") && !isText(entry) {
 				err = b.addResource(f, entry, at, configs)
 			}
 			for _, o := range configs.list {
@@ -40,20 +43,29 @@ func (b *build) plugins(f *folder, field string, entries []string) (found []plug
 				config, invalid := o.res.AsYAML()
 				if err = cmp.Or(o.blame(invalid), err); invalid == nil {
 					found = append(found, plugin{kind: o.res.GetKind(), config: config, at: o.at, entry: at})
+				} else {
+					f.doubt = max(f.doubt, doubtOf([]byte(o.res.GetKind())))
 				}
 			}
 			return err
 		})
+		if len(b.failures) > failures {
+			f.doubt = max(f.doubt, doubtOf(append(configs.unread, []byte(entry))...))
+		}
 	}
 	return found
 }
 
-// configurePlugin also returns the files that the plugin read.
-func (b *build) configurePlugin(f *folder, target resmap.Configurable, config []byte, at inventory.Location) ([]inventory.Location, error) {
+// configurePlugin also returns the loader, which knows the files that the plugin read.
+func (b *build) configurePlugin(f *folder, target resmap.Configurable, config []byte, at inventory.Location) (*loader, error) {
 	files := &loader{folder: f, at: at}
 	helpers := resmap.NewPluginHelpers(files, b.deps.GetFieldValidator(), b.factory, types.DisabledPluginConfig())
 	err := target.Config(helpers, config)
-	return files.files, files.explain(err)
+	mentionsSecret := func(text []byte) bool { return bytes.Contains(text, []byte("Secret")) }
+	if err != nil && (mentionsSecret(config) || slices.ContainsFunc(files.texts, mentionsSecret)) {
+		err = withhold(err)
+	}
+	return files, files.explain(err)
 }
 
 func (b *build) runGenerator(f *folder, p plugin, objects *set) error {
@@ -143,7 +155,7 @@ func (b *build) runPatchPlugin(f *folder, p plugin, objects *set) error {
 		Patches types.PatchStrategicMerge   `json:"patches"`
 	}
 	if err := k8syaml.Unmarshal(p.config, &config); err != nil {
-		return err
+		return withhold(err)
 	}
 	var patches []*patch
 	switch p.kind {

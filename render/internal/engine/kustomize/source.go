@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,6 +30,9 @@ type source struct {
 	editable bool
 	// expanded counts the nodes that aliases stand for.
 	expanded int64
+	// broken counts the documents that cannot be read, and remains holds the ids of their objects.
+	broken  int
+	remains []*object
 }
 
 func newSource(tree *vfs.FS, name string, content []byte) (*source, error) {
@@ -67,27 +71,43 @@ func (s *source) first() (*yaml.Node, error) {
 }
 
 // documents cuts the text at each "---" line and reads the first document of each piece.
+// It returns all that can be read, beside the first error.
 func (s *source) documents() ([]*yaml.Node, error) {
 	var nodes []*yaml.Node
+	var failure error
 	for rest, offset := s.text, 0; len(rest) > 0; {
 		piece, separator, after := cutDocument(rest)
 		node, err := s.decode(piece, offset)
+		if _, pastLimit := errors.AsType[*limits.Error](err); pastLimit {
+			return nodes, cmp.Or(failure, err)
+		}
 		if err != nil {
-			return nil, err
+			failure = cmp.Or(failure, err)
+			s.salvage(piece, offset)
 		}
 		offset += bytes.Count(piece, []byte("\n")) + 1
 		if separator = bytes.TrimSpace(separator); len(separator) > 0 && separator[0] != '#' {
-			return nil, s.errorAt(offset, errors.New("kustomize allows only a comment after ---"))
+			failure = cmp.Or(failure, s.errorAt(offset, errors.New("kustomize allows only a comment after ---")))
 		}
+		line := offset
 		if node != nil {
-			nodes = append(nodes, node)
+			nodes, line = append(nodes, node), node.Line
 		}
-		if int64(len(nodes)) > s.limits.Documents.Max {
-			return nil, s.errorAt(node.Line, s.limits.Documents.Exceeded())
+		if int64(len(nodes)+s.broken) > s.limits.Documents.Max {
+			return nil, cmp.Or(failure, s.errorAt(line, s.limits.Documents.Exceeded()))
 		}
 		rest = after
 	}
-	return nodes, nil
+	return nodes, failure
+}
+
+func (s *source) salvage(piece []byte, offset int) {
+	s.broken++
+	parsed := manifest.Parse(piece, func(line int) inventory.Location { return s.at(offset + line) }, s.limits)
+	for _, doc := range parsed.Remains {
+		doc.Source = nil // Its lines are the piece's.
+		s.remains = append(s.remains, fromDoc(doc))
+	}
 }
 
 // cutDocument splits text around its next separator line, and returns what follows the dashes on that line.
@@ -100,7 +120,7 @@ func cutDocument(text []byte) (before, separator, after []byte) {
 	return text, nil, nil
 }
 
-var syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+var syntaxLine = regexp.MustCompile(`^yaml: line (\d+): (.*)`)
 
 func (s *source) decode(text []byte, offset int) (*yaml.Node, error) {
 	var document yaml.Node
@@ -126,12 +146,13 @@ func (s *source) syntaxError(err error, text []byte, offset int) error {
 	if better := manifest.Parse(text, s.at, s.limits).Err; better != nil {
 		return s.errorAt(offset+better.Line, errors.New(better.Cause))
 	}
-	line, cause := 1, err.Error()
-	if match := syntaxLine.FindStringSubmatch(cause); match != nil {
-		line, _ = strconv.Atoi(match[1])
-		cause = cause[len(match[0]):]
+	// Only the scanner's and the parser's messages have a line, and those quote nothing.
+	match := syntaxLine.FindStringSubmatch(err.Error())
+	if match == nil {
+		return s.errorAt(offset+1, withhold(err))
 	}
-	return s.errorAt(offset+max(line, 1), errors.New(cause))
+	line, _ := strconv.Atoi(match[1])
+	return s.errorAt(offset+line, errors.New(match[2]))
 }
 
 // measure moves a node to the file's lines and returns its size with aliases expanded, which kustomize does not bound.
@@ -164,33 +185,32 @@ func (s *source) measure(node *yaml.Node, offset int, depth int64, anchors map[*
 	return size, nil
 }
 
-// objects reads the text as resources, with Lists unpacked.
+// objects reads the text as resources, with Lists unpacked. It returns all that can be read, beside the first error.
 func (s *source) objects() ([]*object, error) {
 	nodes, err := s.documents()
-	if err != nil {
-		return nil, err
-	}
-	return s.objectsOf(nodes)
+	objects, invalid := s.objectsOf(nodes)
+	return objects, cmp.Or(err, invalid)
 }
 
-func (s *source) objectsOf(nodes []*yaml.Node) (objects []*object, err error) {
+func (s *source) objectsOf(nodes []*yaml.Node) (objects []*object, failure error) {
+	anchored := s.expanded > 0 || bytes.Contains(s.text, []byte("<<"))
 	for _, node := range nodes {
 		tree := kyaml.NewRNode(node)
-		if s.expanded > 0 || bytes.Contains(s.text, []byte("<<")) {
+		if anchored {
 			if err := tree.DeAnchor(); err != nil {
-				return nil, s.errorAt(node.Line, err)
+				failure = cmp.Or(failure, s.errorAt(node.Line, err))
+				continue
 			}
 		}
-		if objects, err = s.unpack(tree, objects); err != nil {
-			return nil, err
-		}
+		more, err := s.unpack(tree)
+		objects, failure = append(objects, more...), cmp.Or(failure, err)
 	}
-	return objects, nil
+	return objects, failure
 }
 
-func (s *source) unpack(tree *kyaml.RNode, objects []*object) (_ []*object, err error) {
+func (s *source) unpack(tree *kyaml.RNode) (objects []*object, failure error) {
 	if tree.IsNilOrEmpty() {
-		return objects, nil
+		return nil, nil
 	}
 	node := tree.YNode()
 	if node.Kind != yaml.MappingNode || tree.GetKind() == "" {
@@ -202,17 +222,16 @@ func (s *source) unpack(tree *kyaml.RNode, objects []*object) (_ []*object, err 
 			return nil, s.errorAt(items.Line, errors.New("items is not a list"))
 		}
 		for _, item := range items.Content {
-			if objects, err = s.unpack(kyaml.NewRNode(item), objects); err != nil {
-				return nil, err
-			}
+			more, err := s.unpack(kyaml.NewRNode(item))
+			objects, failure = append(objects, more...), cmp.Or(failure, err)
 		}
-		return objects, nil
+		return objects, failure
 	}
 	_, line := descend(node, "metadata", "name")
 	if !isList && tree.GetName() == "" {
 		return nil, s.errorAt(line, fmt.Errorf("a %s has no metadata.name", tree.GetKind()))
 	}
-	return append(objects, &object{res: &resource.Resource{RNode: *tree}, at: s.at(line)}), nil
+	return []*object{{res: &resource.Resource{RNode: *tree}, at: s.at(line)}}, nil
 }
 
 // field returns the value of a map's key, or nil.

@@ -50,7 +50,9 @@ func (b *build) transform(f *folder, objects *set) {
 		})
 	}
 	for _, plugin := range b.plugins(f, "transformers", f.spec.Transformers) {
-		b.attempt(plugin.at, func() error { return b.runTransformer(f, plugin, objects) })
+		if !b.attempt(plugin.at, func() error { return b.runTransformer(f, plugin, objects) }) {
+			doubtOf(plugin.config).cast(objects.list...)
+		}
 	}
 	b.plugins(f, "validators", f.spec.Validators) // They cannot change an object.
 }
@@ -74,7 +76,9 @@ func (b *build) setNames(f *folder, objects *set) {
 func (b *build) rename(transformer resmap.Transformer, objects *set, lines ...inventory.Location) {
 	objects.shaping(func() {
 		for _, o := range objects.list {
-			b.attempt(lines[0], func() error { return o.blame(transformer.Transform(single(o.res))) })
+			if !b.attempt(lines[0], func() error { return o.blame(transformer.Transform(single(o.res))) }) {
+				doubtID.cast(o)
+			}
 		}
 	}, lines...)
 }
@@ -84,7 +88,7 @@ func (o *object) blame(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &lineError{o.at, err}
+	return &lineError{o.at, o.discreet(err)}
 }
 
 func (b *build) setMetadata(f *folder, objects *set) {
@@ -126,17 +130,4 @@ func (b *build) edit(transformer resmap.Transformer, at inventory.Location, obje
 	for _, o := range objects {
 		b.attempt(at, func() error { return o.blame(b.apply(step, o)) })
 	}
-}
-
-// runOnAll configures and runs a transformer that needs to see all objects at once.
-func (b *build) runOnAll(f *folder, plugin resmap.TransformerPlugin, config []byte, objects *set, lines ...inventory.Location) error {
-	files, err := b.configurePlugin(f, plugin, config, lines[0])
-	if err != nil {
-		return err
-	}
-	objects.shaping(func() {
-		b.attemptOnOthers(lines[0], func() error { return plugin.Transform(resMapOf(objects.list...)) })
-		objects.dropDeleted()
-	}, append(files, lines...)...)
-	return nil
 }

@@ -3,6 +3,7 @@ package kustomize
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/kustomize/api/filters/refvar"
 	"sigs.k8s.io/kustomize/api/types"
@@ -62,11 +63,15 @@ func (b *build) resolveVars(objects *set) {
 		return
 	}
 	replace := refvar.MakePrimitiveReplacer(map[string]int{}, values)
+	unsure := slices.ContainsFunc(objects.vars, func(v variable) bool { return v.object.inDoubt() })
 	for _, o := range objects.list {
 		b.attempt(o.at, func() error {
+			if unsure && strings.Contains(o.res.GetNamespace()+o.res.GetName(), "$(") {
+				doubtID.cast(o)
+			}
 			for _, spec := range objects.specs.VarReference {
 				if _, err := (refvar.Filter{MappingFunc: replace, FieldSpec: spec}).Filter(nodeList(&o.res.RNode)); err != nil {
-					return err
+					return o.discreet(err)
 				}
 			}
 			return nil

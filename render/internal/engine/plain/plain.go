@@ -79,7 +79,7 @@ func (f *file) read(fsys *vfs.FS) {
 		return
 	}
 	parsed := manifest.Parse(text, f.at, fsys.Limits())
-	if parsed.Err != nil && !f.broken(text, parsed.Err) {
+	if parsed.Err != nil && !f.broken(text, parsed) {
 		return
 	}
 	if line := yttLine(text, parsed.Docs); line > 0 && parsed.Err == nil && forCluster(text) {
@@ -112,7 +112,8 @@ func (f *file) unreadable(err error) {
 }
 
 // broken tells of a document that cannot be read, and reports whether the file's other documents count.
-func (f *file) broken(text []byte, err *manifest.SyntaxError) bool {
+func (f *file) broken(text []byte, parsed manifest.Parsed) bool {
+	err := parsed.Err
 	if !topLevelKeys(text).has(apiVersionKey|kindKey) || !forCluster(text) {
 		return true
 	}
@@ -124,11 +125,25 @@ func (f *file) broken(text []byte, err *manifest.SyntaxError) bool {
 	marker := templateMarker(text, err.Line)
 	if err.Limit || marker == "" {
 		f.note(inventory.RenderError, err.Cause, "", err.Line)
+		f.keepRemains(text, parsed.Remains)
 		return true
 	}
 	f.templated(fmt.Sprintf("it does not parse and holds %q, so it looks like a template", marker), err.Line)
 	// A condition or a loop may span documents, and then even those that parse may never be applied.
 	return !controlAction.Match(text)
+}
+
+// keepRemains lets the objects of broken documents claim their ids, as an earlier version of each may be running.
+func (f *file) keepRemains(text []byte, remains []manifest.Doc) {
+	if len(remains) == 0 || controlAction.Match(text) {
+		return
+	}
+	for _, doc := range remains {
+		sure := !manifest.Encrypted(doc.Body) && !hasPlaceholder(doc.Body) && !hasMisspeltKind(doc.Body)
+		if sure && manifest.Deployable(doc.Body) {
+			f.out.Docs = append(f.out.Docs, doc)
+		}
+	}
 }
 
 func (f *file) templated(why string, lines ...int) {
@@ -203,6 +218,9 @@ func (f *file) repeated(doc manifest.Doc, repeats []manifest.Repeat) {
 		lostMarker = lostMarker || repeat.Key == "kind" && repeat.Line == manifest.Line(doc.Source, "kind")
 	}
 	reason := fmt.Sprintf("the key %q is in one map twice, and kubectl silently keeps the last value", first.Key)
+	if manifest.HoldsSecret(doc.Source) {
+		reason = "a key is in one map twice, and kubectl silently keeps the last value"
+	}
 	if lostMarker {
 		reason = `two objects have no "---" between them, so kubectl silently merges them and never creates the first`
 		remedy = `Put a line with "---" above the second object`

@@ -56,7 +56,7 @@ func samples() map[string][2]string {
 		"large YAML":                {"data: {x: " + padding + "}\n" + a, "a"},
 		"large JSON":                {`{"data": {"x": "\"` + padding + `"}, ` + jsonObject[1:], "j"},
 		"broken":                    {a + "---\n" + named("b: c") + "---\n" + named("d"), "a d render-error@9"},
-		"broken beside a script":    {a + "data:\n  run: echo ${HOME}\n  b: c\n  d: e: f\n", "render-error@8"},
+		"broken beside a script":    {a + "data:\n  run: echo ${HOME}\n  b: c\n  d: e: f\n", "a render-error@8"},
 		"broken and indented":       {"  apiVersion: v1\n  kind: A\n  a: b: c\n", "render-error@3"},
 		"broken JSON":               {"{\n \"apiVersion\": \"v1\"\n \"kind\": \"A\"\n}", "render-error@3"},
 		"alias bomb with braces":    {a + "# {{\nx: &x [" + strings.Repeat("1,", 60) + "]\ny: [*x, *x]\n", "render-error@7"},

@@ -92,7 +92,7 @@ func (e *evaluation) explain(failure jsonnet.RuntimeError) error {
 var (
 	// printedObject is an object that a message prints, which may be a whole Secret.
 	printedObject = regexp.MustCompile(`(?s)\{\s*".*\}`)
-	yamlQuotation = regexp.MustCompile("`[^`]*`|anchor '.*'|map\\[.*|\\[\\]interface.*")
+	yamlQuotation = regexp.MustCompile("`[^`]*`|anchor '.*'|key \".*\"|map\\[.*|\\[\\]interface.*")
 	printedToken  = regexp.MustCompile(`(?s)\((?:VERBATIM_)?STRING_\w+, .*`)
 )
 

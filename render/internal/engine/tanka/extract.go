@@ -13,6 +13,8 @@ import (
 type object struct {
 	body  map[string]any
 	steps steps
+	// incomplete is set if body holds only what makes the id.
+	incomplete bool
 }
 
 // extraction finds the manifests in a value.
@@ -100,7 +102,7 @@ func (x *extraction) add(value any, at steps) error {
 	if limit := x.project.tree.Limits().Objects; int64(len(x.objects)) >= limit.Max {
 		return fmt.Errorf("%s is %w", x.entry, limit.Exceeded())
 	}
-	x.objects = append(x.objects, &object{manifest.Map(value), at})
+	x.objects = append(x.objects, &object{body: manifest.Map(value), steps: at})
 	return nil
 }
 

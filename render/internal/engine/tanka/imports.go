@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-jsonnet"
 	"github.com/google/go-jsonnet/ast"
 
+	"github.com/dibs/dibs/render/internal/login"
 	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
@@ -121,6 +122,7 @@ func (e *evaluation) find(dir, wanted string) (name string, content []byte, err 
 		content, err = e.project.tree.ReadFile(e.entry)
 		return path.Clean(e.entry), content, err
 	}
+	wanted = login.Strip(wanted) // Jsonnet imports no URL, but people try.
 	folders := append([]string{dir}, e.search...)
 	if path.IsAbs(wanted) {
 		folders = nil

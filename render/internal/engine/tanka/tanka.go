@@ -72,18 +72,34 @@ func misnamedSpec(tree *vfs.FS, dir string) (notes []inventory.Note) {
 	return notes
 }
 
-// Render renders one environment as "tk show" does.
+// Render renders one environment as "tk show" does. A broken one yields its error, and the objects that do not need
+// the broken part.
 func Render(tree *vfs.FS, job engine.Tanka, engines engine.Set) engine.Output {
 	env, err := readStatic(tree, job.TankaList)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return engine.Output{Notes: []inventory.Note{noteOf(err)}}
 	}
 	e := newTanka(tree, job.TankaList, engines, env)
-	docs, err := e.render(job, env)
-	if err != nil {
-		return engine.Output{Notes: e.failed(err)}
+	var at steps
+	if env == nil {
+		env, err = e.findInline(job)
+		if err != nil {
+			return engine.Output{Notes: e.failed(err)}
+		}
+		if env.dataKey == "" {
+			return e.nested
+		}
+		at = env.steps.then(env.dataKey)
 	}
-	e.nested.Docs = docs
+	objects, err := e.objectsAt(at)
+	if err != nil {
+		failed := engine.Output{Notes: e.failed(err)}
+		if failed.Notes[0].Kind == inventory.RenderError {
+			failed.Docs = e.docs(e.salvage(at, err), env)
+		}
+		return failed
+	}
+	e.nested.Docs = e.docs(objects, env)
 	return e.nested
 }
 
@@ -133,36 +149,35 @@ func newTanka(tree *vfs.FS, job engine.TankaList, engines engine.Set, static *en
 	return e
 }
 
-func (e *evaluation) render(job engine.Tanka, env *environment) ([]manifest.Doc, error) {
-	var at steps
-	if env == nil {
-		found, err := e.inline(job.TankaList)
-		if err != nil {
-			return nil, err
-		}
-		i := slices.IndexFunc(found, func(env *environment) bool { return env.Metadata.Name == job.Name })
-		if i < 0 {
-			return nil, fmt.Errorf("%s has no environment named %q", e.entry, job.Name)
-		}
-		if env = found[i]; env.dataKey == "" {
-			return nil, nil
-		}
-		at = env.steps.then(env.dataKey)
+func (e *evaluation) findInline(job engine.Tanka) (*environment, error) {
+	found, err := e.inline(job.TankaList)
+	if err != nil {
+		return nil, err
 	}
+	i := slices.IndexFunc(found, func(env *environment) bool { return env.Metadata.Name == job.Name })
+	if i < 0 {
+		return nil, fmt.Errorf("%s has no environment named %q", e.entry, job.Name)
+	}
+	return found[i], nil
+}
+
+func (e *evaluation) objectsAt(at steps) ([]*object, error) {
 	value, err := e.value(at)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := e.extract(value, at)
-	if err != nil {
-		return nil, err
-	}
+	return e.extract(value, at)
+}
+
+// docs locates objects, and gives them what their environment adds.
+func (e *evaluation) docs(objects []*object, env *environment) []manifest.Doc {
 	docs := e.locate(objects)
 	keys, _, _ := env.keys() // List reports a key that cannot be computed
 	for i := range docs {
+		docs[i].Incomplete = objects[i].incomplete
 		env.complete(&docs[i], keys)
 	}
-	return docs, nil
+	return docs
 }
 
 // findEnvironments lists the inline environments, each with its place and all of its fields but the data.

@@ -1,0 +1,79 @@
+package kustomize
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/dibs/dibs/render/internal/manifest"
+)
+
+// doubt is what a step that failed may have been meant to do to an object.
+// The objects of a broken build still claim their ids, since they still run, but only those that are not in doubt.
+type doubt uint8
+
+const (
+	noDoubt doubt = iota
+	doubtContent
+	doubtID
+)
+
+// renaming matches what a patch, a replacement or a plugin must spell out to rename or delete an object.
+var renaming = regexp.MustCompile(`[\s"']/(metadata(/name(space)?)?|kind|apiVersion)([^/\w]|$)|metadata\.name|` +
+	`\$patch["']?\s*:\s*["']?delete|allow(Name|Kind)Change|(Namespace|Prefix|Suffix|Hash|Replacement|ValueAdd)Transformer`)
+
+// doubtOf judges a step that could not be run by its text. A file that does not exist has none, and renames nothing.
+func doubtOf(texts ...[]byte) doubt {
+	if slices.ContainsFunc(texts, renaming.Match) {
+		return doubtID
+	}
+	return doubtContent
+}
+
+func (d doubt) cast(objects ...*object) {
+	for _, o := range objects {
+		o.doubt = max(o.doubt, d)
+	}
+}
+
+func (o *object) inDoubt() bool { return o.doubt != noDoubt }
+
+// settle returns what an object of a broken build may still claim, and false if that is nothing.
+func (o *object) settle(doc manifest.Doc) (manifest.Doc, bool) {
+	doc.Incomplete = o.inDoubt()
+	hashInDoubt := o.hashed && doc.Incomplete
+	varLeft := strings.Contains(manifest.ID(doc.Body).String(), "$(")
+	return doc, o.doubt < doubtID && !hashInDoubt && !varLeft
+}
+
+// remains returns the id of an object that cannot be written out whole.
+func (o *object) remains() manifest.Doc {
+	node := o.res.YNode()
+	metadata := field(node, "metadata")
+	text := func(node *yaml.Node, key string) string {
+		if value := field(node, key); value != nil {
+			return value.Value
+		}
+		return ""
+	}
+	doubtContent.cast(o)
+	// Of two objects that lack a "---" between them, kustomize reads the first and kubectl the last.
+	ambiguous := repeats(node, "kind") || repeats(node, "metadata") || repeats(metadata, "name") || repeats(metadata, "namespace")
+	if ambiguous || text(node, "kind") == "" || text(metadata, "name") == "" {
+		doubtID.cast(o)
+	}
+	return o.docOf(map[string]any{
+		"apiVersion": text(node, "apiVersion"), "kind": text(node, "kind"),
+		"metadata": map[string]any{"name": text(metadata, "name"), "namespace": text(metadata, "namespace")},
+	})
+}
+
+func repeats(node *yaml.Node, key string) bool {
+	if node == nil {
+		return false
+	}
+	others := func(f manifest.Field) bool { return f.Name != key }
+	return len(slices.DeleteFunc(manifest.FieldsOf(node), others)) > 1
+}
