@@ -85,10 +85,10 @@ func (r release) postRender(tree *vfs.FS, engines engine.Set, rendered engine.Ou
 	}
 	for _, docs := range streams {
 		patched := r.patch(tree, engines, docs)
-		// A patch may fail for want of an object that the chart did not give.
-		if !slices.ContainsFunc(out.Notes, isError) {
-			out.Notes = append(out.Notes, patched.Notes...)
+		if slices.ContainsFunc(rendered.Notes, inventory.Note.Blinds) {
+			expand.Excuse(&patched, "a post-renderer fails on what could be rendered of the chart", "Mend what keeps the rest from rendering")
 		}
+		out.Notes = append(out.Notes, patched.Notes...)
 		for _, doc := range patched.Docs {
 			if len(r.Annotations) > 0 {
 				doc.Body = expand.Overlay(doc.Body, map[string]any{"metadata": map[string]any{"annotations": r.Annotations}})
@@ -108,5 +108,3 @@ func (r release) patch(tree *vfs.FS, engines engine.Set, docs []manifest.Doc) en
 	}
 	return out
 }
-
-func isError(note inventory.Note) bool { return note.Kind == inventory.RenderError }
