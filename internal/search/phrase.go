@@ -9,8 +9,10 @@ const quotes = "\"'`‘’“”"
 
 // phrase is a query without what surrounds a name in a report, a manifest or a kubectl command.
 type phrase struct {
-	words              []string
-	namespace, cluster string
+	// text is the rest, with one space between its words.
+	text, namespace, cluster string
+	// command is set if it was a kubectl command.
+	command bool
 }
 
 var (
@@ -31,15 +33,22 @@ func splitPhrase(text string) phrase {
 	}
 	ending := trailer.FindStringSubmatch(text)
 	p.cluster = strings.Trim(ending[1], quotes)
-	text = leadIn.ReplaceAllLiteralString(strings.TrimSuffix(text, ending[0]), "")
-	for word := range strings.FieldsSeq(text) {
-		p.words = append(p.words, strings.Trim(word, quotes+",;"))
+	p.command = strings.HasPrefix(text, "kubectl ")
+	words := strings.Fields(leadIn.ReplaceAllLiteralString(strings.TrimSuffix(text, ending[0]), ""))
+	for i, word := range words {
+		words[i] = strings.Trim(word, quotes+",;")
 	}
+	p.text = strings.Join(words, " ")
 	return p
 }
 
+const (
+	labelledHash  = `(?:tanka\.dev/environment|(?:tanka )?(?:environment )?hash)[=: "]+([0-9a-f]+)[….]*`
+	shortenedHash = `([0-9a-f]+)(?:…|\.\.\.)`
+)
+
 var (
-	markedHash = regexp.MustCompile(`^(?:(?:tanka\.dev/environment|(?:tanka )?(?:environment )?hash)[=: "]+([0-9a-f]+)[….]*|([0-9a-f]+)(?:…|\.\.\.))$`)
+	markedHash = regexp.MustCompile(`^(?:` + labelledHash + `|` + shortenedHash + `)$`)
 	portPhrase = regexp.MustCompile(`^(?:node ?)?port[=: ](\d+)$`)
 	webAddress = regexp.MustCompile(`^https?://([^/:]+)(?::\d+)?(.*)$`)
 	serviceDNS = regexp.MustCompile(`^([\w-]+)\.([\w-]+)\.svc(?:\.cluster\.local)?(?::\d+)?$`)
@@ -47,7 +56,10 @@ var (
 
 func (q *Query) readPhrase(p phrase) {
 	q.Cluster = p.cluster
-	text := strings.Join(p.words, " ")
+	text := p.text
+	if p.command && !strings.ContainsAny(text, "/ ") {
+		q.doubt("the command names no object")
+	}
 	if found := markedHash.FindStringSubmatch(text); found != nil {
 		q.add(reading{class: classHash, name: found[1] + found[2] + "*"})
 		q.Meaning = "a Tanka hash that starts with " + code(found[1]+found[2])

@@ -54,7 +54,7 @@ func TestVerdicts(t *testing.T) {
 		"Service/shop/redis", "Deployment.apps/shop/web", "Service/?/memcached", "ConfigMap/vault/x-${PW}", "Secret/…/tls",
 		"ClusterRole.rbac.authorization.k8s.io/system:my role", "HelmRelease.helm.toolkit.fluxcd.io/shop/queue",
 		"Mouse.zoo.example.com/shop/jerry", "helm:shop/queue", "argocd:generated", hash, "nodePort:30080",
-		"route:shop.example.com/api", "route:*.example.org/", "route:app.${DOMAIN}/in",
+		"route:shop.example.com/api", "route:*.example.org/", "route:app.${DOMAIN}/in", "Secret/vault/${ENV}-key(2)",
 	} {
 		claims = append(claims, Claim{Subject: subject})
 	}
@@ -78,6 +78,8 @@ func TestVerdicts(t *testing.T) {
 		"shop/memcached":             "unsure Service/?/memcached",
 		"svc/memcached -n shop":      "unsure Service/?/memcached",
 		"cm/vault/x-foo":             "unsure ConfigMap/vault/x-${PW}",
+		"secret/prod-key":            "unsure Secret/vault/${ENV}-key(2)",
+		"kubectl get svc -n shop":    "unsure",
 		"cm/x-f*":                    "unsure ConfigMap/vault/x-${PW}",
 		"Secret shop/tls":            "unsure Secret/…/tls",
 		"route:app.example.net/in":   "unsure route:app.${DOMAIN}/in",
@@ -110,7 +112,7 @@ func TestVerdicts(t *testing.T) {
 		"cm/shop/x-foo":            "free",
 		"gateways/shop/web":        "free",
 		"r.dis":                    "free",
-		"serv*":                    "free",
+		"serv*e":                   "free",
 		"cc3fe2ed…":                "free",
 		"nodePort:30081":           "free",
 		"route:shop.example.com/x": "free",
@@ -174,7 +176,9 @@ func TestClusterByAnyOfItsNames(t *testing.T) {
 }
 
 func FuzzQueryFindsTheIDItSpells(f *testing.F) {
-	for _, seed := range []string{"web", "system:node", "a*b", `a[b\(*`, "cc3fe2ec…", "helm:shop/web", "\xff", `"a"`, "a -n b", "a: b", "${a"} {
+	for _, seed := range []string{
+		"web", "system:node", "a*b", `a[b\(*`, "cc3fe2ec…", "helm:shop/web", "\xff", `"a"`, "a -n b", "a: b", "${a",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -1,7 +1,6 @@
 package dashboard_test
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -59,7 +58,9 @@ func TestAllowEntryFitsEachFile(t *testing.T) {
 			if len(found) != left {
 				t.Fatalf("%s has %d findings, want %d, with:\n%s", name, len(found), left, files[name])
 			}
-			same(t, name+" is offered the key", strings.HasPrefix(found[0].Allow, "allow:"), fmt.Sprint(!strings.Contains(files[name], "allow:")))
+			if strings.Count(files[name]+found[0].Allow, "allow:") != 1 {
+				t.Errorf("%s is offered:\n%s", name, found[0].Allow)
+			}
 			files[name] = paste(files[name], found[0].AllowIn[0])
 			repo.Push("main", fakegithub.Files{".dibs.yaml": files[name]})
 		}
@@ -73,7 +74,8 @@ func TestAllowEntryAcceptsOnlyItsFinding(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, servertest.New(t))
 	const settings = "clusters: {prod: {paths: [prod]}, edge: {paths: [edge]}}\n"
-	routes := ingress("a", "*.example.com") + ingress("b", "*.example.com") + ingress("c", "www.example.com") + ingress("d", "www.example.com")
+	routes := ingress("a", "*.example.com") + ingress("b", "*.example.com") +
+		ingress("c", "www.example.com") + ingress("d", "www.example.com")
 	shop := s.Public("shop", fakegithub.Files{".dibs.yaml": settings, "prod/routes.yaml": routes, "edge/routes.yaml": routes})
 	s.Start()
 	v := s.anyone()

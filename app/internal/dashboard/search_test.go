@@ -68,7 +68,9 @@ func TestNoFindingsTitleIsFree(t *testing.T) {
 			}
 		}
 	}
-	for _, rule := range strings.Fields("duplicate-object duplicate-owner duplicate-route duplicate-target tanka-env-hash render-error unrendered") {
+	for _, rule := range []string{
+		"duplicate-object", "duplicate-owner", "duplicate-route", "duplicate-target", "tanka-env-hash", "render-error", "unrendered",
+	} {
 		if !rules[rule] {
 			t.Errorf("no title of %s was tried", rule)
 		}
@@ -85,15 +87,16 @@ func TestSearchUnderstands(t *testing.T) {
 			".dibs.yaml":               "cluster: prod\nclusters: {prod: {aliases: [live, 'https://prod.example.com']}}\n",
 			"vault/kustomization.yaml": "resources: [secret.yaml]\n",
 			"vault/secret.yaml":        object("v1", "Secret", "name: 'x-${PW}', namespace: shop", ""),
-			"deploy/all.yaml": object("v1", "Service", "name: redis, namespace: shop", "") + object("v1", "Service", "name: memcached", "") +
-				ingress("web", "shop.example.com") +
+			"deploy/all.yaml": object("v1", "Service", "name: redis, namespace: shop", "") +
+				object("v1", "Service", "name: memcached", "") + ingress("web", "shop.example.com") +
 				object("zoo.example.com/v1", "Mouse", "name: jerry, namespace: shop", "") +
 				object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "name: mice.zoo.example.com",
 					"spec: {group: zoo.example.com, scope: Namespaced, names: {kind: Mouse, plural: mice}}"),
 		})
 		s.Public("far", fakegithub.Files{
-			".dibs.yaml": "# no cluster\n", "argocd/all.yaml": application("east", "https://east.example.com") + application("west", "https://west.example.com"),
-			"east/map.yaml": servertest.ConfigMap("east-map"), "west/map.yaml": servertest.ConfigMap("west-map"),
+			".dibs.yaml":      "# no cluster\n",
+			"argocd/all.yaml": application("east", "https://east.example.com") + application("west", "https://west.example.com"),
+			"east/map.yaml":   servertest.ConfigMap("east-map"), "west/map.yaml": servertest.ConfigMap("west-map"),
 		})
 		s.Start()
 		v := s.anyone()
@@ -121,7 +124,7 @@ func TestSearchUnderstands(t *testing.T) {
 
 func TestSearchAdmitsWhatItDidNotRead(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *site) {
-		s.Acme.AddRepo(".github", fakegithub.RepoOptions{Files: fakegithub.Files{"dibs.yaml": "repos: {left-out: {register: false}}\n"}})
+		s.Public(".github", fakegithub.Files{"dibs.yaml": "repos: {left-out: {register: false}}\n"})
 		s.Public("left-out", servertest.Claims("elsewhere"))
 		shop := s.Public("shop", servertest.Claims("redis"))
 		s.Start()
@@ -142,7 +145,7 @@ func TestSearchAdmitsWhatItDidNotRead(t *testing.T) {
 			return all
 		}
 		same(t, "gaps", gaps(), "[acme/shop#2 acme/shop#3 acme/left-out#0]")
-		page := v.want(t, "/search?q=absent", http.StatusOK, "pull request #2", "could not be rendered in full", "it could not be checked")
+		page := v.want(t, "/search?q=absent", http.StatusOK, "#2", "could not be rendered in full", "it could not be checked")
 		if strings.Contains(page.body, "is free") {
 			t.Errorf("the page calls it free:\n%s", mainOf(page.body))
 		}
@@ -150,4 +153,25 @@ func TestSearchAdmitsWhatItDidNotRead(t *testing.T) {
 		s.Settle()
 		same(t, "gaps", gaps(), "[acme/shop#3 acme/left-out#0]")
 	})
+}
+
+func TestAnArchivedRepositoryKeepsItsNames(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, servertest.New(t))
+	old := s.Public("old", servertest.Claims("redis"))
+	s.Public("shop", servertest.Claims("redis"))
+	s.Start()
+	servertest.Propose(old, "never")
+	s.Settle()
+	old.SetArchived(true)
+	s.Settle()
+	v := s.anyone()
+	same(t, "its claim", v.lookUp(t, "redis", ""), "taken ConfigMap/shop/redis ConfigMap/shop/redis")
+	same(t, "its pull request's", v.lookUp(t, "never", ""), "free")
+	f := v.findings(t, "")[0]
+	same(t, "where to allow it", []any{len(f.AllowIn), f.AllowIn[0].Repo}, "[1 acme/shop]")
+	for _, path := range []string{"/search?q=redis", "/repos", "/repos/acme/old", "/findings/" + f.ID} {
+		v.want(t, path, http.StatusOK, `<span class="tag">archived</span>`)
+		v.want(t, "/api/v1"+path, http.StatusOK, `"archived":true`)
+	}
 }

@@ -36,7 +36,7 @@ func TestTheOrganisationsFileIsForItsReaders(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, servertest.New(t))
 	settings := s.Acme.AddRepo(".github", fakegithub.RepoOptions{Private: true, Files: fakegithub.Files{"dibs.yaml": `
-clusters: {prod: {aliases: ['https://hush.example.com']}, hush-spare: {}}
+clusters: {prod: {aliases: ['https://hush.example.com']}, hush-spare: {paths: ['hush/**']}}
 ignore: ['{drafts,hush}/**']
 allow: [{subject: 'hush-*', reason: hush}, {subject: ConfigMap/shop/twice, reason: hush}]
 `}})
@@ -69,11 +69,12 @@ func TestNamesThatRestOnAHiddenRepository(t *testing.T) {
 			"plain/map.yaml": servertest.ConfigMap("theme"), "moved/map.yaml": servertest.ConfigMap("moved"),
 			"renamed/map.yaml": servertest.ConfigMap("renamed"), "builds/a.yaml": workload("a"),
 			"flux/lent.yaml": deploys(s, "vault", "lent", "./lent", ""),
-			"team/child.yaml": object("hnc.x-k8s.io/v1alpha2", "HierarchyConfiguration", "name: hierarchy, namespace: child", "spec: {parent: top}") +
-				object("v1", "Namespace", "name: child", "") + object("v1", "Namespace", "name: top", ""),
+			"team/child.yaml": object("hnc.x-k8s.io/v1alpha2", "HierarchyConfiguration", "name: hierarchy, namespace: child",
+				"spec: {parent: top}") + object("v1", "Namespace", "name: child", "") + object("v1", "Namespace", "name: top", ""),
 		})
 		vault := s.Private("vault", fakegithub.Files{
-			"flux/all.yaml": deploys(s, "shop", "hush-plain", "./plain", "") + deploys(s, "shop", "hush-moved", "./moved", "targetNamespace: hush") +
+			"flux/all.yaml": deploys(s, "shop", "hush-plain", "./plain", "") +
+				deploys(s, "shop", "hush-moved", "./moved", "targetNamespace: hush") +
 				deploys(s, "shop", "hush-renamed", "./renamed", "namePrefix: hush-"),
 			"carto/blueprint.yaml": strings.Replace(blueprint, "name: stamped", "name: 'hush-$(workload.metadata.name)$'", 1),
 			"top/role.yaml":        object("rbac.authorization.k8s.io/v1", "Role", "name: hush-role, namespace: top", ""),
@@ -82,12 +83,14 @@ func TestNamesThatRestOnAHiddenRepository(t *testing.T) {
 		})
 		s.Start()
 		shop.Open(fakegithub.PullOptions{Files: fakegithub.Files{
-			"renamed/new.yaml": servertest.ConfigMap("soon"), "moved/new.yaml": servertest.ConfigMap("later"), "builds/b.yaml": workload("b"),
+			"renamed/new.yaml": servertest.ConfigMap("soon"), "moved/new.yaml": servertest.ConfigMap("later"),
+			"builds/b.yaml": workload("b"),
 		}})
 		s.Settle()
 		alice, bob := s.bearer(s.GitHub.AddUser("alice", shop, vault).Token()), s.bearer(s.GitHub.AddUser("bob", shop).Token())
 		paths := []string{searchPath("*", ""), "/repos/acme/shop", searchPath("theme", "hush.example.com")}
-		for _, name := range strings.Fields("hush/moved hush-renamed hush-a hush-b child/hush-role argocd:hush-app hush-soon hush/later") {
+		const names = "hush/moved hush-renamed hush-a hush-b child/hush-role argocd:hush-app hush-soon hush/later"
+		for name := range strings.FieldsSeq(names) {
 			if verdict := alice.lookUp(t, name, ""); !strings.HasPrefix(verdict, "taken") && !strings.HasPrefix(verdict, "pending") {
 				t.Errorf("%s is %s for who sees all", name, verdict)
 			}

@@ -147,7 +147,7 @@ func (c *Catalog) proposedBy(ctx context.Context, pull store.FlaggedPull) ([]*br
 		if whole.Status != report.New {
 			continue
 		}
-		e := evidence{Result: part, Repos: involved(whole, ids)}
+		e := evidence{Result: part, Repos: involved(part, whole, ids)}
 		b := briefOf(e, whole)
 		b.id, b.firstSeen = digestOf(pull.Run.Repo, pull.Run.Ref, whole.Fingerprint, repeats[whole.Fingerprint]), pull.Run.FinishedAt
 		repeats[whole.Fingerprint]++
@@ -157,14 +157,16 @@ func (c *Catalog) proposedBy(ctx context.Context, pull store.FlaggedPull) ([]*br
 	return briefs, nil
 }
 
-// involved picks the repositories that hold a finding's lines or owners.
-func involved(whole report.Finding, ids map[string]int64) map[string]int64 {
-	picked := map[string]int64{}
+// involved picks the repositories that hold a finding's lines and owners, or that declare those.
+func involved(part *checks.Result, whole report.Finding, ids map[string]int64) map[string]int64 {
+	names := part.Repos()
 	for _, at := range whole.Locations {
-		for _, name := range []string{at.Repo, at.Claimant.Repo} {
-			if id, known := ids[name]; known {
-				picked[name] = id
-			}
+		names = append(names, at.Repo, at.Claimant.Repo)
+	}
+	picked := map[string]int64{}
+	for _, name := range names {
+		if id, known := ids[name]; known {
+			picked[name] = id
 		}
 	}
 	return picked

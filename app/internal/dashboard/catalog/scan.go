@@ -18,8 +18,11 @@ const maxScan = 2048
 // found is a claim as the person may know it. A search compares nothing else, so it cannot confirm what is hidden.
 type found = search.Found[Match]
 
+// filter tells which subjects are worth decoding.
+type filter func(subject string) bool
+
 // stretch returns the claims of those rows whose subject is wanted, and the last row's key if there may be more.
-type stretch func(ctx context.Context, scan store.Scan, wanted func(subject string) bool) ([]found, *store.ClaimKey, error)
+type stretch func(ctx context.Context, scan store.Scan, wanted filter) ([]found, *store.ClaimKey, error)
 
 // claimsFor yields the claims that fit a query. It reads about as many rows at first as are expected to be needed.
 func (v *View) claimsFor(ctx context.Context, query *search.Query, pulls []openPull, expected int) iter.Seq2[found, error] {
@@ -48,7 +51,7 @@ func (v *View) claimsFor(ctx context.Context, query *search.Query, pulls []openP
 }
 
 // yieldScan reads a scan to its end, and reports whether more is wanted.
-func yieldScan(ctx context.Context, read stretch, scan store.Scan, wanted func(string) bool, yield func(found, error) bool) bool {
+func yieldScan(ctx context.Context, read stretch, scan store.Scan, wanted filter, yield func(found, error) bool) bool {
 	for {
 		claims, last, err := read(ctx, scan, wanted)
 		if err != nil {
@@ -67,7 +70,7 @@ func yieldScan(ctx context.Context, read stretch, scan store.Scan, wanted func(s
 	}
 }
 
-func (v *View) onBranches(ctx context.Context, scan store.Scan, wanted func(string) bool) (claims []found, last *store.ClaimKey, err error) {
+func (v *View) onBranches(ctx context.Context, scan store.Scan, wanted filter) (claims []found, last *store.ClaimKey, err error) {
 	rows, err := v.catalog.Store.ScanClaims(ctx, scan)
 	for _, row := range rows {
 		if !wanted(row.Subject) {

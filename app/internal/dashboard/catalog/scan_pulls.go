@@ -89,7 +89,7 @@ func (v *View) knownClaim(pullRepo int64, claim checks.Claim) (known checks.Clai
 }
 
 // inPulls reads the table of claims. It is indexed by whole subjects, so it serves only those who may know them.
-func (v *View) inPulls(ctx context.Context, scan store.Scan, wanted func(string) bool) (claims []found, last *store.ClaimKey, err error) {
+func (v *View) inPulls(ctx context.Context, scan store.Scan, wanted filter) (claims []found, last *store.ClaimKey, err error) {
 	rows, err := v.catalog.Store.ScanPullClaims(ctx, scan)
 	for _, row := range rows {
 		if !wanted(row.Subject) || v.seen[row.Repo].Archived {

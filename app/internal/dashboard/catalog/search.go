@@ -136,4 +136,5 @@ func (v *View) searchGaps(cluster search.Cluster, pulls []openPull) []Gap {
 	return append(gaps, unregistered...)
 }
 
-const shapedReason = PrivateRepo + " has a part in the names of some of its objects, so they are known only as its own files spell them"
+const shapedReason = PrivateRepo + " has a part in the names of some of its objects, " +
+	"so they are known only as its own files spell them"

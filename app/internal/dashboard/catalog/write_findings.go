@@ -136,7 +136,7 @@ func (r *refresh) saveFindings(ctx context.Context, save []store.Finding, remove
 
 // restate returns what to store of a finding, or nil if that is stored. It reads files only if they may have changed.
 func (r *refresh) restate(ctx context.Context, result *checks.Result, whole report.Finding, old *brief) (*brief, []byte) {
-	e := evidence{Result: result, Repos: involved(whole, r.ids)}
+	e := evidence{Result: result, Repos: involved(result, whole, r.ids)}
 	moved, readable := false, true
 	for name := range e.Repos {
 		m := r.members[name]

@@ -113,7 +113,9 @@ func (s *summary) count(o *inventory.Owner, shapers []int64) {
 		s.Counts.UnknownCluster++
 	}
 	for _, cluster := range slices.Compact(search.Clusters(o)) {
-		i := slices.IndexFunc(s.Deployments, func(d deployment) bool { return d.Cluster == cluster && slices.Equal(d.Needs, shapers) })
+		i := slices.IndexFunc(s.Deployments, func(d deployment) bool {
+			return d.Cluster == cluster && slices.Equal(d.Needs, shapers)
+		})
 		if i < 0 {
 			i, s.Deployments = len(s.Deployments), append(s.Deployments, deployment{Cluster: cluster, Needs: shapers})
 		}
