@@ -20,6 +20,9 @@ func (r *Result) Unreserved() []Claim {
 		if c.Kind == report.Added && !reserved[c.Subject] {
 			at := inventory.Location{Repo: c.PathRepo, Path: c.Path, Line: c.Line}
 			claim := rules.Claim{Repo: c.Repo, Owner: c.Owner, At: at, Cluster: inventory.Cluster{Declared: c.Cluster}}
+			for _, repo := range c.CauseRepos {
+				claim.Causes = append(claim.Causes, inventory.Location{Repo: repo})
+			}
 			claims = append(claims, Claim{Subject: c.Subject, claim: claim, repo: r.data.Repo})
 		}
 	}
@@ -43,7 +46,7 @@ func (c Claim) Local() bool {
 // The subject may then be empty.
 func (c Claim) KnownTo(repo string, sees func(repo string) bool) (known Claim, whole bool) {
 	reader := rules.Reader{Sees: func(name string) bool { return name == c.repo || sees(name) }}
-	whole = reader.SeesAll(c.claim) && (c.claim.OwnerAt.Repo == "" || reader.Sees(c.claim.OwnerAt.Repo))
+	whole = reader.SeesAll(c.claim) && reader.SeesOwner(c.claim)
 	if !whole {
 		c.Subject = c.claim.Spelled
 		c.claim = rules.Claim{At: c.claim.At, Cluster: inventory.Cluster{Name: c.claim.Cluster.Name}}

@@ -71,13 +71,17 @@ func TestNamesThatRestOnAHiddenRepository(t *testing.T) {
 			"flux/lent.yaml": deploys(s, "vault", "lent", "./lent", ""),
 			"team/child.yaml": object("hnc.x-k8s.io/v1alpha2", "HierarchyConfiguration", "name: hierarchy, namespace: child",
 				"spec: {parent: top}") + object("v1", "Namespace", "name: child", "") + object("v1", "Namespace", "name: top", ""),
+			"team/role.yaml": object("rbac.authorization.k8s.io/v1", "Role", "name: reader, namespace: child", ""),
 		})
 		vault := s.Private("vault", fakegithub.Files{
 			"flux/all.yaml": deploys(s, "shop", "hush-plain", "./plain", "") +
 				deploys(s, "shop", "hush-moved", "./moved", "targetNamespace: hush") +
 				deploys(s, "shop", "hush-renamed", "./renamed", "namePrefix: hush-"),
-			"carto/blueprint.yaml": strings.Replace(blueprint, "name: stamped", "name: 'hush-$(workload.metadata.name)$'", 1),
-			"top/role.yaml":        object("rbac.authorization.k8s.io/v1", "Role", "name: hush-role, namespace: top", ""),
+			"carto/blueprint.yaml": strings.Replace(blueprint, "name: stamped", "name: hush-stamp", 1),
+			"top/role.yaml": object("rbac.authorization.k8s.io/v1", "Role", "name: hush-role, namespace: top", "") +
+				object("rbac.authorization.k8s.io/v1", "Role", "name: reader, namespace: hush-top", "") +
+				object("v1", "Namespace", "name: hush-top", "") +
+				object("hnc.x-k8s.io/v1alpha2", "HierarchyConfiguration", "name: hierarchy, namespace: top", "spec: {parent: hush-top}"),
 			"lent/app.yaml": object("argoproj.io/v1alpha1", "Application", "name: hush-app, namespace: argocd",
 				"spec: {destination: {server: 'https://hush.example.com'}, source: {repoURL: 'https://hush.invalid/a', path: a}}"),
 		})
@@ -89,14 +93,14 @@ func TestNamesThatRestOnAHiddenRepository(t *testing.T) {
 		s.Settle()
 		alice, bob := s.bearer(s.GitHub.AddUser("alice", shop, vault).Token()), s.bearer(s.GitHub.AddUser("bob", shop).Token())
 		paths := []string{searchPath("*", ""), "/repos/acme/shop", searchPath("theme", "hush.example.com")}
-		const names = "hush/moved hush-renamed hush-a hush-b child/hush-role argocd:hush-app hush-soon hush/later"
+		const names = "hush/moved hush-renamed hush-stamp child/hush-role top/reader argocd:hush-app hush-soon hush/later"
 		for name := range strings.FieldsSeq(names) {
 			if verdict := alice.lookUp(t, name, ""); !strings.HasPrefix(verdict, "taken") && !strings.HasPrefix(verdict, "pending") {
 				t.Errorf("%s is %s for who sees all", name, verdict)
 			}
 			paths = append(paths, searchPath(name, ""))
 		}
-		wantNoHush(t, alice, bob, paths...)
+		wantNoHush(t, alice, bob, append(paths, "/findings?rule=hnc-overwrite", "/findings?rule=stamp-collision")...)
 
 		same(t, "a name that the file spells", bob.lookUp(t, "shop/theme", ""), "taken ConfigMap/shop/theme")
 		same(t, "its name alone", bob.lookUp(t, "moved", ""), "taken ConfigMap/…/moved")
