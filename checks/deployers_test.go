@@ -28,7 +28,8 @@ func fluxBuild(name, source, path, more string) string {
 }
 
 func fluxRepository(name, repo string) string {
-	return custom("source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system", name, "url: 'https://github.com/acme/"+repo+"', ref: {branch: main}")
+	return custom("source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system", name,
+		"url: 'https://github.com/acme/"+repo+"', ref: {branch: main}")
 }
 
 func fluxRelease(name, source, more string) string {
