@@ -25,8 +25,8 @@ type Options struct {
 	Under string
 	// Now decides which allow entries have expired. It defaults to the present.
 	Now time.Time
-	// Earlier returns the earlier open pull requests that add a claim on any of the subjects. It may be nil.
-	Earlier func(ctx context.Context, subjects []string) ([]Pull, error)
+	// Earlier returns the earlier open pull requests that add a claim with any of some keys: see [Claim.Key]. It may be nil.
+	Earlier func(ctx context.Context, keys []string) ([]Pull, error)
 }
 
 // Rules describes every rule, most important first.
