@@ -48,6 +48,12 @@ func (c Claim) Subject() string {
 	return c.Owner.Keys[0]
 }
 
+// KeyLacksNamespace reports whether nothing in Git says which namespace the owner's Helm release is stored in.
+// Such a key means something only among the owners of one holder, which all get the same namespace.
+func (o *Owner) KeyLacksNamespace() bool {
+	return len(o.Keys) > 0 && strings.HasPrefix(o.Keys[0], "helm:"+UnknownNamespace+"/")
+}
+
 func (t *Target) subject(namespace string) string {
 	switch t.Kind {
 	case SecretTarget:

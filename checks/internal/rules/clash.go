@@ -56,6 +56,8 @@ func (p *Pass) scopeOf(claim inventory.Claim) string {
 		return claim.Owner.Repo + " " + claim.Owner.ID + " " + object.At.Path
 	case claim.Target != nil && claim.Target.Placeholder:
 		return claim.Owner.Repo + " " + claim.Owner.ID
+	case object == nil && claim.Owner.KeyLacksNamespace():
+		return claim.Owner.Repo + " " + claim.Owner.Holder
 	case object == nil, claim.Target != nil && (claim.Target.Kind == inventory.NodePortTarget || claim.Target.Kind == inventory.RouteTarget):
 	case object.Traits.Has(inventory.RuntimeName | inventory.Placeholder):
 		return claim.Owner.Repo + " " + claim.Owner.ID

@@ -91,6 +91,9 @@ func (d *Diff) reportRekey(old, now *inventory.Owner, dropped []*inventory.Objec
 	if now == nil || len(now.Keys) == 0 && !now.Rendered() {
 		return
 	}
+	if old.KeyLacksNamespace() != now.KeyLacksNamespace() {
+		return // the namespace that Git does not show may be the one that it does
+	}
 	lost := slices.IndexFunc(old.Keys, func(key string) bool { return !slices.Contains(now.Keys, key) && !d.keyLivesOn(old.Repo, key) })
 	reinstalls := old.Tool.PruneRules().Reinstalls
 	form := formRekeyed

@@ -33,7 +33,7 @@ func (f *Finding) DefaultSeverity() report.Severity {
 // Reservable reports whether a claim is one that two pull requests can collide on.
 func (p *Pass) Reservable(claim inventory.Claim) bool {
 	if claim.Object == nil {
-		return true
+		return p.scopeOf(claim) == ""
 	}
 	shareable := claim.Object.ID.GroupKind() == "Namespace" && !claim.Object.Traits.Has(inventory.Anchor)
 	return p.scopeOf(claim) == "" && !shareable && !claim.Object.Traits.Has(inventory.Yields|inventory.Hook)

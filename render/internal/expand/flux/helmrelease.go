@@ -27,9 +27,8 @@ func (d declarer) helmRelease(ctx context.Context) (expand.Deployment, error) {
 	}
 	target := manifest.String(d.spec, "targetNamespace")
 	name := releaseName(manifest.String(d.spec, "releaseName"), target, d.in.ID.Name)
-	if storage := cmp.Or(manifest.String(d.spec, "storageNamespace"), d.in.ID.Namespace); storage != inventory.UnknownNamespace {
-		owner.Keys = []string{"helm:" + storage + "/" + name}
-	}
+	storage := cmp.Or(manifest.String(d.spec, "storageNamespace"), d.in.ID.Namespace)
+	owner.Keys = []string{"helm:" + storage + "/" + name}
 	if namespace := cmp.Or(target, d.in.ID.Namespace); namespace != inventory.UnknownNamespace {
 		owner.Namespace = namespace
 	}
