@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dibs/dibs/render/inventory"
 )
@@ -39,7 +40,7 @@ func writtenTargets(id inventory.ID, body map[string]any) []inventory.Target {
 	case "ExternalSecret.external-secrets.io":
 		// With target.manifest it writes another kind of object.
 		policy := String(spec, "target", "creationPolicy")
-		if policy == "Orphan" && String(spec, "refreshPolicy") == "CreatedOnce" {
+		if policy == "Orphan" && refreshesOnce(spec) {
 			return nil // It seeds a Secret that something else then keeps.
 		}
 		if (policy == "" || policy == "Owner" || policy == "Orphan") && Get(spec, "target", "manifest") == nil {
@@ -61,6 +62,13 @@ func writtenTargets(id inventory.ID, body map[string]any) []inventory.Target {
 		}
 	}
 	return nil
+}
+
+// refreshesOnce reports whether an ExternalSecret writes only at first. A zero interval is the older way to say so.
+func refreshesOnce(spec map[string]any) bool {
+	policy := cmp.Or(String(spec, "refreshPolicy"), "Periodic")
+	interval, err := time.ParseDuration(String(spec, "refreshInterval"))
+	return policy == "CreatedOnce" || policy == "Periodic" && err == nil && interval == 0
 }
 
 func isTrue(value any) bool {
