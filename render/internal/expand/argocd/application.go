@@ -41,14 +41,21 @@ func (a application) complete() error {
 	if unresolved(a.Namespace) {
 		return expand.Unavailable(deploysRemedy, "the destination namespace of Application %s needs a value that is not in Git", a.Name)
 	}
-	for _, source := range a.Sources {
-		if manifest.String(source, "repoURL") == "" {
-			return expand.Unavailable("Set its repoURL", "a source of Application %s has no repoURL in Git", a.Name)
-		}
-		for _, key := range []string{"repoURL", "path", "chart", "targetRevision"} {
-			if unresolved(manifest.String(source, key)) {
-				return expand.Unavailable(deploysRemedy, "%s of Application %s needs a value that is not in Git", key, a.Name)
-			}
+	// With other sources to render, the job tells of one that is incomplete.
+	if len(a.Sources) == 1 {
+		return a.locates(a.Sources[0])
+	}
+	return nil
+}
+
+// locates fails unless Git says where a source's files are.
+func (a application) locates(source map[string]any) error {
+	if manifest.String(source, "repoURL") == "" {
+		return expand.Unavailable("Set its repoURL", "a source of Application %s has no repoURL in Git", a.Name)
+	}
+	for _, key := range []string{"repoURL", "path", "chart", "targetRevision"} {
+		if unresolved(manifest.String(source, key)) {
+			return expand.Unavailable(deploysRemedy, "%s of Application %s needs a value that is not in Git", key, a.Name)
 		}
 	}
 	return nil
@@ -58,6 +65,10 @@ func (a application) run(own *vfs.FS, engines engine.Set) engine.Output {
 	var out engine.Output
 	var starts []int
 	for _, fields := range a.Sources {
+		if err := a.locates(fields); err != nil {
+			out.Add(engine.Failed(err))
+			continue
+		}
 		if manifest.String(fields, "path")+manifest.String(fields, "chart") == "" && (len(a.Sources) > 1 || fields["ref"] != nil) {
 			continue
 		}

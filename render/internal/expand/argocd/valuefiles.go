@@ -119,6 +119,9 @@ func (s *source) reference(entry string) (*vfs.FS, string, error) {
 		return ref != "" && first == "$"+ref
 	})
 	if i >= 0 {
+		if err := s.app.locates(s.app.Sources[i]); err != nil {
+			return nil, "", err
+		}
 		tree, err := s.own.Remote(remote(s.app.Sources[i]), inventory.Location{})
 		return tree, expand.Inside(s.env(rest)), err
 	}
