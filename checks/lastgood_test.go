@@ -88,8 +88,8 @@ func TestAnOldFaultKeepsNoDeletedClaim(t *testing.T) {
 func TestABrokenOwnerOfTheTargetKeepsItsClaims(t *testing.T) {
 	good := files{".dibs.yaml": prod, "k8s/a.yaml": configMap("a")}
 	broken := good.with(files{"k8s/a.yaml": configMap("a") + "x: ["})
-	s := claimingA(pushed(t, good, broken))
-	s.name, s.main = "app", broken
+	last := pushed(t, good, broken).Index
+	s := scenario{main: broken, pr: files{"web/a.yaml": configMap("a")}, adjust: func(options *checks.Options) { options.Repo.Index = last }}
 	want(t, s.report(t), "new error"+clash, "existing error render-error k8s/a.yaml")
 }
 

@@ -28,7 +28,10 @@ type side struct {
 func (l *Loader) LoadChange(ctx context.Context, repo Repo, base vfs.Tree, org Org) (*Change, error) {
 	s := l.newSession()
 	defer s.close()
-	repo.Index = org.staleIndexOf(repo.Name)
+	// The last index counts only for claims that it already keeps, which no commit could show again.
+	if repo.Index != nil && !slices.ContainsFunc(repo.Index.Owners, func(o *owner) bool { return o.Stale }) {
+		repo.Index = nil
+	}
 	target := repo
 	target.Tree = base
 	merged, err := s.side(ctx, repo, org, nil)

@@ -27,18 +27,6 @@ func (s *session) indexWithLastConfig(ctx context.Context, repo Repo, org Org, t
 	return ix, nil
 }
 
-// staleIndexOf returns a repository's index if it holds last good claims, which no commit could show again.
-func (o Org) staleIndexOf(name string) *Index {
-	for _, repo := range o.Repos {
-		if repo.Name == name && repo.Index != nil && slices.ContainsFunc(repo.Index.Owners, isStale) {
-			return repo.Index
-		}
-	}
-	return nil
-}
-
-func isStale(o *owner) bool { return o.Stale }
-
 // keepLastGood gives back the claims, and the whole owners, that only a fault hides.
 func (ix *Index) keepLastGood(last *Index) {
 	// This comes first, as an owner that has got its objects back no longer looks empty.

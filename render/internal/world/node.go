@@ -123,10 +123,10 @@ func (b *builder) ignored(at inventory.Location) bool {
 }
 
 // dropIgnored removes the objects and notes that lie in ignored files. Such a file cannot fail the check,
-// but if it stops the render of an owner that is not ignored, that owner is unrendered.
+// but if it breaks the render of an owner that is not ignored, that owner is unrendered.
 func (b *builder) dropIgnored(n *node) {
 	var fatal []inventory.Note
-	if len(n.Objects) == 0 && n.Tool != inventory.Plain && !b.ignored(n.At) && !b.ignored(b.at(n.Path, 1)) {
+	if n.Tool != inventory.Plain && !b.ignored(n.At) && !b.ignored(b.at(n.Path, 1)) {
 		for _, note := range n.Notes {
 			if note.Kind == inventory.RenderError && b.ignored(note.At[0]) {
 				note.Kind, note.Remedy = inventory.Unrendered, "Correct that file: it is ignored, but this owner needs it"

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/expand"
+	"github.com/dibs/dibs/render/internal/login"
 	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
@@ -150,7 +151,7 @@ func destination(fields map[string]any) inventory.Cluster {
 	case isInCluster(server) || server == "" && name == inClusterName:
 		return inventory.Cluster{Hub: true}
 	case server != "":
-		return inventory.Cluster{Kind: inventory.DestinationServer, Declared: server}
+		return inventory.Cluster{Kind: inventory.DestinationServer, Declared: login.Strip(server)}
 	case name != "":
 		return inventory.Cluster{Kind: inventory.DestinationName, Declared: name}
 	}
