@@ -32,7 +32,7 @@ func (c *conversation) run(ctx context.Context, job order) (Outcome, error) {
 		return Outcome{}, err
 	case outcome.Result != nil:
 	case c.late:
-		outcome.Runaway = fmt.Errorf("the renderer stalled and was stopped after %.0f s; is the machine overloaded?", c.patience.Seconds())
+		outcome.Runaway = fmt.Errorf("the renderer stalled for %.0f s; is the machine overloaded?", c.patience.Seconds())
 		outcome.Stalled = true
 	default:
 		outcome.Runaway = causeOfDeath(c.wait(), &c.stderr, c.limits)

@@ -41,7 +41,8 @@ func TestAWorkersDeathIsExplained(t *testing.T) {
 				pool.limits.RenderMemory.Max = 256
 			}
 			outcome := run(t, pool, "die "+how, nil)
-			if outcome.Runaway == nil || !strings.Contains(outcome.Runaway.Error(), want) || outcome.Stalled != (want == "from outside") {
+			explained := outcome.Runaway != nil && strings.Contains(outcome.Runaway.Error(), want)
+			if !explained || outcome.Stalled != (want == "from outside") {
 				t.Errorf("the outcome is %+v", outcome)
 			}
 		})

@@ -66,7 +66,9 @@ func TestErrorsNameTheLineToEdit(t *testing.T) {
 
 func TestSyntaxErrorHasTheFilesOwnLine(t *testing.T) {
 	out := renderApp(treeOf("resources: [f.yaml]", configMap("x")+"---\n"+configMap("y")+"data: a: b\n"))
-	if got := listing(engine.Output{Notes: out.Notes}); len(got) != 1 || !strings.HasPrefix(got[0], "render-error app/f.yaml:10 app/kustomization.yaml:1: app/f.yaml: mapping values") {
+	const want = "render-error app/f.yaml:10 app/kustomization.yaml:1: app/f.yaml: mapping values"
+	got := listing(engine.Output{Notes: out.Notes})
+	if len(got) != 1 || !strings.HasPrefix(got[0], want) {
 		t.Errorf("got %q", got)
 	}
 }

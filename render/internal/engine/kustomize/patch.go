@@ -150,7 +150,8 @@ func (b *build) loadJSONPatch(f *folder, entry types.Patch, at inventory.Locatio
 // mergePatch wraps a strategic merge document. One that is retyped takes the API version of each object that it meets.
 func mergePatch(merge *object, file *source, target *types.Selector, entry inventory.Location, retyped bool) *patch {
 	p := &patch{label: file.name, entry: entry, target: target, id: merge.res.OrgId()}
-	p.change = change{at: merge.at, named: names(target), merge: merge.res, text: file.text, apply: func(res *resource.Resource) error {
+	p.change = change{at: merge.at, named: names(target), merge: merge.res, text: file.text}
+	p.apply = func(res *resource.Resource) error {
 		document := merge.res.DeepCopy()
 		if retyped {
 			// This makes strings of the patch's labels and annotations, as kustomize does.
@@ -160,7 +161,7 @@ func mergePatch(merge *object, file *source, target *types.Selector, entry inven
 			document.SetApiVersion(res.GetGvk().ApiVersion())
 		}
 		return res.ApplySmPatch(document)
-	}}
+	}
 	return p
 }
 

@@ -38,7 +38,11 @@ func (b *build) runOnAll(f *folder, plugin resmap.TransformerPlugin, config []by
 		doubtOf(texts...).cast(objects.list...)
 	}
 	for _, r := range replacements {
-		if !worked || r.Source != nil && slices.ContainsFunc(objects.maySelect(&types.Selector{ResId: r.Source.ResId}), (*object).inDoubt) {
+		var sources []*object
+		if r.Source != nil {
+			sources = objects.maySelect(&types.Selector{ResId: r.Source.ResId})
+		}
+		if !worked || slices.ContainsFunc(sources, (*object).inDoubt) {
 			doubtTargets(r, objects)
 		}
 	}
@@ -62,9 +66,8 @@ func replacementsIn(texts [][]byte) (all []types.Replacement) {
 }
 
 func doubtTargets(r types.Replacement, objects *set) {
-	isID := func(path string) bool {
-		return slices.Contains([]string{"metadata", "metadata.name", "metadata.namespace", "kind", "apiVersion"}, strings.Trim(path, "."))
-	}
+	idFields := []string{"metadata", "metadata.name", "metadata.namespace", "kind", "apiVersion"}
+	isID := func(path string) bool { return slices.Contains(idFields, strings.Trim(path, ".")) }
 	for _, target := range r.Targets {
 		if target == nil {
 			continue

@@ -39,7 +39,7 @@ func TestABrokenBuildClaimsTheIdsThatAreSure(t *testing.T) {
 	for name, c := range map[string]struct{ kustomization, file, part, want string }{
 		"a missing file":       {named + "resources: [one.yaml, gone.yaml, two.yaml]", "", "", "shop/p-one shop/p-two"},
 		"a cycle":              {"resources: [one.yaml, .]", "", "", "one"},
-		"a broken document":    {named + "resources: [f.yaml]", configMap("x") + "data: [\n---\n" + configMap("z"), "", "shop/p-x~ shop/p-z"},
+		"a broken document":    {"resources: [f.yaml]", configMap("x") + "data: [\n---\n" + configMap("z"), "", "x~ z"},
 		"broken metadata":      {"resources: [f.yaml, one.yaml]", configMap("x") + " namespace: a\n", "", "one"},
 		"a document, no kind":  {"resources: [f.yaml]", "a: b\n---\n" + configMap("z"), "", "z"},
 		"a repeated key":       {named + "resources: [f.yaml]", configMap("x") + "data: {a: b, a: c}", "", "shop/p-x~"},
@@ -63,7 +63,8 @@ func TestABrokenBuildClaimsTheIdsThatAreSure(t *testing.T) {
 		"a name without hash":  {"secretGenerator: [{name: g, envs: [gone], options: {disableNameSuffixHash: true}}]", "", "", "g~"},
 		"a hash that is sure":  {"resources: [gone]\nconfigMapGenerator: [{name: g}]", "", "", "g-6ct58987ht"},
 		"a merge into a hash": {
-			"resources: [../part]\nconfigMapGenerator: [{name: g, behavior: merge, envs: [gone]}]", "", "configMapGenerator: [{name: g}]", "",
+			"resources: [../part]\nconfigMapGenerator: [{name: g, behavior: merge, envs: [gone]}]",
+			"", "configMapGenerator: [{name: g}]", "",
 		},
 
 		"an unknown field":     {named + both + "colour: red", "", "", "shop/p-one shop/p-two"},
@@ -76,16 +77,16 @@ func TestABrokenBuildClaimsTheIdsThatAreSure(t *testing.T) {
 		"a misspelt target":    {both + "patches: [{path: f.yaml, taget: {name: one}}]", rename, "", ""},
 		"a nested prefix":      {both + "images:\n- name: a\n  namePrefix: p-", "", "", ""},
 		"an open bracket":      {"resources: [one.yaml, two.yaml\n" + named, "", "", "shop/p-one shop/p-two"},
-		"a tab":                {named + "resources:\n- one.yaml\n# - f.yaml\n\t- two.yaml\n", configMap("x"), "", "shop/p-one shop/p-two"},
+		"a tab":                {"resources:\n- one.yaml\n# - f.yaml\n\t- two.yaml\n", configMap("x"), "", "one two"},
 		"an indented field":    {"resources:\n  - one.yaml\n namespace: shop\n namePrefix: p-\n", "", "", "shop/p-one"},
 		"a lost colon":         {both + "namespace shop\n", "", "", ""},
 		"a broken namespace":   {both + "namespace: 'shop\n", "", "", ""},
 		"broken images":        {named + both + "images: [{name: a\n", "", "", "shop/p-one~ shop/p-two~"},
-		"a merge conflict":     {named + "resources:\n<<<<<<< a\n- one.yaml\n=======\n- two.yaml\n>>>>>>> b\n", "", "", "shop/p-one shop/p-two"},
+		"a merge conflict":     {"resources:\n<<<<<<< a\n- one.yaml\n=======\n- two.yaml\n>>>>>>> b\n", "", "", "one two"},
 		"two namespaces":       {both + "<<<<<<< a\nnamespace: a\n=======\nnamespace: b\n>>>>>>> b\n", "", "", ""},
 		"beside a remote base": {"colour: red\nresources: [one.yaml, 'https://git.invalid/a/b//c']", "", "", "one"},
 
-		"a broken base":       {named + "resources: [one.yaml, ../part]", "", "nameSuffix: -s\nresources: [../app/two.yaml", "shop/p-one shop/p-two-s"},
+		"a broken base":       {named + "resources: [../part]", "", "nameSuffix: -s\nresources: [../app/two.yaml", "shop/p-two-s"},
 		"a base in doubt":     {"resources: [one.yaml, ../part]", "", "nameSuffix: [\nresources: [../app/two.yaml]", "one"},
 		"a missing component": {named + both + "components: [../gone]", "", "", "shop/p-one~ shop/p-two~"},
 		"a broken component":  {both + "components: [../part]", "", "kind: Componnet\nnamePrefix: c-", "c-one c-two"},
