@@ -47,6 +47,8 @@ const (
 	Selective
 	// Outlives marks an object that stays when its owner is deleted.
 	Outlives
+	// Incomplete marks an object of a broken owner of which only the id is sure.
+	Incomplete
 )
 
 // Has reports whether any of the given traits is set.

@@ -92,7 +92,7 @@ func (d *discovery) locate(u *unit, reference string) (string, vfs.Kind) {
 	if reference == "" || strings.ContainsAny(reference, "\n:") || path.IsAbs(reference) || name == ".." || strings.HasPrefix(name, "../") {
 		return "", vfs.Missing
 	}
-	kind := d.fs.Stat(name)
+	kind := d.fs.Probe(name) // A generator's entry may be a secret value.
 	if resolved := d.realPath(name); resolved != name {
 		for above := name; above != "."; above = path.Dir(above) {
 			if d.realPath(above) != above {

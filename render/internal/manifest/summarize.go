@@ -22,7 +22,7 @@ func Summarize(doc Doc) (object inventory.Object, ok bool, note *inventory.Note)
 			Remedy: "Spell the name out, or let a Flux Kustomization substitute it",
 		}
 	}
-	return inventory.Object{
+	object = inventory.Object{
 		ID:      id,
 		At:      doc.At,
 		Also:    doc.Also,
@@ -30,7 +30,11 @@ func Summarize(doc Doc) (object inventory.Object, ok bool, note *inventory.Note)
 		Traits:  doc.Traits,
 		Marks:   Marks(doc.Body),
 		Targets: targets(id, doc.Body),
-	}, true, note
+	}
+	if doc.Incomplete {
+		object.Traits, object.Targets = object.Traits|inventory.Incomplete, nil
+	}
+	return object, true, note
 }
 
 // Encrypted reports whether SOPS has hidden a part of the object's id.

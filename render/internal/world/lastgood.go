@@ -100,6 +100,7 @@ func (o *owner) hides(file string, known []string) bool {
 // keepHidden adds the claims of its former self that the owner's faults hide, and reports whether there were any.
 func (o *owner) keepHidden(old *owner) bool {
 	known := old.knownFaults()
+	o.dropIncomplete(old, known)
 	has := map[inventory.ID]bool{}
 	for _, object := range o.Objects {
 		has[object.ID] = true
@@ -130,6 +131,25 @@ func (o *owner) keepHidden(old *owner) bool {
 	}
 	o.Stale, o.OldFaults = true, known
 	return true
+}
+
+// dropIncomplete takes out the objects of which only the id is sure, where the former self has more to give.
+func (o *owner) dropIncomplete(old *owner, known []string) {
+	restorable := map[inventory.ID]bool{}
+	for _, object := range old.Objects {
+		restorable[object.ID] = !object.Traits.Has(inventory.Incomplete) && o.hides(object.At.Path, known)
+	}
+	var positions []int
+	for i, object := range o.Objects {
+		if !object.Traits.Has(inventory.Incomplete) || !restorable[object.ID] {
+			positions = append(positions, i)
+		}
+	}
+	if len(positions) < len(o.Objects) {
+		var rest owner
+		rest.addObjectsOf(o, positions)
+		o.Objects, o.Bodies = rest.Objects, rest.Bodies
+	}
 }
 
 // addObjectsOf appends another owner's objects at some sorted positions, with their bodies.

@@ -128,7 +128,8 @@ func (b *builder) dropIgnored(n *node) {
 	var fatal []inventory.Note
 	if n.Tool != inventory.Plain && !b.ignored(n.At) && !b.ignored(b.at(n.Path, 1)) {
 		for _, note := range n.Notes {
-			if note.Kind == inventory.RenderError && b.ignored(note.At[0]) {
+			stops := len(n.Objects) == 0 || note.File == ""
+			if stops && note.Kind == inventory.RenderError && b.ignored(note.At[0]) {
 				note.Kind, note.Remedy = inventory.Unrendered, "Correct that file: it is ignored, but this owner needs it"
 				fatal = append(fatal, note)
 			}

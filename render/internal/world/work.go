@@ -128,7 +128,7 @@ func summarize(output engine.Output) result {
 		if !ok {
 			continue
 		}
-		if kept := keep(doc.Body); kept != nil {
+		if kept := keep(doc.Body); kept != nil && !doc.Incomplete {
 			done.Bodies = append(done.Bodies, body{len(done.Objects), kept, manifest.Lines(doc.Source, kept)})
 		}
 		done.Objects = append(done.Objects, object)
@@ -171,6 +171,9 @@ func reveal(docs []manifest.Doc, id inventory.ID) map[string]string {
 	for _, doc := range docs {
 		if written := manifest.ID(doc.Body); written != id && written != withNamespace(id, inventory.UnknownNamespace) {
 			continue
+		}
+		if doc.Incomplete {
+			return nil
 		}
 		data = map[string]string{}
 		for key := range manifest.Map(doc.Body, "data") {

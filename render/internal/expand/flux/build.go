@@ -133,8 +133,10 @@ func (c selfCheck) run(own *vfs.FS, engines engine.Set) engine.Output {
 		return engine.Output{Data: !tree.hidden(c.File)}
 	}
 	out := c.Build.kustomize(tree, engines)
-	if len(out.Docs) == 0 { // a build that breaks must not change the cluster
-		return engine.Output{Data: c.Name == bootstrapName}
+	isError := func(note inventory.Note) bool { return note.Kind == inventory.RenderError }
+	broken := len(out.Docs) == 0 || slices.ContainsFunc(out.Notes, isError)
+	if broken && c.Name == bootstrapName { // a build that breaks must not change the cluster
+		return engine.Output{Data: true}
 	}
 	return engine.Output{Data: slices.ContainsFunc(out.Docs, func(doc manifest.Doc) bool {
 		id := manifest.ID(doc.Body)

@@ -1,0 +1,66 @@
+package checks_test
+
+import (
+	"encoding/base64"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/dibs/dibs/render"
+)
+
+func TestABrokenPeerStillClaims(t *testing.T) {
+	against := func(added string, peer files) scenario {
+		return scenario{
+			main: files{".dibs.yaml": prod}, pr: files{"web/a.yaml": added},
+			peers: map[string]files{"billing": peer.with(files{".dibs.yaml": prod})},
+		}
+	}
+	port := func(name string) string {
+		return custom("v1", "Service", "shop", name, "type: NodePort, ports: [{port: 80, nodePort: 30080}]")
+	}
+	built := func(text, manifest string) files { return kustomization("k", text).with(files{"k/a.yaml": manifest}) }
+	clash := []string{"new error" + mapA}
+	wantVerdicts(t, map[string]verdict{
+		"a missing file":     {against(configMap("a"), built("resources: [a.yaml, gone.yaml]", configMap("a"))), clash},
+		"an open bracket":    {against(configMap("a"), built("resources: [a.yaml", configMap("a"))), clash},
+		"a broken manifest":  {against(configMap("a"), files{"k/a.yaml": configMap("a") + "data: a: b\n"}), clash},
+		"a prefix, unread":   {against(configMap("a"), built("resources: [a.yaml]\nnamePrefix: 'p-", configMap("a"))), nil},
+		"a port, if patched": {against(port("a"), built("resources: [a.yaml]\npatches: [{path: gone.yaml}]", port("b"))), nil},
+		"a port that is sure": {
+			against(port("a"), built("resources: [a.yaml, gone.yaml]", port("b"))), []string{"new error duplicate-target nodePort:30080"},
+		},
+	})
+}
+
+func TestADeployerThatALostPatchMayChangeDeclaresNothing(t *testing.T) {
+	broken := kustomization("argo", "resources: [app.yaml]\npatches: [{path: gone.yaml}]")
+	got := scenario{main: broken.with(files{"argo/app.yaml": argoApp("web", "gone", "east")})}.report(t)
+	want(t, got, "new error render-error kustomize:argo")
+}
+
+func TestALiteralUnderASecretGeneratorsFilesIsNotCached(t *testing.T) {
+	dir := t.TempDir()
+	renderer := must(render.New(render.Options{CacheDir: dir}))
+	main := kustomization("web", "secretGenerator: [{name: login, files: [password=hunter2]}]")
+	result := scenario{main: main, renderer: renderer}.result(t)
+	must(0, renderer.Close())
+	wantNoText(t, asJSON(result), "hunter2")
+
+	readList, lists := regexp.MustCompile(`"paths":"([^"]+)"`), 0
+	must(0, filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		for _, match := range readList.FindAllStringSubmatch(string(must(os.ReadFile(name))), -1) {
+			wantNoText(t, string(must(base64.StdEncoding.DecodeString(match[1]))), "hunter2")
+			lists++
+		}
+		return nil
+	}))
+	if lists == 0 {
+		t.Error("the cache holds no list of reads")
+	}
+}
