@@ -25,6 +25,9 @@ type Kustomize struct {
 	Patches    []map[string]any `json:"patches,omitempty"`
 	Components []string         `json:"components,omitempty"`
 
+	// Lenient reads Dir's own kustomization as Flux does: unknown fields are dropped, and it may be empty.
+	Lenient bool `json:"lenient,omitempty"`
+
 	// Hidden tells of files that the build must not see. Only a caller inside the worker can set it.
 	Hidden func(path string) bool `json:"-"`
 	// Docs are objects from an earlier render to build on, in place of Dir's kustomization. They keep their locations.

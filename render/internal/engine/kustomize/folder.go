@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
+	k8syaml "sigs.k8s.io/yaml"
 
 	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
@@ -26,6 +27,8 @@ type folder struct {
 	// origin tells the trees of remote bases apart. It is empty in the tree being rendered.
 	origin string
 	hidden func(path string) bool
+	// lenient is set for the root of a Flux build, which Flux decodes loosely and writes again for kustomize.
+	lenient bool
 
 	// file is empty, and node nil, for a kustomization that is made up.
 	file string
@@ -158,11 +161,16 @@ func (f *folder) parse(file *source) (err error) {
 	if f.node, err = file.first(); err != nil {
 		return err
 	}
-	if err := f.spec.Unmarshal(file.text); err != nil {
+	if f.lenient {
+		err = k8syaml.Unmarshal(file.text, &f.spec)
+	} else {
+		err = f.spec.Unmarshal(file.text)
+	}
+	if err != nil {
 		return f.invalid(err)
 	}
 	f.spec.FixKustomization()
-	if f.spec.CheckEmpty() != nil {
+	if !f.lenient && f.spec.CheckEmpty() != nil {
 		return errorAt(f.fs.At(f.file, 1), "%s is empty", f.file)
 	}
 	if problems := f.spec.EnforceFields(); len(problems) > 0 {

@@ -60,7 +60,7 @@ func Render(fs *vfs.FS, job engine.Kustomize, engines engine.Set) engine.Output 
 // root opens the job's kustomization, with the job's options laid over it. It returns nil if that fails.
 func (b *build) root(objects *set) *folder {
 	root := newFolder(b.fs, path.Clean(b.job.Dir), nil)
-	root.hidden = b.job.Hidden
+	root.hidden, root.lenient = b.job.Hidden, b.job.Lenient
 	switch {
 	case b.job.Docs != nil:
 		b.adopt(*b.job.Docs, objects)

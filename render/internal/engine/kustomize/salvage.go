@@ -35,7 +35,11 @@ func (f *folder) salvage(text []byte) {
 
 	// A field that is spelt right comes before one that may be meant for it.
 	var lost []manifest.Field
-	for _, pass := range []func(string) string{knownField, intendedField} {
+	passes := []func(string) string{knownField, intendedField}
+	if f.lenient { // Flux drops a misspelt field.
+		passes = passes[:1]
+	}
+	for _, pass := range passes {
 		var rest []manifest.Field
 		for _, own := range fields {
 			name := pass(own.Name)

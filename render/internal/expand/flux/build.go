@@ -58,7 +58,7 @@ func (b build) run(own *vfs.FS, engines engine.Set) engine.Output {
 func (b build) kustomize(tree artifact, engines engine.Set) engine.Output {
 	job := engine.Kustomize{
 		Dir: b.Dir, Namespace: b.Namespace, NamePrefix: b.NamePrefix, NameSuffix: b.NameSuffix,
-		Patches: b.Patches, Hidden: tree.hidden,
+		Patches: b.Patches, Hidden: tree.hidden, Lenient: true,
 	}
 	for _, component := range b.Components {
 		if !b.OptionalComponents || tree.Stat(path.Join(b.Dir, component)) != vfs.Missing {
