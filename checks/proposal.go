@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"context"
 	"slices"
 
 	"github.com/dibs/dibs/checks/internal/rules"
@@ -9,24 +10,25 @@ import (
 )
 
 // Unreserved returns the claims that the change brings and [Result.Added] lacks, since no other pull request is
-// compared with them: those of an object without a namespace, a Namespace or a hook.
-func (r *Result) Unreserved() []Claim {
-	reserved := map[string]bool{}
-	for _, c := range r.data.Added {
-		reserved[c.Subject] = true
-	}
-	var claims []Claim
-	for _, c := range r.data.Changes {
-		if c.Kind == report.Added && !reserved[c.Subject] {
-			at := inventory.Location{Repo: c.PathRepo, Path: c.Path, Line: c.Line}
-			claim := rules.Claim{Repo: c.Repo, Owner: c.Owner, At: at, Cluster: inventory.Cluster{Declared: c.Cluster}}
-			for _, repo := range c.CauseRepos {
-				claim.Causes = append(claim.Causes, inventory.Location{Repo: repo})
-			}
-			claims = append(claims, Claim{Subject: c.Subject, claim: claim, repo: r.data.Repo})
+// compared with them: those with no namespace or with a placeholder, and those of a Namespace or a hook.
+func (r *Result) Unreserved() []Claim { return r.data.Unreserved }
+
+// noteProposal completes what a search needs to know of the claims that the change brings.
+func (r *run) noteProposal(ctx context.Context) {
+	data := &r.result.data
+	for _, shift := range r.diff.Shifts {
+		if shift.Kind == report.Added && !r.after.Reservable(shift.To) && !shift.To.Object.Traits.Has(inventory.RuntimeName) {
+			data.Unreserved = append(data.Unreserved, Claim{Subject: shift.Subject, claim: rules.NewClaim(shift.To), repo: r.Repo.Name})
 		}
 	}
-	return claims
+	for _, claims := range [][]Claim{data.Added, data.Unreserved} {
+		for i, c := range claims {
+			if !c.Local() && c.claim.At.Repo == r.Repo.Name && !rules.IsPredicted(c.claim.Source.Owner) {
+				content, _ := r.Comparison.Merge.ReadFile(ctx, c.claim.At.Path) // a file that cannot be read spells nothing
+				claims[i].claim.Spelled = spelled(c.Subject, string(content))
+			}
+		}
+	}
 }
 
 // LeavesUnrendered reports whether the change adds or edits something that could not be rendered in full.

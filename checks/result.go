@@ -34,6 +34,7 @@ type resultData struct {
 	Allowed    int             `json:"allowed,omitempty"`
 	Exceptions []Exception     `json:"exceptions,omitempty"`
 	Added      []Claim         `json:"added,omitempty"`
+	Unreserved []Claim         `json:"unreserved,omitempty"`
 	Watches    []string        `json:"watches,omitempty"`
 }
 

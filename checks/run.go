@@ -109,6 +109,7 @@ func (r *run) findChanged(ctx context.Context) ([]*rules.Finding, error) {
 		return nil, err
 	}
 	r.listChanges()
+	r.noteProposal(ctx)
 	return slices.Concat(findings, r.policy.weigh(r.diff.FindOwnerChanges()), r.policy.weigh(pending)), nil
 }
 

@@ -125,11 +125,13 @@ func TestSearchUnderstands(t *testing.T) {
 func TestSearchAdmitsWhatItDidNotRead(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *site) {
 		s.Public(".github", fakegithub.Files{"dibs.yaml": "repos: {left-out: {register: false}}\n"})
+		s.Public("edge", fakegithub.Files{".dibs.yaml": "cluster: edge\n"})
 		s.Public("left-out", servertest.Claims("elsewhere"))
 		shop := s.Public("shop", servertest.Claims("redis"))
 		s.Start()
 		shop.Open(fakegithub.PullOptions{Files: fakegithub.Files{
-			"deploy/new.yaml": object("v1", "Service", "name: loose", "") + object("v1", "Namespace", "name: team", ""),
+			"deploy/new.yaml": object("v1", "Service", "name: loose", "") + object("v1", "Namespace", "name: team", "") +
+				object("cert-manager.io/v1", "Certificate", "name: web", "spec: {secretName: tls}"),
 		}})
 		draft := shop.Open(fakegithub.PullOptions{Files: unrenderable("draft")})
 		shop.Open(fakegithub.PullOptions{Files: fakegithub.Files{".dibs.yaml": "clustr: prod\n"}})
@@ -137,6 +139,8 @@ func TestSearchAdmitsWhatItDidNotRead(t *testing.T) {
 		v := s.anyone()
 		same(t, "no namespace", v.lookUp(t, "loose", "prod"), "pending Service/?/loose")
 		same(t, "some namespace", v.lookUp(t, "svc/shop/loose", ""), "unsure Service/?/loose")
+		same(t, "what it drives", v.lookUp(t, "secret/tls", "prod"), "pending Secret/?/tls")
+		same(t, "another cluster", v.lookUp(t, "loose", "edge"), "free")
 		same(t, "a Namespace", v.lookUp(t, "ns/team", ""), "pending Namespace/team")
 		gaps := func() (all []string) {
 			for _, g := range ask[catalog.Answer](t, v, "/search?q=absent").Unrendered {

@@ -105,6 +105,7 @@ func TestNamesThatRestOnAHiddenRepository(t *testing.T) {
 		same(t, "a name that the file spells", bob.lookUp(t, "shop/theme", ""), "taken ConfigMap/shop/theme")
 		same(t, "its name alone", bob.lookUp(t, "moved", ""), "taken ConfigMap/…/moved")
 		same(t, "in any namespace", bob.lookUp(t, "shop/moved", ""), "unsure ConfigMap/…/moved")
+		same(t, "in a pull request", bob.lookUp(t, "later", ""), "pending ConfigMap/…/later")
 		same(t, "for who sees all", alice.lookUp(t, "moved", ""), "taken ConfigMap/hush/moved")
 		bob.want(t, searchPath("renamed", ""), http.StatusOK, "has a part in the names of some of its objects", "pull request #1")
 	})

@@ -18,6 +18,8 @@ type definition struct {
 	Kind   string `json:"kind"`
 	Plural string `json:"plural"`
 	Scope  string `json:"scope"`
+	// ShortNames has spaces between them.
+	ShortNames string `json:"shortNames,omitempty"`
 }
 
 func keepDefinition(whole map[string]any) map[string]any {
@@ -25,20 +27,31 @@ func keepDefinition(whole map[string]any) map[string]any {
 		return nil
 	}
 	spec := whole["spec"]
+	var shortNames []string
+	for _, name := range manifest.List(spec, "names", "shortNames") {
+		shortNames = append(shortNames, manifest.String(name))
+	}
 	return map[string]any{"spec": map[string]any{
 		"group": manifest.String(spec, "group"),
 		"scope": manifest.String(spec, "scope"),
-		"names": map[string]any{"kind": manifest.String(spec, "names", "kind"), "plural": manifest.String(spec, "names", "plural")},
+		"names": map[string]any{
+			"kind": manifest.String(spec, "names", "kind"), "plural": manifest.String(spec, "names", "plural"),
+			"short": strings.Join(shortNames, " "),
+		},
 	}}
 }
 
 func newDefinition(kept map[string]any) definition {
 	spec := kept["spec"]
-	return definition{manifest.String(spec, "group"), manifest.String(spec, "names", "kind"), manifest.String(spec, "names", "plural"), manifest.String(spec, "scope")}
+	return definition{
+		Group: manifest.String(spec, "group"), Scope: manifest.String(spec, "scope"), Kind: manifest.String(spec, "names", "kind"),
+		Plural: manifest.String(spec, "names", "plural"), ShortNames: manifest.String(spec, "names", "short"),
+	}
 }
 
 func (d definition) compare(other definition) int {
-	return cmp.Or(cmp.Compare(d.Group, other.Group), cmp.Compare(d.Kind, other.Kind), cmp.Compare(d.Scope, other.Scope), cmp.Compare(d.Plural, other.Plural))
+	return cmp.Or(cmp.Compare(d.Group, other.Group), cmp.Compare(d.Kind, other.Kind), cmp.Compare(d.Scope, other.Scope),
+		cmp.Compare(d.Plural, other.Plural), cmp.Compare(d.ShortNames, other.ShortNames))
 }
 
 // scopes holds the CRDs of every repository.
