@@ -164,6 +164,7 @@ func (p *policy) acceptsUnder(settings *config.Config, f *rules.Finding) bool {
 // isAbout reports whether an entry is about a finding. Its cluster may be any name that the finding's has.
 func (p *policy) isAbout(allow config.Allow, f *rules.Finding) bool {
 	named := p.world.Cluster(inventory.Cluster{Name: allow.Cluster}).Name
-	onCluster := allow.Cluster == "" || named == f.Cluster.String() || allow.Cluster == f.Cluster.Declared
+	onCluster := allow.Cluster == "" || named == f.Cluster.String() || allow.Cluster == f.Cluster.Declared ||
+		allow.Cluster == config.UnknownCluster && f.Cluster.String() == ""
 	return onCluster && allow.Matches(f.Rule, f.Subject)
 }

@@ -52,6 +52,9 @@ type Deploy struct {
 	Line int `json:"line,omitempty"`
 }
 
+// UnknownCluster is the cluster of an allow entry for the findings whose claimants are not known to share one.
+const UnknownCluster = "unknown"
+
 // Allow accepts the findings on a subject.
 type Allow struct {
 	// Subject is a glob in which * matches any text, and \* a star.

@@ -128,3 +128,16 @@ func TestNoAllowEntryWhereItIsLocked(t *testing.T) {
 		t.Errorf("the page has an entry:\n%s", mainOf(page.body))
 	}
 }
+
+func TestAllowEntryForAnUnknownClusterLeavesTheKnownOnes(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, servertest.New(t))
+	shop := s.Public("shop", servertest.Claims("redis"))
+	s.Public("twin", servertest.Claims("redis"))
+	s.Public("vague", join(servertest.Claims("redis", "a", "b", "c"), fakegithub.Files{".dibs.yaml": "# no cluster\n"}))
+	s.Start()
+	v := s.anyone()
+	shop.Push("main", fakegithub.Files{".dibs.yaml": "cluster: prod\n" + v.findings(t, "cluster=-")[0].Allow})
+	s.Settle()
+	same(t, "unknown, and on prod", []int{len(v.findings(t, "cluster=-")), len(v.findings(t, "cluster=prod"))}, "[0 1]")
+}

@@ -91,11 +91,13 @@ func (v *View) allowanceOf(f Finding, p *proposal) Allowance {
 
 // entry accepts just this finding. It quotes with Go's escapes, which mean the same in YAML.
 func (l allowList) entry(f Finding, now time.Time) string {
-	fields := []string{"subject: " + strconv.Quote(config.ExactSubject(f.Subject)), "rule: " + f.Rule}
-	if f.Cluster != "" {
-		fields = append(fields, "cluster: "+strconv.Quote(f.Cluster))
+	fields := []string{
+		"subject: " + strconv.Quote(config.ExactSubject(f.Subject)),
+		"rule: " + f.Rule,
+		"cluster: " + strconv.Quote(cmp.Or(f.Cluster, config.UnknownCluster)),
+		"reason: Say why this is safe",
+		"until: " + now.Add(suggestedAllowance).UTC().Format(time.DateOnly),
 	}
-	fields = append(fields, "reason: Say why this is safe", "until: "+now.Add(suggestedAllowance).UTC().Format(time.DateOnly))
 	if l.Flow {
 		return "{" + strings.Join(fields, ", ") + "},"
 	}
