@@ -27,6 +27,8 @@ type Kustomize struct {
 
 	// Lenient reads Dir's own kustomization as Flux does: unknown fields are dropped, and it may be empty.
 	Lenient bool `json:"lenient,omitempty"`
+	// ServedAPIs gives the charts of helmCharts what a live cluster serves, as Argo CD does.
+	ServedAPIs bool `json:"servedAPIs,omitempty"`
 
 	// Hidden tells of files that the build must not see. Only a caller inside the worker can set it.
 	Hidden func(path string) bool `json:"-"`

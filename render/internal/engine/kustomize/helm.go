@@ -48,6 +48,7 @@ func (b *build) inflate(f *folder, entry chartEntry, objects *set) error {
 		Dir: dir, Release: cmp.Or(entry.ReleaseName, entry.NameTemplate, "release-name"), Namespace: entry.Namespace,
 		SkipCRDs: !entry.IncludeCRDs, SkipHooks: entry.SkipHooks, KeepTests: !entry.SkipTests,
 		KubeVersion: entry.KubeVersion, APIVersions: entry.ApiVersions,
+		ServedAPIs: b.job.ServedAPIs && len(entry.ApiVersions) == 0,
 	}
 	also := append(slices.Clone(entry.also), entry.at)
 	if job.Namespace == "" {

@@ -146,6 +146,7 @@ func (s *source) kustomize() (engine.Output, error) {
 	job := engine.Kustomize{
 		Dir: s.dir, Namespace: manifest.String(options, "namespace"), Patches: expand.Maps(options, "patches"),
 		NamePrefix: manifest.String(options, "namePrefix"), NameSuffix: manifest.String(options, "nameSuffix"),
+		ServedAPIs: true,
 	}
 	for _, component := range expand.Scalars(options, "components") {
 		if !expand.True(options, "ignoreMissingComponents") || s.tree.Stat(path.Join(s.dir, component)) != vfs.Missing {
