@@ -17,7 +17,8 @@ func (r *Result) Unreserved() []Claim { return r.data.Unreserved }
 func (r *run) noteProposal(ctx context.Context) {
 	data := &r.result.data
 	for _, shift := range r.diff.Shifts {
-		if shift.Kind == report.Added && !r.after.Reservable(shift.To) && !shift.To.Object.Traits.Has(inventory.RuntimeName) {
+		namedLater := shift.To.Object != nil && shift.To.Object.Traits.Has(inventory.RuntimeName)
+		if shift.Kind == report.Added && !r.after.Reservable(shift.To) && !namedLater {
 			data.Unreserved = append(data.Unreserved, Claim{Subject: shift.Subject, claim: rules.NewClaim(shift.To), repo: r.Repo.Name})
 		}
 	}
