@@ -77,10 +77,11 @@ func (q *Query) readPhrase(p phrase) {
 		q.readKindAndName(kind, rest, p.namespace)
 		return
 	}
-	if prefix, rest, found := strings.Cut(text, ":"); found && q.readPrefixed(class(prefix), rest) {
-		return
+	prefix, rest, found := strings.Cut(text, ":")
+	read := found && q.readPrefixed(class(prefix), rest)
+	if !read {
+		q.readPath(text, p.namespace)
 	}
-	q.readPath(text, p.namespace)
 }
 
 func (q *Query) readKindAndName(kind, name, namespace string) {

@@ -61,7 +61,8 @@ func (c *Client) ConfirmedRepos(ctx context.Context, known []int64) ([]Repo, err
 
 // findRepos lists the repositories, and asks for each wanted one that the list lacks.
 func (c *Client) findRepos(ctx context.Context, wanted []int64) (repos []Repo, gone []int64, err error) {
-	if repos, err = c.Repos(ctx); err != nil {
+	repos, err = c.Repos(ctx)
+	if err != nil {
 		return nil, nil, err
 	}
 	listed := map[int64]bool{}

@@ -63,7 +63,8 @@ func (c *Client) UseGit(ctx context.Context, fetch func(token string) (refused b
 		}
 		// Git refuses a revoked token as it does a repository. The API tells them apart, and authorize acts on that.
 		_, _ = c.api.do(ctx, http.MethodGet, "installation/repositories?per_page=1", nil, nil)
-		if !c.dropToken(value, func(t token) bool { return !t.young() }) {
+		dropped := c.dropToken(value, func(t token) bool { return !t.young() })
+		if !dropped {
 			return &OutageError{err}
 		}
 	}
@@ -102,8 +103,12 @@ func (c *Client) authorize(request *http.Request) (*http.Response, error) {
 		if response.StatusCode < http.StatusBadRequest {
 			c.noteAccepted(value)
 		}
-		revoked := func(t token) bool { return t.accepted || !t.young() }
-		if response.StatusCode != http.StatusUnauthorized || renewed || !c.dropToken(value, revoked) {
+		if response.StatusCode != http.StatusUnauthorized || renewed {
+			return response, nil
+		}
+		// A token that is young and was never accepted has not been revoked: it has yet to reach this server.
+		dropped := c.dropToken(value, func(t token) bool { return t.accepted || !t.young() })
+		if !dropped {
 			return response, nil
 		}
 		discard(response)

@@ -79,7 +79,8 @@ func (s *Server) open(ctx context.Context) (err error) {
 		return fmt.Errorf("cannot listen on %s: %w", s.Listen, err)
 	}
 	s.mirrors = mirrors.NewPool(filepath.Join(s.DataDir, "mirrors"))
-	if s.Store, err = store.Open(ctx, store.Options{URL: s.DatabaseURL, Dir: s.DataDir, ReadFile: s.mirrors.ReadFile}); err != nil {
+	s.Store, err = store.Open(ctx, store.Options{URL: s.DatabaseURL, Dir: s.DataDir, ReadFile: s.mirrors.ReadFile})
+	if err != nil {
 		return err
 	}
 	s.Metrics = metrics.New(s.Store)

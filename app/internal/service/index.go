@@ -63,7 +63,8 @@ func (s *Service) stillCurrent(ctx context.Context, repo store.Repo) bool {
 
 func (s *Service) refreshIndex(ctx context.Context, attempt jobs.Attempt, repo store.Repo) (err error) {
 	if repo.IndexLost() {
-		if repo, err = s.restoreIndex(ctx, attempt, repo); err != nil {
+		repo, err = s.restoreIndex(ctx, attempt, repo)
+		if err != nil {
 			return err
 		}
 	}

@@ -62,7 +62,8 @@ func (c *checking) noteMerging(ctx context.Context) error {
 
 // saveGroup stores a merge group, and has its pull request note that it entered or left the queue.
 func (c *checking) saveGroup(ctx context.Context) (err error) {
-	if c.pull, err = c.Store.SavePull(ctx, c.pull); err != nil {
+	c.pull, err = c.Store.SavePull(ctx, c.pull)
+	if err != nil {
 		return err
 	}
 	if c.pull.Open && c.attempt.Number > 1 { // asking again would end that check's back-off

@@ -27,7 +27,8 @@ func (s *Service) restoreIndex(ctx context.Context, attempt jobs.Attempt, repo s
 	}
 	defer org.Close()
 	own := s.describe(repo)
-	if own.Snapshot, err = org.mirrors.Mirror(repo.ID).Snapshot(ctx, repo.Commit); err != nil {
+	own.Snapshot, err = org.mirrors.Mirror(repo.ID).Snapshot(ctx, repo.Commit)
+	if err != nil {
 		return repo, ctx.Err() // the fetch that follows will do
 	}
 	index, err := s.Renderer.Index(ctx, own, org.Render)

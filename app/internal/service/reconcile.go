@@ -143,7 +143,8 @@ func (s *Service) movedTargets(ctx context.Context, repo store.Repo, pulls []sto
 		tip := repo.Commit
 		if pull.Base != repo.DefaultBranch {
 			var err error
-			if tip, err = s.GitHub.Client(repo.Installation).Tip(ctx, repo.Owner, repo.Name, pull.Base); err != nil {
+			tip, err = s.GitHub.Client(repo.Installation).Tip(ctx, repo.Owner, repo.Name, pull.Base)
+			if err != nil {
 				return nil, err
 			}
 		}

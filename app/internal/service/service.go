@@ -144,7 +144,8 @@ func (s *Service) work(ctx context.Context, attempt jobs.Attempt) error {
 	default:
 		s.Metrics.Attempt(attempt.Kind, "failed")
 		// What the timer asked of each repository can wait for its next round, and spare an ailing GitHub.
-		if routine := attempt.Background && attempt.Ref == ""; github.IsOutage(err) && !routine {
+		routine := attempt.Background && attempt.Ref == ""
+		if github.IsOutage(err) && !routine {
 			return jobs.Persist(err)
 		}
 	}

@@ -60,7 +60,8 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		return nil, err
 	}
 	s.Queries = s.queries(s.writer, s.reader)
-	if err = s.checkPages(ctx); err == nil {
+	err = s.checkPages(ctx)
+	if err == nil {
 		err = s.Exclusively(ctx, func(ctx context.Context) error {
 			if err := s.migrate(ctx); err != nil {
 				return err

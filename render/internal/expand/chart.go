@@ -61,7 +61,8 @@ func RenderChart(tree *vfs.FS, engines engine.Set, job engine.Helm, remedy strin
 			Excuse(&out, "some values are not in Git, and without them the chart fails", remedy)
 		}
 	}
-	if deciding != nil && keepCommon(&out, engines.Helm(tree, off)) && failures == nil {
+	dropped := deciding != nil && keepCommon(&out, engines.Helm(tree, off))
+	if dropped && failures == nil {
 		slices.Sort(deciding)
 		out.Notes = append(out.Notes, inventory.Note{
 			Kind: inventory.Unrendered, Remedy: remedy,

@@ -96,7 +96,8 @@ func (r *jobRun) step(s step, envs ...yaml.Node) {
 	fill := filler(envs)
 	uses, inputs := s.Uses.Value, scalars(s.With)
 	r.isTest = r.isTest || testCluster.MatchString(uses)
-	switch wrapped := wrapperAction.FindStringSubmatch(uses); {
+	wrapped := wrapperAction.FindStringSubmatch(uses)
+	switch {
 	case strings.HasPrefix(uses, "./"):
 		r.localAction(uses, envs)
 	case deployAction.MatchString(uses):

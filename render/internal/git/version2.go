@@ -43,7 +43,8 @@ func greetVersion2(e *endpoint, greeting *bufio.Reader) (protocol, error) {
 	}
 	v := version2{endpoint: e}
 	for _, line := range lines {
-		switch key, value, _ := strings.Cut(line, "="); key {
+		key, value, _ := strings.Cut(line, "=")
+		switch key {
 		case "fetch":
 			v.features = strings.Fields(value)
 		case "object-format":
@@ -81,7 +82,8 @@ func readRefs(answer *bufio.Reader) (Refs, error) {
 		name := fields[1]
 		refs.IDs[name] = fields[0]
 		for _, attribute := range fields[2:] {
-			switch key, value, _ := strings.Cut(attribute, ":"); {
+			key, value, _ := strings.Cut(attribute, ":")
+			switch {
 			case key == "symref-target" && name == "HEAD":
 				refs.Head = value
 			case key == "peeled" && IsObjectID(value):

@@ -38,7 +38,8 @@ func (p part) fields() []Field {
 	start, end, number := 0, 0, p.line
 	for line := range bytes.Lines(p.text) {
 		if end == 0 || fieldStart.Match(line) {
-			fields, start = append(fields, Field{Line: number}), end
+			fields = append(fields, Field{Line: number})
+			start = end
 		}
 		end, number = end+len(line), number+1
 		fields[len(fields)-1].Text = p.text[start:end]
@@ -81,7 +82,8 @@ func (p *parser) salvage(fields []Field) {
 		case f.Value == nil || Line(head, f.Name) > 0:
 			return
 		default:
-			head.Line, head.Content = fields[0].Line, append(head.Content, f.With(f.Value).Content...)
+			head.Line = fields[0].Line
+			head.Content = append(head.Content, f.With(f.Value).Content...)
 		}
 	}
 	body, err := p.value(head, 0)

@@ -151,7 +151,8 @@ func (c *Catalog) proposedBy(ctx context.Context, pull store.FlaggedPull) ([]*br
 		b := briefOf(e, whole)
 		b.id, b.firstSeen = digestOf(pull.Run.Repo, pull.Run.Ref, whole.Fingerprint, repeats[whole.Fingerprint]), pull.Run.FinishedAt
 		repeats[whole.Fingerprint]++
-		b.proposal, briefs = &proposal{pull, e, allows}, append(briefs, b)
+		b.proposal = &proposal{pull, e, allows}
+		briefs = append(briefs, b)
 	}
 	c.proposals.put(pull.Run.PullID, version, briefs)
 	return briefs, nil

@@ -61,7 +61,8 @@ func (v *View) Search(ctx context.Context, text, cluster string, paging Paging) 
 		return nil, &RequestError{fmt.Sprintf("only the first %d matches can be listed; narrow the query", maxMatches)}
 	}
 	var scope search.Scope[Match]
-	if scope.Cluster, err = v.pickCluster(ctx, cmp.Or(cluster, query.Cluster)); err != nil {
+	scope.Cluster, err = v.pickCluster(ctx, cmp.Or(cluster, query.Cluster))
+	if err != nil {
 		return nil, err
 	}
 	pulls, err := v.openPulls(ctx)

@@ -52,7 +52,8 @@ func (m *member) declarations(o *inventory.Owner) []inventory.Location {
 	var lines []inventory.Location
 	seen := map[*inventory.Owner]bool{} // a Flux root holds itself
 	for ; o != nil && !seen[o]; o = m.owners[o.Holder] {
-		seen[o], lines = true, append(lines, o.At)
+		seen[o] = true
+		lines = append(lines, o.At)
 	}
 	return lines
 }
@@ -86,7 +87,8 @@ func (r *refresh) versionsOf(ctx context.Context, found search.Claim, source inv
 	if found.OwnerID || isPredicted(source.Owner) {
 		return []version{whole}
 	}
-	switch spelled := checks.Spelled(found.Subject, r.textAt(ctx, placeOf(source))); {
+	spelled := checks.Spelled(found.Subject, r.textAt(ctx, placeOf(source)))
+	switch {
 	case spelled == found.Subject:
 		return []version{{found.Subject, everyone}}
 	case search.Nameless(spelled):

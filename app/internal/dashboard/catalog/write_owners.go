@@ -59,7 +59,8 @@ func (r *refresh) writeOwners(ctx context.Context) error {
 		m := r.members[repo.Name]
 		for _, o := range m.world.Owners {
 			key := weak.Make(o)
-			if digests[key] = known[key]; digests[key] == "" {
+			digests[key] = known[key]
+			if digests[key] == "" {
 				digests[key] = digestOf(r.ownerOf(m, o), r.claimsOf(ctx, m, o))
 			}
 		}

@@ -117,7 +117,8 @@ func (s *summary) count(o *inventory.Owner, shapers []int64) {
 			return d.Cluster == cluster && slices.Equal(d.Needs, shapers)
 		})
 		if i < 0 {
-			i, s.Deployments = len(s.Deployments), append(s.Deployments, deployment{Cluster: cluster, Needs: shapers})
+			i = len(s.Deployments)
+			s.Deployments = append(s.Deployments, deployment{Cluster: cluster, Needs: shapers})
 		}
 		if cluster == o.Cluster {
 			s.Deployments[i].Owners++

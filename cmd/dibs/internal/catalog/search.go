@@ -62,7 +62,8 @@ func Search(world *render.World, text, cluster string) (Answer, error) {
 	}
 	repos := world.Repos()
 	scope := search.Scope[Match]{Repos: len(repos), Claims: claimsOf(repos)}
-	if scope.Cluster, err = search.PickCluster(cmp.Or(cluster, query.Cluster), clustersOf(world)); err != nil {
+	scope.Cluster, err = search.PickCluster(cmp.Or(cluster, query.Cluster), clustersOf(world))
+	if err != nil {
 		return Answer{}, err
 	}
 	answer := Answer{Version: version, Query: query.Text, Matches: []Match{}, Similar: []string{}, Repos: len(repos)}

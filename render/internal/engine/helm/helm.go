@@ -100,7 +100,8 @@ func (r *release) prepare() (err error) {
 	if r.job.ReplaceDefaults {
 		r.root.chart.Values, r.root.defaults = map[string]any{}, nil
 	}
-	if r.layers, r.values, err = readLayers(r.loader.fs, r.job); err != nil {
+	r.layers, r.values, err = readLayers(r.loader.fs, r.job)
+	if err != nil {
 		return err
 	}
 	if err = r.assemble(); err != nil {

@@ -35,7 +35,8 @@ func (r *release) executeRest() (*run, error) {
 	lacking := 0
 	for retries := r.maxRetries(); retries >= 0; retries-- {
 		r.running = nil
-		if result, err = r.execute(0); err == nil {
+		result, err = r.execute(0)
+		if err == nil {
 			break
 		}
 		failed, located := errors.AsType[*fault](err)
@@ -124,7 +125,10 @@ func failingDefinitions(content []byte) (stubs []byte) {
 
 // changesValues reports whether a text, or a definition that it uses, writes to the values that all templates share.
 func (r *release) changesValues(text string, seen map[string]bool) bool {
-	return valuesWrite.MatchString(text) || slices.ContainsFunc(includedName.FindAllStringSubmatch(text, -1), func(match []string) bool {
+	if valuesWrite.MatchString(text) {
+		return true
+	}
+	return slices.ContainsFunc(includedName.FindAllStringSubmatch(text, -1), func(match []string) bool {
 		name := match[1]
 		if seen[name] {
 			return false

@@ -70,7 +70,8 @@ func weigh(node *yaml.Node) (nodes, work int64) {
 func workForBodies(turns []*turn) (total int64) {
 	for _, t := range turns {
 		if !t.paid {
-			total, t.paid = total+t.work(), true
+			total += t.work()
+			t.paid = true
 		}
 	}
 	return total

@@ -158,7 +158,8 @@ func (b *build) load(f *folder, at inventory.Location) error {
 }
 
 func (f *folder) parse(file *source) (err error) {
-	if f.node, err = file.first(); err != nil {
+	f.node, err = file.first()
+	if err != nil {
 		return err
 	}
 	if f.lenient {

@@ -157,7 +157,8 @@ func (b *build) write(objects *set) map[*object]map[string]any {
 			doc, sure = o.settle(doc)
 		}
 		if sure {
-			b.out.Docs, built[o] = append(b.out.Docs, doc), doc.Body
+			b.out.Docs = append(b.out.Docs, doc)
+			built[o] = doc.Body
 		}
 	}
 	return built

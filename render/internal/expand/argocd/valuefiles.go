@@ -35,7 +35,8 @@ func (s *source) valueFiles(options map[string]any) ([]engine.Values, error) {
 	named := make([]valueFile, len(entries))
 	for i, entry := range entries {
 		var err error
-		if named[i], err = s.locate(entry); err != nil {
+		named[i], err = s.locate(entry)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -128,7 +129,8 @@ func (s *source) reference(entry string) (*vfs.FS, string, error) {
 	if strings.HasPrefix(first, "$") && s.env(first) == "" {
 		return nil, "", fmt.Errorf("%s refers to %s, but no source has that ref", entry, first)
 	}
-	if entry = s.env(entry); path.IsAbs(entry) {
+	entry = s.env(entry)
+	if path.IsAbs(entry) {
 		return s.tree, expand.Inside(entry), nil
 	}
 	return s.tree, path.Join(s.dir, entry), nil

@@ -86,7 +86,8 @@ func (r release) postRender(tree *vfs.FS, engines engine.Set, rendered engine.Ou
 	for _, docs := range streams {
 		patched := r.patch(tree, engines, docs)
 		if slices.ContainsFunc(rendered.Notes, inventory.Note.Blinds) {
-			expand.Excuse(&patched, "a post-renderer fails on what could be rendered of the chart", "Mend what keeps the rest from rendering")
+			expand.Excuse(&patched, "a post-renderer fails on what could be rendered of the chart",
+				"Mend what keeps the rest from rendering")
 		}
 		out.Notes = append(out.Notes, patched.Notes...)
 		for _, doc := range patched.Docs {
