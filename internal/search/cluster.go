@@ -14,8 +14,8 @@ import (
 type Cluster struct {
 	// Text is what was asked for.
 	Text string
-	// names come from configuration. handles holds those, and its addresses, contexts and aliases, each as a handle.
-	names, handles []string
+	// names come from configuration. spellings holds those and the cluster's addresses, contexts and aliases, normalized.
+	names, spellings []string
 }
 
 // PickCluster finds a cluster by its name, its API server's URL or an alias. Known holds those that owners deploy to,
@@ -28,31 +28,31 @@ func PickCluster(text string, known []inventory.Cluster) (Cluster, error) {
 	var listed []string
 	for _, c := range known {
 		listed = append(listed, c.String())
-		if slices.Contains(handlesOf(c), handle(text)) {
-			picked.handles = append(picked.handles, handlesOf(c)...)
+		if slices.Contains(spellingsOf(c), normalize(text)) {
+			picked.spellings = append(picked.spellings, spellingsOf(c)...)
 			if c.Name != "" {
 				picked.names = append(picked.names, c.Name)
 			}
 		}
 	}
-	if picked.handles == nil {
+	if picked.spellings == nil {
 		slices.Sort(listed)
 		return Cluster{}, fmt.Errorf("none of the repositories searched deploys to a cluster %q; they know %s",
 			text, cmp.Or(strings.Join(slices.Compact(listed), ", "), "none"))
 	}
 	for _, c := range known {
 		if slices.Contains(picked.names, c.Name) {
-			picked.handles = append(picked.handles, handlesOf(c)...)
+			picked.spellings = append(picked.spellings, spellingsOf(c)...)
 		}
 	}
-	slices.Sort(picked.handles)
-	picked.handles = slices.Compact(picked.handles)
+	slices.Sort(picked.spellings)
+	picked.spellings = slices.Compact(picked.spellings)
 	return picked, nil
 }
 
 // Fit tells whether a claim's cluster is this one.
 func (c Cluster) Fit(other inventory.Cluster) Fit {
-	isOurs := func(text string) bool { return text != "" && slices.Contains(c.handles, handle(text)) }
+	isOurs := func(text string) bool { return text != "" && slices.Contains(c.spellings, normalize(text)) }
 	switch {
 	case c.Text == "", slices.Contains(c.names, other.Name):
 		return Sure
@@ -60,7 +60,7 @@ func (c Cluster) Fit(other inventory.Cluster) Fit {
 		return No
 	case isOurs(other.Declared) && other.Kind != inventory.EntryFolder, isOurs(other.Server):
 		return Sure
-	case handle(other.String()) == handle(c.Text):
+	case normalize(other.String()) == normalize(c.Text):
 		return Sure
 	case c.names == nil && strings.Contains(c.Text, "://") && (other.IsURL() || other.Server != ""):
 		return No
@@ -68,17 +68,17 @@ func (c Cluster) Fit(other inventory.Cluster) Fit {
 	return Maybe
 }
 
-func handlesOf(c inventory.Cluster) (handles []string) {
+func spellingsOf(c inventory.Cluster) (spellings []string) {
 	for _, text := range []string{c.Name, c.Declared, c.Server} {
 		if text != "" {
-			handles = append(handles, handle(text))
+			spellings = append(spellings, normalize(text))
 		}
 	}
-	return handles
+	return spellings
 }
 
-// handle gives one spelling to a name or an address, which may be written without its scheme.
-func handle(text string) string {
+// normalize gives one spelling to a name or an address, which may be written without its scheme.
+func normalize(text string) string {
 	text = strings.ToLower(text)
 	if address, err := url.Parse(text); err == nil && address.Host != "" {
 		text = address.Host + address.Path

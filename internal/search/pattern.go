@@ -38,8 +38,8 @@ func matches(glob, text string) bool {
 // hole matches a part of a claim that may be any text: a variable, or what its reader may not know.
 var hole = regexp.MustCompile(`\$\{[^}]*\}*|\$\([A-Za-z_][\w.-]*\)|\$[A-Za-z_]\w*|\{\{.*\}\}|…`)
 
-// namesake ends a name whose variables have other values than those of its namesake, as in "x-${PW}-y(2)".
-var namesake = regexp.MustCompile(`\(\d+\)$`)
+// copyNumber ends a name whose variables have other values than those of its namesake, as in "x-${PW}-y(2)".
+var copyNumber = regexp.MustCompile(`\(\d+\)$`)
 
 func hasHole(text string) bool { return strings.ContainsAny(text, "${…") && hole.MatchString(text) }
 
@@ -48,7 +48,7 @@ func fitText(glob, text string) Fit {
 	switch {
 	case matches(glob, text):
 		return Sure
-	case hasHole(text) && overlap(glob, hole.ReplaceAllLiteralString(namesake.ReplaceAllLiteralString(text, ""), "*")):
+	case hasHole(text) && overlap(glob, hole.ReplaceAllLiteralString(copyNumber.ReplaceAllLiteralString(text, ""), "*")):
 		return Maybe
 	}
 	return No

@@ -10,8 +10,8 @@ import (
 	"github.com/dibs/dibs/app/internal/store"
 )
 
-// slowPatience is how long until a check that took too long is tried again.
-const slowPatience = 6 * time.Hour
+// timeoutRetryDelay is how long until a check that took too long is tried again.
+const timeoutRetryDelay = 6 * time.Hour
 
 var errTooLong = errors.New("fetching and rendering took longer than the server allows (DIBS_CHECK_TIMEOUT)")
 
@@ -22,7 +22,7 @@ func (c *checking) giveUp(ctx context.Context, last store.Run, failure error) er
 		return err
 	}
 	// With the commit on record, a reconciliation does not take the target to have moved.
-	return c.Store.SetChecked(ctx, c.pull.PullID, cmp.Or(c.targetTip, c.pull.BaseCommit), c.Today().Add(slowPatience))
+	return c.Store.SetChecked(ctx, c.pull.PullID, cmp.Or(c.targetTip, c.pull.BaseCommit), c.Today().Add(timeoutRetryDelay))
 }
 
 // fail returns a check's failure to the queue. Once the tries are used up, it tells whoever is waiting for the run.

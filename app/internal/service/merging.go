@@ -14,8 +14,8 @@ import (
 // A pull request is merging if nobody need act for it to merge. The REST API tells of an automatic merge, but not of a
 // place in a merge queue: that is known from an event, and from the name of a merge group.
 
-// groupPatience is how long a merge queue may take to make a group.
-const groupPatience = 5 * time.Minute
+// maxGroupDelay is how long a merge queue may take to make a group.
+const maxGroupDelay = 5 * time.Minute
 
 var groupName = regexp.MustCompile(`/pr-(\d+)-[^/]*$`)
 
@@ -35,7 +35,7 @@ func inQueue(pull store.Pull, open []store.Pull) bool {
 		return true
 	}
 	// One far back has no group yet. But a queue with no group at all is empty, and the event that said so was lost.
-	return !pull.QueuedAt.IsZero() && (len(groups) > 0 || time.Since(pull.QueuedAt) < groupPatience)
+	return !pull.QueuedAt.IsZero() && (len(groups) > 0 || time.Since(pull.QueuedAt) < maxGroupDelay)
 }
 
 // noteMerging stores whether an open pull request is merging, and wakes those that wait behind its claims.

@@ -45,17 +45,17 @@ func (s *Service) sync(ctx context.Context, attempt jobs.Attempt) error {
 	if err != nil {
 		return err
 	}
-	unread := s.readConfig(ctx, &after, listed)
-	if unread != nil {
+	configErr := s.readConfig(ctx, &after, listed)
+	if configErr != nil {
 		if !attempt.Last() || ctx.Err() != nil {
-			return unread
+			return configErr
 		}
-		after.ConfigProblem = unread.Error()
+		after.ConfigProblem = configErr.Error()
 	}
 	if after.ConfigProblem != "" {
 		attempt.Log.Error("the organisation's configuration is not in use", "account", after.Account, "problem", after.ConfigProblem)
 	}
-	return errors.Join(unread, s.register(ctx, attempt, registry{before: before, after: after, stored: stored, listed: listed}))
+	return errors.Join(configErr, s.register(ctx, attempt, registry{before: before, after: after, stored: stored, listed: listed}))
 }
 
 func (s *Service) uninstall(ctx context.Context, attempt jobs.Attempt, repos []store.Repo) error {

@@ -17,9 +17,9 @@ type conversation struct {
 	resolve vfs.Resolver
 	// trees holds all that the job may read.
 	trees map[string]vfs.Tree
-	// patience is the wall limit, and late is set when the worker was killed at it.
-	patience time.Duration
-	late     bool
+	// wallLimit is how long the job may take on the clock, and late is set when the worker was killed at it.
+	wallLimit time.Duration
+	late      bool
 }
 
 func (c *conversation) run(ctx context.Context, job order) (Outcome, error) {
@@ -32,7 +32,7 @@ func (c *conversation) run(ctx context.Context, job order) (Outcome, error) {
 		return Outcome{}, err
 	case outcome.Result != nil:
 	case c.late:
-		outcome.Runaway = fmt.Errorf("the renderer stalled for %.0f s; is the machine overloaded?", c.patience.Seconds())
+		outcome.Runaway = fmt.Errorf("the renderer stalled for %.0f s; is the machine overloaded?", c.wallLimit.Seconds())
 		outcome.Stalled = true
 	default:
 		outcome.Runaway = causeOfDeath(c.wait(), &c.stderr, c.limits)
@@ -43,7 +43,7 @@ func (c *conversation) run(ctx context.Context, job order) (Outcome, error) {
 
 // serve answers the worker until it is done or gone. The wall limit's clock stands still during downloads.
 func (c *conversation) serve(ctx context.Context, job order) (outcome Outcome, err error) {
-	deadline := time.Now().Add(c.patience)
+	deadline := time.Now().Add(c.wallLimit)
 	timer := time.AfterFunc(time.Until(deadline), c.kill)
 	defer func() { c.late = c.late || !timer.Stop() }()
 	for alive := c.send(job) == nil; alive; {

@@ -20,8 +20,8 @@ const wallFactor = 10
 // Pool starts workers as they are needed, and reuses them.
 type Pool struct {
 	limits limits.Limits
-	// patience is the wall limit of a job.
-	patience time.Duration
+	// wallLimit is how long a job may take on the clock.
+	wallLimit time.Duration
 	// quick and slow hold a token for each running job.
 	quick, slow chan struct{}
 
@@ -33,7 +33,7 @@ type Pool struct {
 // NewPool returns a pool that runs size jobs at a time, and twice as many slow ones beside them.
 func NewPool(size int, bounds limits.Limits) *Pool {
 	return &Pool{
-		limits: bounds, patience: wallFactor * min(bounds.RenderTime.Duration(), math.MaxInt64/wallFactor),
+		limits: bounds, wallLimit: wallFactor * min(bounds.RenderTime.Duration(), math.MaxInt64/wallFactor),
 		quick: make(chan struct{}, size), slow: make(chan struct{}, 2*size),
 	}
 }
@@ -65,7 +65,7 @@ func (p *Pool) Run(ctx context.Context, job []byte, tree vfs.Tree, resolve vfs.R
 			return Outcome{}, err
 		}
 		talk := conversation{
-			process: worker, limits: p.limits, patience: p.patience, resolve: resolve, trees: map[string]vfs.Tree{tree.ID(): tree},
+			process: worker, limits: p.limits, wallLimit: p.wallLimit, resolve: resolve, trees: map[string]vfs.Tree{tree.ID(): tree},
 		}
 		outcome, err := talk.run(ctx, order{Job: job, Tree: tree.ID()})
 		if err == nil && outcome.Runaway == nil && !talk.late {

@@ -81,7 +81,7 @@ func newTestPool(t *testing.T, seconds int64) *Pool {
 	bounds := limits.Default()
 	bounds.RenderTime.Max = seconds
 	pool := NewPool(1, bounds)
-	pool.patience = time.Hour // The machine may be busy.
+	pool.wallLimit = time.Hour // The machine may be busy.
 	t.Cleanup(pool.Close)
 	return pool
 }
@@ -131,7 +131,7 @@ func TestOnlyAJobsOwnCPUTimeCounts(t *testing.T) {
 
 func TestAStallIsNotTheJobsFault(t *testing.T) {
 	pool := newTestPool(t, 1)
-	pool.patience = time.Second
+	pool.wallLimit = time.Second
 	outcome := run(t, pool, "hang", nil)
 	if !outcome.Stalled || outcome.Runaway == nil || pool.outOfTime(outcome) {
 		t.Errorf("the outcome is %+v", outcome)
@@ -141,7 +141,7 @@ func TestAStallIsNotTheJobsFault(t *testing.T) {
 func TestADownloadDoesNotCountTowardsTheDeadline(t *testing.T) {
 	pool := newTestPool(t, 3)
 	run(t, pool, "pid", nil)
-	pool.patience = 3 * time.Second
+	pool.wallLimit = 3 * time.Second
 	outcome := run(t, pool, "remote slow", func(context.Context, vfs.Remote) (vfs.Mount, error) {
 		time.Sleep(4 * time.Second)
 		return vfs.Mount{Tree: vfs.Memory(map[string]string{"file": "content"})}, nil

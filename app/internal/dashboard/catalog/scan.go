@@ -18,17 +18,17 @@ const maxScan = 2048
 // found is a claim as the person may know it. A search compares nothing else, so it cannot confirm what is hidden.
 type found = search.Found[Match]
 
-// filter tells which subjects are worth decoding.
-type filter func(subject string) bool
+// subjectFilter tells which subjects are worth decoding.
+type subjectFilter func(subject string) bool
 
-// stretch returns the claims of those rows whose subject is wanted, and the last row's key if there may be more.
-type stretch func(ctx context.Context, scan store.Scan, wanted filter) ([]found, *store.ClaimKey, error)
+// pageReader returns the claims of those rows whose subject is wanted, and the last row's key if there may be more.
+type pageReader func(ctx context.Context, scan store.Scan, wanted subjectFilter) ([]found, *store.ClaimKey, error)
 
 // claimsFor yields the claims that fit a query. It reads about as many rows at first as are expected to be needed.
 func (v *View) claimsFor(ctx context.Context, query *search.Query, pulls []openPull, expected int) iter.Seq2[found, error] {
 	return func(yield func(found, error) bool) {
 		ranges := query.Ranges()
-		for _, read := range []stretch{v.onBranches, v.inPulls} {
+		for _, read := range []pageReader{v.onBranches, v.inPulls} {
 			for i, terms := range ranges {
 				wanted := func(subject string) bool {
 					covers := func(earlier search.Range) bool { return earlier.Covers(search.Term(subject)) }
@@ -41,7 +41,7 @@ func (v *View) claimsFor(ctx context.Context, query *search.Query, pulls []openP
 			}
 		}
 		for _, pull := range pulls {
-			for _, claim := range v.unlisted(query, pull) {
+			for _, claim := range v.otherPullClaims(query, pull) {
 				if !yield(claim, nil) {
 					return
 				}
@@ -51,7 +51,7 @@ func (v *View) claimsFor(ctx context.Context, query *search.Query, pulls []openP
 }
 
 // yieldScan reads a scan to its end, and reports whether more is wanted.
-func yieldScan(ctx context.Context, read stretch, scan store.Scan, wanted filter, yield func(found, error) bool) bool {
+func yieldScan(ctx context.Context, read pageReader, scan store.Scan, wanted subjectFilter, yield func(found, error) bool) bool {
 	for {
 		claims, last, err := read(ctx, scan, wanted)
 		if err != nil {
@@ -70,7 +70,7 @@ func yieldScan(ctx context.Context, read stretch, scan store.Scan, wanted filter
 	}
 }
 
-func (v *View) onBranches(ctx context.Context, scan store.Scan, wanted filter) (claims []found, last *store.ClaimKey, err error) {
+func (v *View) onBranches(ctx context.Context, scan store.Scan, wanted subjectFilter) (claims []found, last *store.ClaimKey, err error) {
 	rows, err := v.catalog.Store.ScanClaims(ctx, scan)
 	for _, row := range rows {
 		if !wanted(row.Subject) {

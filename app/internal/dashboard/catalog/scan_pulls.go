@@ -89,7 +89,7 @@ func (v *View) knownClaim(pullRepo int64, claim checks.Claim) (known checks.Clai
 }
 
 // inPulls reads the table of claims. It is indexed by whole subjects, so it serves only those who may know them.
-func (v *View) inPulls(ctx context.Context, scan store.Scan, wanted filter) (claims []found, last *store.ClaimKey, err error) {
+func (v *View) inPulls(ctx context.Context, scan store.Scan, wanted subjectFilter) (claims []found, last *store.ClaimKey, err error) {
 	rows, err := v.catalog.Store.ScanPullClaims(ctx, scan)
 	for _, row := range rows {
 		if !wanted(row.Subject) || v.seen[row.Repo].Archived {
@@ -111,8 +111,8 @@ func (v *View) inPulls(ctx context.Context, scan store.Scan, wanted filter) (cla
 	return claims, last, err
 }
 
-// unlisted returns a pull request's claims that fit a query, and that inPulls does not give the person.
-func (v *View) unlisted(query *search.Query, pull openPull) (claims []found) {
+// otherPullClaims returns a pull request's claims that fit a query, and that inPulls does not give the person.
+func (v *View) otherPullClaims(query *search.Query, pull openPull) (claims []found) {
 	add := func(known checks.Claim) {
 		if query.Fit(known.Subject) != search.No {
 			claims = append(claims, v.foundInPull(known, v.seen[pull.Repo], pull.Number, pull.RunHead))

@@ -31,7 +31,7 @@ func (b *build) accumulate(f *folder, objects *set) {
 	b.addComponents(f, objects, f.addedComponents, func(int) inventory.Location { return inventory.Location{} })
 	b.transform(f, objects)
 	b.declareVars(f, objects)
-	f.doubt.cast(objects.list...)
+	f.doubt.mark(objects.list...)
 }
 
 // addResource adds the file, folder or URL that an entry names. Of a broken file, it adds what can be read.
@@ -170,7 +170,7 @@ func (b *build) addComponents(f *folder, objects *set, entries []string, line fu
 		b.attempt(at, func() error {
 			component, err := b.enter(f, entry, at, true)
 			if err != nil {
-				doubtContent.cast(objects.list...)
+				doubtContent.mark(objects.list...)
 				return err
 			}
 			siblings.begin(&rival{label: "component " + entry, entry: at}, objects)

@@ -15,7 +15,7 @@ import (
 func (b *build) runPatches(patches []*patch, rivals *contest, objects *set) {
 	for _, p := range patches {
 		if p.lost {
-			p.doubt().cast(p.mayChoose(objects)...)
+			p.doubt().mark(p.mayChoose(objects)...)
 			continue
 		}
 		rivals.begin(&rival{label: p.label, entry: p.entry}, nil)
@@ -47,7 +47,7 @@ func (b *build) runPatch(p *patch, o *object) {
 	switch {
 	case !applied:
 		o.res = before.res
-		p.doubt().cast(o)
+		p.doubt().mark(o)
 	case o.identity() != before.identity():
 		o.also = append(o.also, p.at, p.entry)
 	}
@@ -65,7 +65,7 @@ func (p *patch) choose(objects *set) ([]*object, error) {
 	if p.target != nil {
 		found, err := objects.selected(*p.target)
 		if err != nil {
-			p.doubt().cast(objects.list...)
+			p.doubt().mark(objects.list...)
 			return nil, fmt.Errorf("the target of %s is invalid: %w", p.label, err)
 		}
 		return found, nil
@@ -76,7 +76,7 @@ func (p *patch) choose(objects *set) ([]*object, error) {
 	case len(found) == 0:
 		return nil, errorAt(p.at, "%s is for %s (%s), but there is no such object", p.label, name, p.id.ApiVersion())
 	case !areTwins(found):
-		p.doubt().cast(found...)
+		p.doubt().mark(found...)
 		return nil, errorAt(p.at, "%s is for %s, but more than one object has had that name", p.label, name)
 	}
 	return found, nil

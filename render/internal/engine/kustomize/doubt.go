@@ -32,7 +32,7 @@ func doubtOf(texts ...[]byte) doubt {
 	return doubtContent
 }
 
-func (d doubt) cast(objects ...*object) {
+func (d doubt) mark(objects ...*object) {
 	for _, o := range objects {
 		o.doubt = max(o.doubt, d)
 	}
@@ -40,16 +40,16 @@ func (d doubt) cast(objects ...*object) {
 
 func (o *object) inDoubt() bool { return o.doubt != noDoubt }
 
-// settle returns what an object of a broken build may still claim, and false if that is nothing.
-func (o *object) settle(doc manifest.Doc) (manifest.Doc, bool) {
+// sureClaim returns what an object of a broken build may still claim, and false if that is nothing.
+func (o *object) sureClaim(doc manifest.Doc) (manifest.Doc, bool) {
 	doc.Incomplete = o.inDoubt()
 	hashInDoubt := o.hashed && doc.Incomplete
 	varLeft := strings.Contains(manifest.ID(doc.Body).String(), "$(")
 	return doc, o.doubt < doubtID && !hashInDoubt && !varLeft
 }
 
-// remains returns the id of an object that cannot be written out whole.
-func (o *object) remains() manifest.Doc {
+// idOnly returns the id of an object that cannot be written out whole.
+func (o *object) idOnly() manifest.Doc {
 	node := o.res.YNode()
 	metadata := field(node, "metadata")
 	text := func(node *yaml.Node, key string) string {
@@ -58,11 +58,11 @@ func (o *object) remains() manifest.Doc {
 		}
 		return ""
 	}
-	doubtContent.cast(o)
+	doubtContent.mark(o)
 	// Of two objects that lack a "---" between them, kustomize reads the first and kubectl the last.
 	ambiguous := repeats(node, "kind") || repeats(node, "metadata") || repeats(metadata, "name") || repeats(metadata, "namespace")
 	if ambiguous || text(node, "kind") == "" || text(metadata, "name") == "" {
-		doubtID.cast(o)
+		doubtID.mark(o)
 	}
 	return o.docOf(map[string]any{
 		"apiVersion": text(node, "apiVersion"), "kind": text(node, "kind"),

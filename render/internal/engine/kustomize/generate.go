@@ -49,7 +49,7 @@ func (b *build) generate(f *folder, objects *set) {
 	}
 	for _, plugin := range b.plugins(f, "generators", f.spec.Generators) {
 		if !b.attempt(plugin.at, func() error { return b.runGenerator(f, plugin, objects) }) {
-			doubtContent.cast(objects.list...) // It may have been meant to merge into any.
+			doubtContent.mark(objects.list...) // It may have been meant to merge into any.
 		}
 	}
 }
@@ -117,16 +117,16 @@ func (b *build) absorb(o *object, objects *set) error {
 		return fmt.Errorf("there is no %s to %s", o, behavior)
 	}
 	if !areTwins(earlier) {
-		doubtContent.cast(earlier...)
+		doubtContent.mark(earlier...)
 		return fmt.Errorf("more than one object is called %s, so kustomize cannot tell which to %s", o, behavior)
 	}
 	merge := &change{at: o.at, named: true, apply: func(old *resource.Resource) error { return mergeGenerated(o.res, old) }}
 	for _, old := range earlier {
 		if err := b.apply(merge, old); err != nil {
-			doubtContent.cast(earlier...)
+			doubtContent.mark(earlier...)
 			return err
 		}
-		o.doubt.cast(old)
+		o.doubt.mark(old)
 		old.also = append(append(old.also, o.also...), o.at)
 	}
 	return nil

@@ -115,7 +115,7 @@ func (b *build) absorbNotes(other engine.Output, at inventory.Location) (named [
 // finish does what kustomize does once, after the root's own transformers, and writes the objects out.
 func (b *build) finish(objects *set, root inventory.Location) {
 	for _, o := range objects.list {
-		b.attempt(o.at, func() error { return o.discreet(o.addHash(b.factory.RF().Hasher())) })
+		b.attempt(o.at, func() error { return o.hideSecrets(o.addHash(b.factory.RF().Hasher())) })
 	}
 	b.fixReferences(objects, root)
 	b.resolveVars(objects)
@@ -146,7 +146,7 @@ func (b *build) write(objects *set) map[*object]map[string]any {
 			return err
 		})
 		if !whole {
-			docs[o] = o.remains()
+			docs[o] = o.idOnly()
 		}
 	}
 	_, broken := b.blamed()
@@ -154,7 +154,7 @@ func (b *build) write(objects *set) map[*object]map[string]any {
 	for _, o := range objects.list {
 		doc, sure := docs[o], b.loaded <= b.fs.Limits().Objects.Max
 		if broken && sure {
-			doc, sure = o.settle(doc)
+			doc, sure = o.sureClaim(doc)
 		}
 		if sure {
 			b.out.Docs = append(b.out.Docs, doc)

@@ -101,7 +101,7 @@ func (o *object) addHash(hasher ifc.KustHasher) error {
 	o.hashed = true
 	hash, err := o.res.Hash(hasher)
 	if err != nil {
-		doubtID.cast(o)
+		doubtID.mark(o)
 		return err
 	}
 	o.res.StorePreviousId()

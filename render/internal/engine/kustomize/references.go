@@ -55,7 +55,7 @@ func (b *build) fixReferences(objects *set, root inventory.Location) {
 						continue
 					}
 					if err := index.fix(o, spec, reference.Gvk); err != nil {
-						return o.discreet(err)
+						return o.hideSecrets(err)
 					}
 				}
 			}

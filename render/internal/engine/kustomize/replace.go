@@ -16,7 +16,7 @@ func (b *build) runOnAll(f *folder, plugin resmap.TransformerPlugin, config []by
 	files, err := b.configurePlugin(f, plugin, config, lines[0])
 	texts := append([][]byte{config}, files.texts...)
 	if err != nil {
-		doubtOf(texts...).cast(objects.list...)
+		doubtOf(texts...).mark(objects.list...)
 		return err
 	}
 	worked := false
@@ -35,7 +35,7 @@ func (b *build) runOnAll(f *folder, plugin resmap.TransformerPlugin, config []by
 	}
 	replacements := replacementsIn(texts)
 	if !worked && len(replacements) == 0 {
-		doubtOf(texts...).cast(objects.list...)
+		doubtOf(texts...).mark(objects.list...)
 	}
 	for _, r := range replacements {
 		var sources []*object
@@ -76,6 +76,6 @@ func doubtTargets(r types.Replacement, objects *set) {
 		if len(target.FieldPaths) == 0 || slices.ContainsFunc(target.FieldPaths, isID) { // The default is metadata.name.
 			level = doubtID
 		}
-		level.cast(objects.maySelect(target.Select)...)
+		level.mark(objects.maySelect(target.Select)...)
 	}
 }

@@ -36,8 +36,8 @@ func withhold(err error) error {
 
 func (o *object) isSecret() bool { return manifest.HoldsSecret(o.res.YNode()) }
 
-// discreet makes a library's error about the object safe to show.
-func (o *object) discreet(err error) error {
+// hideSecrets makes a library's error about the object safe to show.
+func (o *object) hideSecrets(err error) error {
 	if err != nil && o.isSecret() {
 		return withhold(err)
 	}

@@ -51,7 +51,7 @@ func (b *build) transform(f *folder, objects *set) {
 	}
 	for _, plugin := range b.plugins(f, "transformers", f.spec.Transformers) {
 		if !b.attempt(plugin.at, func() error { return b.runTransformer(f, plugin, objects) }) {
-			doubtOf(plugin.config).cast(objects.list...)
+			doubtOf(plugin.config).mark(objects.list...)
 		}
 	}
 	b.plugins(f, "validators", f.spec.Validators) // They cannot change an object.
@@ -77,7 +77,7 @@ func (b *build) rename(transformer resmap.Transformer, objects *set, lines ...in
 	objects.shaping(func() {
 		for _, o := range objects.list {
 			if !b.attempt(lines[0], func() error { return o.blame(transformer.Transform(single(o.res))) }) {
-				doubtID.cast(o)
+				doubtID.mark(o)
 			}
 		}
 	}, lines...)
@@ -88,7 +88,7 @@ func (o *object) blame(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &lineError{o.at, o.discreet(err)}
+	return &lineError{o.at, o.hideSecrets(err)}
 }
 
 func (b *build) setMetadata(f *folder, objects *set) {

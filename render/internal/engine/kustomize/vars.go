@@ -67,11 +67,11 @@ func (b *build) resolveVars(objects *set) {
 	for _, o := range objects.list {
 		b.attempt(o.at, func() error {
 			if unsure && strings.Contains(o.res.GetNamespace()+o.res.GetName(), "$(") {
-				doubtID.cast(o)
+				doubtID.mark(o)
 			}
 			for _, spec := range objects.specs.VarReference {
 				if _, err := (refvar.Filter{MappingFunc: replace, FieldSpec: spec}).Filter(nodeList(&o.res.RNode)); err != nil {
-					return o.discreet(err)
+					return o.hideSecrets(err)
 				}
 			}
 			return nil

@@ -43,13 +43,13 @@ func (a application) complete() error {
 	}
 	// With other sources to render, the job tells of one that is incomplete.
 	if len(a.Sources) == 1 {
-		return a.locates(a.Sources[0])
+		return a.checkLocation(a.Sources[0])
 	}
 	return nil
 }
 
-// locates fails unless Git says where a source's files are.
-func (a application) locates(source map[string]any) error {
+// checkLocation fails unless Git says where a source's files are.
+func (a application) checkLocation(source map[string]any) error {
 	if manifest.String(source, "repoURL") == "" {
 		return expand.Unavailable("Set its repoURL", "a source of Application %s has no repoURL in Git", a.Name)
 	}
@@ -65,7 +65,7 @@ func (a application) run(own *vfs.FS, engines engine.Set) engine.Output {
 	var out engine.Output
 	var starts []int
 	for _, fields := range a.Sources {
-		if err := a.locates(fields); err != nil {
+		if err := a.checkLocation(fields); err != nil {
 			out.Add(engine.Failed(err))
 			continue
 		}

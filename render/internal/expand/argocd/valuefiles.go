@@ -120,7 +120,7 @@ func (s *source) reference(entry string) (*vfs.FS, string, error) {
 		return ref != "" && first == "$"+ref
 	})
 	if i >= 0 {
-		if err := s.app.locates(s.app.Sources[i]); err != nil {
+		if err := s.app.checkLocation(s.app.Sources[i]); err != nil {
 			return nil, "", err
 		}
 		tree, err := s.own.Remote(remote(s.app.Sources[i]), inventory.Location{})
