@@ -10,7 +10,7 @@ import (
 	"github.com/dibs/dibs/render/inventory"
 )
 
-// Cluster is the one that a search keeps to, with all that it is known by. The zero Cluster is any.
+// Cluster is the cluster that a search is limited to, with all of its names. The zero Cluster matches any.
 type Cluster struct {
 	// Text is what was asked for.
 	Text string
@@ -18,8 +18,8 @@ type Cluster struct {
 	names, spellings []string
 }
 
-// PickCluster finds a cluster by its name, its API server's URL or an alias. Known holds those that owners deploy to,
-// and each alias as what is declared of its cluster. An unknown one is an error, lest a typo pass for a free name.
+// PickCluster finds a cluster by its name, its API server's URL or an alias. known holds the results of [Clusters]
+// and [Aliases]. An unknown cluster is an error, so that a typo does not make a name look free.
 func PickCluster(text string, known []inventory.Cluster) (Cluster, error) {
 	if text == "" {
 		return Cluster{}, nil

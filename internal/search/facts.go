@@ -11,7 +11,7 @@ import (
 	"github.com/dibs/dibs/render/inventory"
 )
 
-// Claim is what a search needs to know of one.
+// Claim is what a search needs to know of an owner's claim.
 type Claim struct {
 	Subject string
 	Cluster inventory.Cluster
@@ -115,7 +115,7 @@ func Aliases(world *render.World, settings *config.Config) []inventory.Cluster {
 	return slices.Compact(known)
 }
 
-// Clusters returns those on which an owner's objects and keys lie, as far as they are known.
+// Clusters returns the clusters on which an owner's objects and keys lie, as far as they are known.
 func Clusters(o *inventory.Owner) []inventory.Cluster {
 	return slices.DeleteFunc([]inventory.Cluster{o.Cluster, o.KeyCluster}, func(c inventory.Cluster) bool {
 		return c.Name+c.Declared == ""

@@ -61,7 +61,7 @@ func (q *Query) readKey(tool class, text string) {
 	q.Meaning = "the key " + code(string(tool)+":"+text)
 }
 
-// readRoute takes a host alone for all of its routes.
+// readRoute reads a host and path. A host without a path means all of that host's routes.
 func (q *Query) readRoute(text string) {
 	if !strings.Contains(text, "/") {
 		q.add(reading{class: classRoute, name: text + "/*"})
@@ -168,7 +168,8 @@ func (q *Query) addObject(object reading) {
 	}
 }
 
-// addWhole lets a star stand for slashes too, unless it lies in the name of a whole id.
+// addWhole adds a reading that is compared with a subject's whole text, so that a star matches slashes too.
+// It adds none for a kind/namespace/name whose only stars are in the name.
 func (q *Query) addWhole(text string) {
 	slashes := strings.Count(text, "/")
 	inName := slashes == 2 && strings.IndexByte(text, '*') > strings.LastIndexByte(text, '/')

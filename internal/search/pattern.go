@@ -38,7 +38,7 @@ func matches(glob, text string) bool {
 // hole matches a part of a claim that may be any text: a variable, or what its reader may not know.
 var hole = regexp.MustCompile(`\$\{[^}]*\}*|\$\([A-Za-z_][\w.-]*\)|\$[A-Za-z_]\w*|\{\{.*\}\}|…`)
 
-// copyNumber ends a name whose variables have other values than those of its namesake, as in "x-${PW}-y(2)".
+// copyNumber matches the "(2)" in "x-${PW}-y(2)", which tells apart names that look alike once Secrets are masked.
 var copyNumber = regexp.MustCompile(`\(\d+\)$`)
 
 func hasHole(text string) bool { return strings.ContainsAny(text, "${…") && hole.MatchString(text) }

@@ -43,7 +43,7 @@ type Scope[T any] struct {
 	Unread []string
 }
 
-// Run returns the first so many claims on what the query names. If there is none, it returns those that may be on it.
+// Run returns up to most claims on what the query names. If there is none, it returns those that may be on it.
 func Run[T any](q *Query, scope Scope[T], most int) ([]Found[T], Outcome, error) {
 	byFit := map[Fit][]Found[T]{}
 	outcome := Outcome{Verdict: Free, Meaning: q.Meaning}

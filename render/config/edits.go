@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// PlacingEdits returns those of the keys that decide who claims what, and where, in which c differs from an older
-// configuration.
+// PlacingEdits returns the keys in which c differs from an older configuration. It compares only the keys that decide
+// who claims what, and on which cluster.
 func (c *Config) PlacingEdits(old *Config) []string {
 	var keys []string
 	if c.Cluster != old.Cluster {

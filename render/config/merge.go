@@ -113,7 +113,7 @@ func (c *Config) dropLocked(key string) {
 	delete(c.lines, key)
 }
 
-// dropDeployClusters leaves it to the organisation where the deploys entries go.
+// dropDeployClusters clears the cluster of each deploys entry that disagrees with the organisation's file.
 func (c *Config) dropDeployClusters(org *Config) {
 	for i, deploy := range c.Deploys {
 		given := org.ClustersFor(deploy.Path)

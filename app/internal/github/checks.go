@@ -79,7 +79,7 @@ func (r runReply) progress() Progress {
 
 func (r Run) path() string { return repoPath(r.Owner, r.Repo, "check-runs", decimal(r.ID)) }
 
-// Progress asks GitHub about a run by its ID. Without one, or if GitHub denies it, it looks for the ExternalID.
+// Progress asks GitHub about a run by its ID. Without one, or after a 404, it looks for the ExternalID.
 func (c *Client) Progress(ctx context.Context, run Run) (Progress, error) {
 	if run.ID != 0 {
 		found, err := get[runReply](ctx, c.api, run.path())

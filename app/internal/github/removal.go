@@ -6,8 +6,9 @@ import (
 	"slices"
 )
 
-// What is removed loses its history, and GitHub now and then denies having something or leaves it out of a list. So a
-// thing counts as removed only if a listing and a request for it agree, and agree again after a pause.
+// dibs deletes the history of a removed installation or repository, and GitHub now and then answers 404 for one that
+// exists, or leaves it out of a list. So one counts as removed only if a listing and a request for it agree, and agree
+// again after a pause.
 
 // ErrUninstalled says that an installation is surely gone.
 var ErrUninstalled = errors.New("the App has been uninstalled")
@@ -16,7 +17,7 @@ func (a *App) pauseBetweenLooks(ctx context.Context) error {
 	return pause(ctx, 10*a.options.RetryDelay)
 }
 
-// Installation returns one, or ErrUninstalled.
+// Installation returns the installation with an id, or ErrUninstalled.
 func (a *App) Installation(ctx context.Context, id int64) (Installation, error) {
 	found, err := a.findInstallation(ctx, id)
 	if !errors.Is(err, ErrUninstalled) {
@@ -92,7 +93,7 @@ func (c *Client) reach(ctx context.Context, id int64) (Repo, bool, error) {
 	if err != nil || repo.Private {
 		return repo, err == nil, err
 	}
-	// Any token reads a public repository, so that alone shows nothing.
+	// Any token can read a public repository, so ask which installation has it.
 	holder, err := get[identity](ctx, c.app.api, repoPath(repo.Owner, repo.Name, "installation"))
 	return repo, holder.ID == c.id, err
 }

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// tokenYouth is how long a new token may take to reach all of GitHub's servers. A replacement would be younger still.
+	// tokenYouth is how long a new token may take to reach all of GitHub's servers. Until then, replacing it is no help.
 	tokenYouth = time.Minute
 	// tokenMargin is how long before its end a token is replaced.
 	tokenMargin = 5 * time.Minute
@@ -49,8 +49,8 @@ func (c *Client) currentToken(ctx context.Context) (string, error) {
 	return reply.Token, nil
 }
 
-// UseGit runs a fetch with the token. If Git refuses one that is old or revoked, it runs it once more with a new one.
-// A young one is kept, and its refusal counts as an outage.
+// UseGit runs a fetch with the token. If Git refuses a token that is old or revoked, the fetch is run once more with a
+// new one. A young token is kept, and its refusal counts as an outage.
 func (c *Client) UseGit(ctx context.Context, fetch func(token string) (refused bool, err error)) error {
 	for renewed := false; ; renewed = true {
 		value, err := c.currentToken(ctx)
@@ -61,7 +61,8 @@ func (c *Client) UseGit(ctx context.Context, fetch func(token string) (refused b
 		if !refused || renewed {
 			return err
 		}
-		// Git refuses a revoked token as it does a repository. The API tells them apart, and authorize acts on that.
+		// Git answers alike for a revoked token and a repository out of reach. This request lets authorize tell them
+		// apart, and drop a revoked token.
 		_, _ = c.api.do(ctx, http.MethodGet, "installation/repositories?per_page=1", nil, nil)
 		dropped := c.dropToken(value, func(t token) bool { return !t.young() })
 		if !dropped {

@@ -34,7 +34,7 @@ const (
 
 	jobRetention  = time.Hour
 	jobsPerInsert = 100
-	// jobAttempts is out of reach, since release decides when to give up.
+	// jobAttempts is so high that River never gives up on a job; release decides that.
 	jobAttempts = 10_000
 )
 

@@ -33,7 +33,7 @@ type Attempt struct {
 	Repeat bool
 	// Number counts from 1, and leaves out the attempts that only waited.
 	Number int
-	// Patient is set while Persist is heeded.
+	// Patient is set while the job is younger than Options.Patience, so that Persist still gets it another try.
 	Patient bool
 }
 

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 )
 
-// cleanMark is in every cache that was begun by a dibs which keeps the values of Secrets out of it.
+// cleanMark names the file that marks a cache as free of Secrets' values. A cache without it may hold some.
 const cleanMark = "no-secrets"
 
 // openCache returns the folder of the render cache. One without the mark is emptied first.

@@ -152,8 +152,8 @@ func (c *checking) readPull(ctx context.Context, known store.Pull) error {
 	return c.noteMerging(ctx)
 }
 
-// forgetPull stores a pull request as closed, if GitHub's denial holds up. GitHub's staff can delete one, and a
-// repository can switch them off.
+// forgetPull stores a pull request as closed, if GitHub confirms its 404. GitHub's staff can delete a pull request,
+// and a repository can switch pull requests off.
 func (c *checking) forgetPull(ctx context.Context, known store.Pull, number int, denial error) error {
 	gone, err := c.client.PullIsGone(ctx, github.Repo{ID: c.repo.ID, Owner: c.repo.Owner, Name: c.repo.Name}, number)
 	if !gone {
@@ -183,7 +183,7 @@ func (c *checking) readGroup(ctx context.Context, known store.Pull) error {
 	if !c.pull.Open && known.Ref == "" {
 		return nil
 	}
-	// It must be on record before GitHub can fail.
+	// Store the group before any request that can fail, since GitHub has no list to find it in again.
 	if err := c.saveGroup(ctx); err != nil || !c.pull.Open {
 		return err
 	}
@@ -203,7 +203,7 @@ func (c *checking) adopt(ctx context.Context, fresh github.Repo) error {
 	return c.queue.Add(ctx, syncTask(c.repo.Installation, c.attempt.Delivery))
 }
 
-// awaitPeers asks to wait while a peer's first index, a lost one, or that of a change is about to be there.
+// awaitPeers asks to wait while a peer is being indexed: for the first time, after an upgrade, or after a push.
 func (c *checking) awaitPeers(ctx context.Context) error {
 	if !c.repo.Registered {
 		return nil

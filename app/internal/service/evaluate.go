@@ -98,8 +98,8 @@ func (c *checking) awaitUnreadable(ctx context.Context, org *Org) error {
 	return waitLonger(c.attempt)
 }
 
-// compare merges the pull into its target's tip. So is a merge group, and not into the entry ahead: GitHub can be set to
-// merge a whole queue when its last entry passes.
+// compare merges the pull into its target's tip. A merge group too is compared with the tip, and not with the entry
+// ahead of it, because GitHub can be set to merge a whole queue when its last entry passes.
 func (c *checking) compare(ctx context.Context, mirror *render.Mirror) (*render.Comparison, error) {
 	if c.screening {
 		return mirror.Compare(ctx, c.attempt.Target, c.pull.Head)

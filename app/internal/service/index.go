@@ -109,7 +109,7 @@ func (s *Service) defaultBranch(ctx context.Context, mirror *render.Mirror, repo
 	if !errors.Is(err, render.ErrNoRef) {
 		return snapshot, err
 	}
-	// All its claims would go, so the API must agree.
+	// Taking the repository for empty drops all its claims, so the API must confirm that the branch is gone.
 	tip, apiErr := s.GitHub.Client(repo.Installation).Tip(ctx, repo.Owner, repo.Name, repo.DefaultBranch)
 	if tip != "" {
 		return nil, err

@@ -34,7 +34,8 @@ func inQueue(pull store.Pull, open []store.Pull) bool {
 	if slices.ContainsFunc(groups, func(group store.Pull) bool { return entryOf(group.Repo, group.HeadRef) == pull.PullID }) {
 		return true
 	}
-	// One far back has no group yet. But a queue with no group at all is empty, and the event that said so was lost.
+	// A pull request far back in the queue has no group yet. But if the queue has no group at all after maxGroupDelay,
+	// it is empty, and the event that said so was lost.
 	return !pull.QueuedAt.IsZero() && (len(groups) > 0 || time.Since(pull.QueuedAt) < maxGroupDelay)
 }
 

@@ -90,7 +90,7 @@ func (s *Service) describe(repo store.Repo) render.Repo {
 func (s *Service) peer(session *mirrors.Session, repo store.Repo, index *render.Index) render.Repo {
 	peer := s.describe(repo)
 	peer.Index, peer.Problem = index, repo.Problem
-	// The files of one that is being rebuilt are there for the peers that deploy them.
+	// A repository whose index is being rebuilt still offers its files to the peers that deploy them.
 	if index == nil && !rebuilding(repo) {
 		if peer.Problem == "" {
 			peer.Problem = "it has not been indexed yet"

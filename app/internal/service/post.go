@@ -96,7 +96,7 @@ func (c *checking) startRun(ctx context.Context) error {
 }
 
 // publish finishes the run in progress. Without one, it posts a new run only if the verdict differs from the last.
-// A partial one lifts no failure.
+// A partial verdict never replaces a failure with a milder conclusion.
 func (c *checking) publish(ctx context.Context, last store.Run, v verdict) error {
 	if c.run != nil && c.sent > 0 && c.run.Digest != v.digest { // annotations cannot be taken back
 		if err := c.cancel(ctx, *c.run); err != nil {

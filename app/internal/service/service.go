@@ -143,7 +143,7 @@ func (s *Service) work(ctx context.Context, attempt jobs.Attempt) error {
 		s.Metrics.Attempt(attempt.Kind, "waiting")
 	default:
 		s.Metrics.Attempt(attempt.Kind, "failed")
-		// What the timer asked of each repository can wait for its next round, and spare an ailing GitHub.
+		// The timer's tasks for whole repositories wait for its next round, to spare GitHub requests during an outage.
 		routine := attempt.Background && attempt.Ref == ""
 		if github.IsOutage(err) && !routine {
 			return jobs.Persist(err)

@@ -198,7 +198,7 @@ type SearchedPull struct {
 	Run, RunHead string
 }
 
-// SearchedPulls lists those of some repositories. In an archived one, none can be merged.
+// SearchedPulls lists the given repositories' pull requests, less those of archived ones, which cannot be merged.
 func (q Queries) SearchedPulls(ctx context.Context, repos []int64) ([]SearchedPull, error) {
 	fields := func(p *SearchedPull) []any { return []any{&p.Repo, &p.Ref, &p.Number, &p.Head, &p.Run, &p.RunHead} }
 	return all(ctx, q.read, fields, `SELECT p.repo, p.ref, p.number, p.head, coalesce(r.id, ''), coalesce(r.head, '')

@@ -18,7 +18,7 @@ type Claim struct {
 	// Number and GitHubID are the pull request's.
 	Number   int
 	GitHubID int64
-	// Merging is set if the pull request is, or has been merged.
+	// Merging is set if the pull request is about to merge (see Pull.Merging), or has merged.
 	Merging bool
 	// Key stands for the subject, which can be any text of any length.
 	Key, Subject string

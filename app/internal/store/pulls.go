@@ -108,7 +108,7 @@ func (q Queries) SetQueued(ctx context.Context, id PullID, since time.Time) erro
 }
 
 // SetMerging records whether a pull request is merging, and returns the Since of its claims by key.
-// One that is not loses its QueuedAt, unless that is newer than p's.
+// If it is not merging, its QueuedAt is cleared, unless an event has changed that since p was read.
 func (tx *Tx) SetMerging(ctx context.Context, p Pull, merging bool) (map[string]time.Time, error) {
 	err := tx.do(ctx, `UPDATE pulls SET merging = $3, queued_at = CASE WHEN $3 OR queued_at <> $4 THEN queued_at ELSE 0 END
 		WHERE repo = $1 AND ref = $2`, p.Repo, p.Ref, merging, p.QueuedAt)

@@ -36,7 +36,7 @@ func (s *Store) purge(ctx context.Context, read ReadFile) error {
 	return s.do(ctx, `DELETE FROM purge`)
 }
 
-// blankClaims leaves only its place in line of each claim that may hold a value. Its pull's next check fills it in.
+// blankClaims empties each claim that may hold a value, and keeps its place in line. The pull's next check fills it in.
 func (s *Store) blankClaims(ctx context.Context) error {
 	return s.InTx(ctx, func(tx *Tx) error {
 		claims, err := all(ctx, tx.read, (*Claim).fields, selectClaims)

@@ -16,7 +16,7 @@ type Task struct {
 	Ref                string
 	// Args replaces that of an earlier request, unless it is empty. So does Delivery, the webhook that led to it.
 	Args, Delivery string
-	// Target is set if all the merged requests are only because a pull request's target moved, last to this commit.
+	// Target is the newest commit of a pull request's target, if a move of that branch is the task's only cause.
 	Target string
 	// Background is set if nobody is waiting for any of the merged requests.
 	Background bool

@@ -45,7 +45,7 @@ func NewMirror(dir string) *Mirror {
 // Exists reports whether anything was ever fetched.
 func (m *Mirror) Exists() bool { return repoAt(m.gitDir) != nil }
 
-// Fetch brings the named references up to date, and returns what the remote lists. That is nothing only if it is empty.
+// Fetch brings the named references up to date, and returns what the remote lists. It lists nothing only if it is empty.
 func (m *Mirror) Fetch(ctx context.Context, remote Remote, names []string) (Refs, error) {
 	unlock, err := m.lock(ctx)
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 )
 
 // HoldsSecret reports whether a node is or holds a Secret, or a kind that wraps or generates one. To refer to one
-// does not count. No message may quote such a node, not even its keys: a slip of the pen turns a value into a key.
+// does not count. No message may quote such a node, not even its keys: a typo can turn a value into a key.
 func HoldsSecret(node *yaml.Node) bool {
 	if node == nil {
 		return false

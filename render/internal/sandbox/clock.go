@@ -9,7 +9,7 @@ import (
 // exitOutOfTime is the status of a worker whose job has used up its CPU time.
 const exitOutOfTime = 97
 
-// limitCPU ends the process once it has used so much more CPU time, unless stop is called first.
+// limitCPU ends the process once it has used the allowed CPU time from now on, unless stop is called first.
 // RLIMIT_CPU would not do: it counts over a worker's whole life, and Go ignores its signal.
 func limitCPU(allowed time.Duration) (stop func()) {
 	limit := cpuTime() + allowed

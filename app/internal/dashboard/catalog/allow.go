@@ -44,7 +44,7 @@ type allowList struct {
 
 func findAllowList(file []byte) allowList {
 	var settings struct{ Allow yaml.Node }
-	_ = yaml.Unmarshal(file, &settings) // a bad file is a gap of its own
+	_ = yaml.Unmarshal(file, &settings) // a bad file is reported elsewhere
 	node := settings.Allow
 	list := allowList{Present: !node.IsZero(), Flow: node.Style&yaml.FlowStyle != 0}
 	if node.Kind == yaml.SequenceNode && !list.Flow {
@@ -71,7 +71,7 @@ func (v *View) allowanceOf(f Finding, p *proposal) Allowance {
 		list := r.summary.AllowList
 		list.Present = list.Present || p != nil && p.allows
 		entry := AllowEntry{Repo: r.FullName(), Listed: list.Present, Flow: list.Flow, Entry: list.entry(f, v.now)}
-		// Where entries are kept already is the likeliest place for another.
+		// A file that already has allow entries comes first, as the likeliest place for another.
 		if entry.Listed && len(allowance.AllowIn) > 0 && !allowance.AllowIn[0].Listed {
 			allowance.AllowIn = slices.Insert(allowance.AllowIn, 0, entry)
 		} else {
@@ -89,7 +89,7 @@ func (v *View) allowanceOf(f Finding, p *proposal) Allowance {
 	return allowance
 }
 
-// entry accepts just this finding. It quotes with Go's escapes, which mean the same in YAML.
+// entry returns the text of an allow entry that accepts just this finding. Go's escapes mean the same in YAML.
 func (l allowList) entry(f Finding, now time.Time) string {
 	fields := []string{
 		"subject: " + strconv.Quote(config.ExactSubject(f.Subject)),

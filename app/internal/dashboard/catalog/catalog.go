@@ -136,7 +136,8 @@ func (r *refresh) gather(ctx context.Context, world *render.World, exceptions []
 	return ctx.Err()
 }
 
-// readFiles keeps what was last read of a repository that cannot be fetched, so that it holds no other up.
+// readFiles reads a repository's CODEOWNERS and the layout of its allow list. If the repository cannot be fetched,
+// what was last read stays, so that the refresh of the others goes on.
 func (r *refresh) readFiles(ctx context.Context, m *member) {
 	if m.snapshot == nil {
 		return

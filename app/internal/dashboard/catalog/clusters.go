@@ -15,7 +15,8 @@ type ClusterUse struct {
 	Owners int    `json:"owners"`
 }
 
-// deploymentsOf keeps only the name of a cluster that is declared where the person may not look.
+// deploymentsOf returns the clusters that a repository deploys to. Of a cluster that is declared in a repository
+// which the person may not see, only the name is given.
 func (v *View) deploymentsOf(r *repo) (known []deployment) {
 	for _, d := range r.summary.Deployments {
 		if !v.seesAll(d.Needs) {
@@ -28,7 +29,7 @@ func (v *View) deploymentsOf(r *repo) (known []deployment) {
 	return known
 }
 
-// clustersOf lists by name those that a repository applies objects to. It is never nil.
+// clustersOf lists the clusters that a repository applies objects to, sorted by name. It never returns nil.
 func (v *View) clustersOf(r *repo) []ClusterUse {
 	owners := tally{}
 	for _, d := range v.deploymentsOf(r) {
@@ -44,7 +45,7 @@ func (v *View) clustersOf(r *repo) []ClusterUse {
 	return uses
 }
 
-// Clusters lists those that the person's repositories deploy to.
+// Clusters lists the clusters that the person's repositories deploy to.
 func (v *View) Clusters() []string {
 	var names []string
 	for _, r := range v.repos {

@@ -30,7 +30,7 @@ type Finding struct {
 	Locations []Location `json:"locations"`
 	// Pull is the open pull request that would add it. It is nil for one on the default branches, or in a check run.
 	Pull *Pull `json:"pull,omitempty"`
-	// Lists leave this out.
+	// Allowance is set only for a finding that is asked for by its ID.
 	Allowance
 }
 

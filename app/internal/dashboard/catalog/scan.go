@@ -24,7 +24,7 @@ type subjectFilter func(subject string) bool
 // pageReader returns the claims of those rows whose subject is wanted, and the last row's key if there may be more.
 type pageReader func(ctx context.Context, scan store.Scan, wanted subjectFilter) ([]found, *store.ClaimKey, error)
 
-// claimsFor yields the claims that fit a query. It reads about as many rows at first as are expected to be needed.
+// claimsFor yields the claims that fit a query. expected is about how many the caller needs, and sizes the first read.
 func (v *View) claimsFor(ctx context.Context, query *search.Query, pulls []openPull, expected int) iter.Seq2[found, error] {
 	return func(yield func(found, error) bool) {
 		ranges := query.Ranges()
@@ -50,7 +50,7 @@ func (v *View) claimsFor(ctx context.Context, query *search.Query, pulls []openP
 	}
 }
 
-// yieldScan reads a scan to its end, and reports whether more is wanted.
+// yieldScan yields every claim of a scan. It returns false after an error, or if the caller has stopped.
 func yieldScan(ctx context.Context, read pageReader, scan store.Scan, wanted subjectFilter, yield func(found, error) bool) bool {
 	for {
 		claims, last, err := read(ctx, scan, wanted)

@@ -18,7 +18,7 @@ type openPull struct {
 	*additions
 }
 
-// additions is what a pull request's last run tells, beyond the table of the claims that stand in line.
+// additions is what a search needs from a pull request's last run, besides its rows in the table of claims.
 type additions struct {
 	// checked is set if the run has a result.
 	checked, unrendered bool
@@ -64,7 +64,7 @@ func (c *Catalog) additionsOf(ctx context.Context, pull store.SearchedPull) (*ad
 	return added, nil
 }
 
-// problemOf says why not all that a pull request adds is known to the person, if it is not.
+// problemOf says why the person's search may miss some of a pull request's claims, or returns "".
 func (v *View) problemOf(pull openPull) string {
 	inPart := func(claim checks.Claim) bool {
 		known, _ := v.knownClaim(pull.Repo, claim)
@@ -88,7 +88,8 @@ func (v *View) knownClaim(pullRepo int64, claim checks.Claim) (known checks.Clai
 	return claim.KnownTo(r.Name, func(name string) bool { return v.named(r.Installation, name) != nil })
 }
 
-// inPulls reads the table of claims. It is indexed by whole subjects, so it serves only those who may know them.
+// inPulls reads the table of pull requests' claims. That is indexed by whole subjects, so inPulls returns only the
+// claims that the person may know in full.
 func (v *View) inPulls(ctx context.Context, scan store.Scan, wanted subjectFilter) (claims []found, last *store.ClaimKey, err error) {
 	rows, err := v.catalog.Store.ScanPullClaims(ctx, scan)
 	for _, row := range rows {

@@ -96,7 +96,7 @@ func (v *View) Search(ctx context.Context, text, cluster string, paging Paging) 
 	return answer, nil
 }
 
-// kinds returns the custom ones of the person's repositories.
+// kinds returns the custom kinds that the person's repositories define or use.
 func (v *View) kinds() (kinds []inventory.Kind) {
 	for _, r := range v.repos {
 		kinds = append(kinds, r.summary.Kinds...)

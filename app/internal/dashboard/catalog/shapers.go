@@ -12,14 +12,18 @@ import (
 )
 
 // A name can rest on several repositories: one deploys another's files with a prefix, holds the template that stamps
-// for another's Workload, or the hierarchy that copies another's Role. Only who sees them all may know the name.
+// for another's Workload, or the hierarchy that copies another's Role. Only a reader who can see them all may know
+// the name.
+//
+// A claim's gate is the repository that a reader must be able to see to find the claim at all. Its shapers are the
+// other repositories that have a part in its name.
 
-// audience says who is shown a stored claim, of those who see its gate.
+// audience says which of the readers who can see a stored claim's gate are shown the claim.
 type audience int
 
 const (
 	everyone audience = iota
-	// insiders see all that the claim rests on, and outsiders do not.
+	// insiders can see all of the claim's shapers too, and outsiders cannot.
 	insiders
 	outsiders
 )
@@ -63,8 +67,8 @@ func (r *refresh) shapersOf(m *member, o *inventory.Owner) []int64 {
 	return r.others(m.ID, m.declarations(o)...)
 }
 
-// restsOn returns the repository that a claim belongs to, and the others that have a part in it.
-// A claim belongs to the file that spells it out. What a controller makes belongs to its owner instead.
+// restsOn returns a claim's gate and its shapers. The gate is the repository of the file that spells the claim out,
+// or for what Cartographer or HNC makes, that of the owner.
 func (r *refresh) restsOn(m *member, claim inventory.Claim, declarations []inventory.Location) (gate int64, needs []int64) {
 	at := placeOf(claim)
 	gate = r.ids[at.Repo]
@@ -78,7 +82,8 @@ func (r *refresh) restsOn(m *member, claim inventory.Claim, declarations []inven
 	return gate, r.others(gate, lines...)
 }
 
-// versionsOf gives outsiders as much of a subject as the claim's own file spells out, if that is any of its name.
+// versionsOf returns the subject to store for each audience. Outsiders get only the part that the claim's own file
+// spells out, and nothing if that holds none of the name.
 func (r *refresh) versionsOf(ctx context.Context, found search.Claim, source inventory.Claim, needs []int64) []version {
 	if len(needs) == 0 {
 		return []version{{found.Subject, everyone}}

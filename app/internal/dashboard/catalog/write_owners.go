@@ -151,7 +151,7 @@ func (r *refresh) writeRepo(ctx context.Context, m *member, digests ownerDigests
 		delete(outdated, key)
 		stored := r.ownerOf(m, o)
 		row := store.CatalogOwner{Key: key, ID: o.ID, Digest: digests[weak.Make(o)], Content: encode(stored)}
-		if len(stored.Shapers) > 0 { // its place among the others would tell of its name
+		if len(stored.Shapers) > 0 { // sort it last, since its place in the list would hint at its hidden id
 			row.ID = "~" + o.ID
 		}
 		w.owners = append(w.owners, row)

@@ -49,7 +49,7 @@ type Counts struct {
 	Objects        int `json:"objects"`
 }
 
-// deployment is a cluster that some of a repository's owners apply their objects to. With none, it holds only keys.
+// deployment is a cluster that a repository's owners apply their objects to. If Owners is 0, only keys lie there.
 type deployment struct {
 	Cluster inventory.Cluster `json:"cluster"`
 	Owners  int               `json:"owners,omitempty"`

@@ -87,7 +87,7 @@ func OnBoth(t *testing.T, test func(*testing.T, *Rig)) {
 	})
 }
 
-// Open opens a server without running it. Its retries are quick, and it sits no outage out.
+// Open opens a server without running it. Its retries are quick, and its tasks do not wait for an outage to end.
 func (r *Rig) Open() (*server.Server, error) {
 	settings, err := server.ReadSettings(func(name string) string { return r.Env[name] })
 	if err != nil {

@@ -181,7 +181,7 @@ func (a Answer) Text(color bool) string {
 	return p.String()
 }
 
-// verdict adds what the matches do not say themselves. A doubt about no matches is the command's error.
+// verdict says that a name is free, or may be taken. If dibs is unsure and has no matches, the command fails instead.
 func (p *page) verdict(a Answer) {
 	switch {
 	case a.Verdict == search.Free:

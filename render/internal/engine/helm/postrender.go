@@ -30,7 +30,7 @@ func (r *release) refuseRepeatedKeys(t *template, text string, parsed manifest.P
 	}
 }
 
-// refuseRepeatedIDs marks the objects that reach the post-renderer together with a namesake.
+// refuseRepeatedIDs marks the objects that reach the post-renderer together with another of the same id.
 func (r *release) refuseRepeatedIDs(objects []*object) {
 	type key struct {
 		stream     int

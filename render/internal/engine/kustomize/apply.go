@@ -53,7 +53,7 @@ func (b *build) runPatch(p *patch, o *object) {
 	}
 }
 
-// doubt judges a patch that cannot be read or applied.
+// doubt returns what a patch that cannot be read or applied may have been meant to change.
 func (p *patch) doubt() doubt {
 	if p.mayRename {
 		return doubtID

@@ -24,7 +24,7 @@ const (
 var renaming = regexp.MustCompile(`[\s"']/(metadata(/name(space)?)?|kind|apiVersion)([^/\w]|$)|metadata\.name|` +
 	`\$patch["']?\s*:\s*["']?delete|allow(Name|Kind)Change|(Namespace|Prefix|Suffix|Hash|Replacement|ValueAdd)Transformer`)
 
-// doubtOf judges a step that could not be run by its text. A file that does not exist has none, and renames nothing.
+// doubtOf tells from the text of a failed step whether it may change an id. A missing file is taken to change none.
 func doubtOf(texts ...[]byte) doubt {
 	if slices.ContainsFunc(texts, renaming.Match) {
 		return doubtID
@@ -32,6 +32,7 @@ func doubtOf(texts ...[]byte) doubt {
 	return doubtContent
 }
 
+// mark raises each object's doubt to at least d.
 func (d doubt) mark(objects ...*object) {
 	for _, o := range objects {
 		o.doubt = max(o.doubt, d)

@@ -89,7 +89,7 @@ func (b *build) blamed() (inventory.Note, bool) {
 	return b.failures[first].note, true
 }
 
-// report turns that failure into a note.
+// report adds the note of the failure that blamed picks.
 func (b *build) report() {
 	note, broken := b.blamed()
 	switch {

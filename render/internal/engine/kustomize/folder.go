@@ -36,7 +36,7 @@ type folder struct {
 	spec types.Kustomization
 	// broken is set if kustomize refuses the file, so that spec is only what could be salvaged.
 	broken bool
-	// doubt falls on all of the folder's objects, for the steps that are lost.
+	// doubt is what the steps that could not be read may have changed. It applies to all of the folder's objects.
 	doubt doubt
 
 	// A deployer's options have no line, and are a level above the kustomization's own patches.

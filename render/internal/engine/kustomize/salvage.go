@@ -24,7 +24,7 @@ var (
 	indentedKey = regexp.MustCompile(`(?m)^([ \t]+)\w+:`)
 )
 
-// salvage makes the folder's kustomization what can still be read of a file that kustomize refuses.
+// salvage sets the folder's kustomization to what can still be read of a file that kustomize refuses.
 // What cannot be read puts the folder's objects in doubt.
 func (f *folder) salvage(text []byte) {
 	fields := manifest.Fields(text, 1)
@@ -100,7 +100,7 @@ func (f *folder) salvageText(own manifest.Field) (lost []manifest.Field) {
 	if !isPaths && own.Name != "kind" && own.Name != "apiVersion" && !isNaming(own.Name) {
 		return []manifest.Field{own}
 	}
-	// So a key among its lines is another field, indented by mistake.
+	// These fields hold no maps, so a key among their lines is another field, indented by mistake.
 	if match := indentedKey.FindSubmatchIndex(own.Text); match != nil && match[0] > 0 {
 		head, tail := own.Text[:match[0]], own.Text[match[0]:]
 		indent := own.Text[match[2]:match[3]]

@@ -24,7 +24,7 @@ type valueFile struct {
 
 func (f valueFile) isGlob() bool { return strings.ContainsAny(f.name, "*?[") }
 
-// same holds for one file, also if it is reached once through the source and once through another's ref.
+// same reports whether both are one file, even if one is reached through the source and one through another's ref.
 func (f valueFile) same(other valueFile) bool {
 	return f.name == other.name && f.tree.SameSource(other.tree)
 }
