@@ -118,7 +118,8 @@ func TestSearchUnderstands(t *testing.T) {
 			same(t, c[0]+" on "+c[1], v.lookUp(t, c[0], c[1]), c[2])
 		}
 		v.want(t, searchPath("redis", "live"), http.StatusOK, `<option value="live" selected>`)
-		v.want(t, searchPath("sevrice/shop/absent", ""), http.StatusOK, "cannot tell", "<code>sevrice</code> is no kind", "What you can ask")
+		v.want(t, searchPath("sevrice/shop/absent", ""), http.StatusOK,
+			"cannot tell", "<code>sevrice</code> is no kind", "What you can ask")
 	})
 }
 

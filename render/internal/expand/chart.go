@@ -61,8 +61,8 @@ func RenderChart(tree *vfs.FS, engines engine.Set, job engine.Helm, remedy strin
 			Excuse(&out, "some values are not in Git, and without them the chart fails", remedy)
 		}
 	}
-	dropped := deciding != nil && keepCommon(&out, engines.Helm(tree, off))
-	if dropped && failures == nil {
+	differs := deciding != nil && keepCommon(&out, engines.Helm(tree, off))
+	if differs && failures == nil {
 		slices.Sort(deciding)
 		out.Notes = append(out.Notes, inventory.Note{
 			Kind: inventory.Unrendered, Remedy: remedy,

@@ -65,7 +65,8 @@ func (p *Pool) Run(ctx context.Context, job []byte, tree vfs.Tree, resolve vfs.R
 			return Outcome{}, err
 		}
 		talk := conversation{
-			process: worker, limits: p.limits, wallLimit: p.wallLimit, resolve: resolve, trees: map[string]vfs.Tree{tree.ID(): tree},
+			process: worker, limits: p.limits, wallLimit: p.wallLimit, resolve: resolve,
+			trees: map[string]vfs.Tree{tree.ID(): tree},
 		}
 		outcome, err := talk.run(ctx, order{Job: job, Tree: tree.ID()})
 		if err == nil && outcome.Runaway == nil && !talk.late {

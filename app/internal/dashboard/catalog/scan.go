@@ -51,7 +51,9 @@ func (v *View) claimsFor(ctx context.Context, query *search.Query, pulls []openP
 }
 
 // yieldScan yields every claim of a scan. It returns false after an error, or if the caller has stopped.
-func yieldScan(ctx context.Context, read pageReader, scan store.Scan, wanted subjectFilter, yield func(found, error) bool) bool {
+func yieldScan(
+	ctx context.Context, read pageReader, scan store.Scan, wanted subjectFilter, yield func(found, error) bool,
+) bool {
 	for {
 		claims, last, err := read(ctx, scan, wanted)
 		if err != nil {
@@ -70,7 +72,9 @@ func yieldScan(ctx context.Context, read pageReader, scan store.Scan, wanted sub
 	}
 }
 
-func (v *View) onBranches(ctx context.Context, scan store.Scan, wanted subjectFilter) (claims []found, last *store.ClaimKey, err error) {
+func (v *View) onBranches(
+	ctx context.Context, scan store.Scan, wanted subjectFilter,
+) (claims []found, last *store.ClaimKey, err error) {
 	rows, err := v.catalog.Store.ScanClaims(ctx, scan)
 	for _, row := range rows {
 		if !wanted(row.Subject) {

@@ -90,7 +90,9 @@ func (v *View) knownClaim(pullRepo int64, claim checks.Claim) (known checks.Clai
 
 // inPulls reads the table of pull requests' claims. That is indexed by whole subjects, so inPulls returns only the
 // claims that the person may know in full.
-func (v *View) inPulls(ctx context.Context, scan store.Scan, wanted subjectFilter) (claims []found, last *store.ClaimKey, err error) {
+func (v *View) inPulls(
+	ctx context.Context, scan store.Scan, wanted subjectFilter,
+) (claims []found, last *store.ClaimKey, err error) {
 	rows, err := v.catalog.Store.ScanPullClaims(ctx, scan)
 	for _, row := range rows {
 		if !wanted(row.Subject) || v.seen[row.Repo].Archived {
