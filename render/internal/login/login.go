@@ -8,28 +8,46 @@ import (
 )
 
 var (
-	// userInfo matches "user@" or "user:password@" after a scheme, which has one slash left in a cleaned path.
-	// A password may hold a slash, but digits and then a slash are a port.
-	userInfo = regexp.MustCompile(`(:/+)([^/:@?]*|[^/:@?\[]*:(?:[^/]*|\d*[^\d/].*))@`)
-	// bareUserInfo matches the same at the start of an address such as "user:password@host:path".
-	bareUserInfo = regexp.MustCompile(`^[^/:@]+:[^/]*@`)
-	signedQuery  = regexp.MustCompile(`(?i)\?.*(?:token|key|sig|secret|pass|pwd|auth|credential|code|jwt)[\w.-]*=.*`)
+	// userInfo matches "user@" or "user:password@" after a scheme, which may have lost its colon, or a slash in a
+	// cleaned path. A password may hold a slash, but digits and then a slash are a port.
+	userInfo = regexp.MustCompile(`(?::/+|\b(?:https?|ssh|oci)//+)([^/:@?]*|[^/:@?\[]*:(?:[^/]*|\d*[^\d/].*))@`)
+	// bareUserInfo matches "user:password@" without a scheme: at the start, in a path, or after a quote or a bracket.
+	bareUserInfo = regexp.MustCompile("(?:^|[/\"'`(\\[=,])([^/:@\"'`(\\[=,]+:[^/]*)@")
+	// digest matches what follows the "@" of "image:tag@sha256:…", which is no login.
+	digest      = regexp.MustCompile(`^sha\d+:`)
+	signedQuery = regexp.MustCompile(`(?i)\?.*(?:token|key|sig|secret|pass|pwd|auth|credential|code|jwt)[\w.-]*=.*`)
 	// urlInJSON matches a URL from the end of its scheme. JSON spells "&" as \u0026.
 	urlInJSON = regexp.MustCompile(`://(?:[^\s"\\]|\\u00)+`)
 )
 
 // Strip returns an address without its user and password, and without a query that holds a token.
 // It takes addresses that do not parse, too. The user "git" stays; any other may be a token.
-func Strip(address string) string {
+func Strip(address string) string { return replace(address, "", "") }
+
+// replace puts other texts in the place of an address's "user:password@", and of its "?query" if that holds a token.
+func replace(address, user, query string) string {
 	if !strings.ContainsAny(address, "@?") {
 		return address
 	}
-	if match := userInfo.FindStringSubmatchIndex(address); match == nil {
-		address = bareUserInfo.ReplaceAllString(address, "")
-	} else if user := address[match[4]:match[5]]; user != "git" {
-		address = address[:match[3]] + address[match[1]:]
+	if start, end := findUserInfo(address); start < end {
+		address = address[:start] + user + address[end:]
 	}
-	return signedQuery.ReplaceAllString(address, "")
+	return signedQuery.ReplaceAllLiteralString(address, query)
+}
+
+// findUserInfo returns the bounds of "user:password@", or an empty range.
+func findUserInfo(address string) (start, end int) {
+	if match := userInfo.FindStringSubmatchIndex(address); match != nil {
+		if address[match[2]:match[3]] == "git" {
+			return 0, 0
+		}
+		return match[2], match[1]
+	}
+	match := bareUserInfo.FindStringSubmatchIndex(address)
+	if match == nil || digest.MatchString(address[match[1]:]) {
+		return 0, 0
+	}
+	return match[2], match[1]
 }
 
 // InJSON reports whether a JSON text holds a URL that Strip would change.

@@ -30,6 +30,26 @@ func TestLoginsAreFoundAndStripped(t *testing.T) {
 	}
 }
 
+func TestLoginsInAText(t *testing.T) {
+	for text, want := range map[string]string{
+		`- "https://bot:a'hunter2@git.test/a"`:            `- "https://*@git.test/a"`,
+		`- 'https://bot:a"hunter2@git.test/a'`:            `- 'https://*@git.test/a'`,
+		`- "oauth2:hunter2@git.test/a.git"`:               `- "*@git.test/a.git"`,
+		"- https:/bot:hunter2@git.test/a":                 "- https:/*@git.test/a",
+		"- https//hunter2@git.test/a":                     "- https//*@git.test/a",
+		"web/https/bot:hunter2@git.test/a does not exist": "web/https/*@git.test/a does not exist",
+		"get https://files.test/a?sig=hunter2 failed":     "get https://files.test/a?* failed",
+		"image: nginx:1@sha256:00 # ask a@b.test":         "image: nginx:1@sha256:00 # ask a@b.test",
+	} {
+		if got := HideAll(text, "*"); got != want {
+			t.Errorf("%s gives %s, want %s", text, got, want)
+		}
+		if got := StripAll(text); got != strings.NewReplacer("*@", "", "?*", "").Replace(want) {
+			t.Errorf("%s is stripped to %s", text, got)
+		}
+	}
+}
+
 func TestOtherAddressesStay(t *testing.T) {
 	for _, address := range []string{
 		"ssh://git@git.test/a", "git@git.test:a/b", "oci://r.test:5000/a@sha256:00", "oci://r.test/a:1@sha256:00",

@@ -2,8 +2,13 @@ package login
 
 import "regexp"
 
-// urlInText matches a URL from the end of its scheme. It may have lost a slash on its way through a file system.
-var urlInText = regexp.MustCompile(`\w:/[^\s"'` + "`" + `]+`)
+// Each word of a text is taken for an address, as a mistyped one may have no scheme, and a password may hold a quote.
+var word = regexp.MustCompile(`\S+`)
 
-// StripAll is Strip for each URL in a message.
-func StripAll(text string) string { return urlInText.ReplaceAllStringFunc(text, Strip) }
+// StripAll is Strip for each address in a message.
+func StripAll(text string) string { return word.ReplaceAllStringFunc(text, Strip) }
+
+// HideAll puts a mark in the place of all that StripAll takes out, for a text that is shown as a quote.
+func HideAll(text, mark string) string {
+	return word.ReplaceAllStringFunc(text, func(address string) string { return replace(address, mark+"@", "?"+mark) })
+}

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/dibs/dibs/render/internal/login"
 )
 
 // Hidden stands in for a value.
@@ -47,7 +49,6 @@ var (
 	payload       = regexp.MustCompile(`(?i)^(\w*data|literals|envs?|args|command|value|values(Inline|Object)?|substitute|vars|parameters|params|default|headers|sops)$|` + secretWords)
 	inlinePayload = regexp.MustCompile(`(?i)\b((string|binary)?data|literals|substitute|vars|args)["']?\+?\s*:|\bvalue\w*["']?:\s*[^\s\[]|(` + secretWords + `)\w*["']?\s*[:= ]`)
 	dataKey       = regexp.MustCompile(`\b(data|stringData|binaryData)["']?\+?\s*:`)
-	urlUser       = regexp.MustCompile(`(://)[^\s"']*@|(\?)[\w-]*(?i:token|key|sig|pass|secret|auth|amz)[^\s"']*`)
 
 	identityValue = regexp.MustCompile(`^(["']?([\w./:@-]|\$\{?[\w:=-]+\}?|\$\([^)]*\)|\{\{[^}]*\}\})+["']?|\{(\s*["']?name(space)?["']?:\s*["']?[\w.:-]+["']?\s*,?)+\s*\}),?\s*$`)
 )
@@ -137,9 +138,9 @@ func document(lines []string, open bool) []string {
 		case (inPayload || !open) && slices.ContainsFunc(parents, field.isText):
 			line = line[:len(line)-len(strings.TrimLeft(line, " \t"))] + Hidden
 		case f.isIdentity(parents, open):
-			line = f.prefix + f.bare()
+			line = f.prefix + login.HideAll(f.bare(), Hidden)
 		case open && !inPayload && f.looksHarmless(), isResource(parents, f):
-			line = urlUser.ReplaceAllString(line, "$1$2"+Hidden)
+			line = login.HideAll(line, Hidden)
 		case f.key == "":
 			line = hideLine(line)
 		case structure.MatchString(f.bare()):

@@ -115,7 +115,6 @@ var (
 	// quotedValue matches the places where kustomize and its parsers quote content, which may be secret.
 	quotedValue = regexp.MustCompile("(?s)(!!\\w+) `.*?`( into| as|$)|(anchor) '.*'|" +
 		`(for value|invalid map key|invalid utf8 bytes|invalid character|unsupported value|unsupported map key|with value|parsing|in object)[ :].*|:? *node contents:.*`)
-	address = regexp.MustCompile(`\S*[@?]\S*`)
 )
 
 // scrub makes an error one short line without values.
@@ -123,7 +122,7 @@ func scrub(text string) string {
 	text = strings.ReplaceAll(text, "unmarshal errors:\n  ", "")
 	text = quotedValue.ReplaceAllString(text, "$1$2$3$4")
 	text, _, _ = strings.Cut(text, "\n")
-	text = address.ReplaceAllStringFunc(text, login.Strip)
+	text = login.StripAll(text)
 	if len(text) > maxReason {
 		text = strings.ToValidUTF8(text[:maxReason], "") + "…"
 	}
