@@ -44,8 +44,11 @@ func (o *object) hideSecrets(err error) error {
 	return err
 }
 
-// checkSecretFiles refuses the entries of a Secret's generator that look like key=value, and name no file.
-// Such an entry is often a literal in the wrong list, so it is neither quoted, nor downloaded, nor looked up by name.
+// plainPath matches what is surely meant as a path. A slash or a dot alone does not tell, as tokens have those too.
+var plainPath = regexp.MustCompile(`^\.\.?/|\.(env|txt|json|ya?ml|toml|xml|ini|conf|cfg|properties|pem|crt|key|pub)$`)
+
+// checkSecretFiles refuses the entries of a Secret's generator that name no file, and do not plainly look like a path.
+// Such an entry is often a value in the wrong list, so it is neither quoted, nor downloaded, nor looked up by name.
 func (f *folder) checkSecretFiles(args types.SecretArgs) error {
 	for _, list := range []struct {
 		field   string
@@ -53,16 +56,16 @@ func (f *folder) checkSecretFiles(args types.SecretArgs) error {
 	}{{"envs", args.EnvSources}, {"files", args.FileSources}} {
 		for i, entry := range list.entries {
 			key, file, keyed := strings.Cut(entry, "=")
-			if !keyed || isHTTP(entry) {
+			if isHTTP(entry) || !keyed && (isText(entry) || plainPath.MatchString(entry)) {
 				continue
 			}
-			if list.field == "envs" {
+			if list.field == "envs" || !keyed {
 				file = entry
 			}
 			what := fmt.Sprintf("entry %d under %s of Secret %s", i+1, list.field, args.Name)
 			name, err := f.resolve(file)
 			switch {
-			case list.field == "files" && (key == "" || file == "" || strings.Contains(file, "=")):
+			case list.field == "files" && keyed && (key == "" || file == "" || strings.Contains(file, "=")):
 				return fmt.Errorf("%s is not of the form key=path; a value belongs under literals", what)
 			case isHTTP(file), err != nil:
 				return unavailable(what+" names a file outside the repository", "Commit the file, or move a value to literals")
