@@ -70,6 +70,13 @@ func TestPasswordInAURLIsNeitherShownNorCached(t *testing.T) {
 	}
 }
 
+func TestPasswordInAnAliasIsNotCached(t *testing.T) {
+	const server = "https://bot:" + urlPassword + "@k.invalid:6443"
+	checkWithoutLeak(t, files{
+		".dibs.yaml": prod + "\nclusters: {prod: {aliases: ['" + server + "']}}", "db/cm.yaml": configMap("settings"),
+	}, true)
+}
+
 func TestPasswordInAURLStillOpensTheDownload(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != urlPassword {

@@ -85,7 +85,7 @@ func each[T any](r *reader, list *yaml.Node, what string, read func(*yaml.Node) 
 }
 
 func (r *reader) clusters(c *Config, node *yaml.Node) {
-	alias := func(item *yaml.Node) string { return r.required(item, item.Line, "an alias") }
+	alias := func(item *yaml.Node) string { return withoutLogin(r.required(item, item.Line, "an alias")) }
 	for _, e := range r.entries(node, "clusters") {
 		fields := r.fields(e.value, "a cluster", clusterKeys)
 		c.lines["clusters."+e.key] = e.line

@@ -100,7 +100,7 @@ func (s *Service) readConfig(ctx context.Context, installation *store.Installati
 	if _, err := parseConfig(content); err != nil {
 		installation.ConfigProblem = err.Error()
 	} else {
-		installation.Config, installation.ConfigProblem = content, ""
+		installation.Config, installation.ConfigProblem = config.WithoutLogins(content), ""
 	}
 	return nil
 }

@@ -73,7 +73,7 @@ func readConfig(files *vfs.FS) (own *config.Config, text string, bad *config.Err
 	switch {
 	case err == nil:
 		content, _ = manifest.Text(content) // as it parses, it is text
-		return own, string(content), nil
+		return own, string(config.WithoutLogins(content)), nil
 	case errors.Is(err, fs.ErrNotExist), errors.As(err, &bad):
 		return nil, "", bad
 	}
