@@ -106,6 +106,12 @@ func TestASecretsValueIsShownAsItsVariable(t *testing.T) {
 				`{{ if hasPrefix "plum" .Values.name }}{{ fail (.Values.name | upper) }}{{ end }}`).with(files{"web/values.yaml": valuesSecret}),
 			"error render-error helmrelease:flux-system/site@clusters/prod",
 		},
+		"a failure that quotes a key": {
+			release("valuesFrom: [{kind: Secret, name: values}]", "{{ fail (toYaml .Values) }}").with(files{
+				"web/values.yaml": object("Secret", "flux-system", "values") + "stringData: {values.yaml: 'users: {" + canary + ": x}'}\n",
+			}),
+			"error render-error helmrelease:flux-system/site@clusters/prod",
+		},
 		"a folder that is not there": {
 			files{"web/a.yaml": fluxBuild("next", "flux-system", "${PW}", "")}, "error render-error flux:flux-system/next@clusters/prod",
 		},

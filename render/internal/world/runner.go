@@ -123,7 +123,9 @@ func (r *runner) renderOnce(ctx context.Context, key string, text []byte, maySto
 		return nil, err
 	}
 	r.expireAt(done.Expires)
-	if expired(done.Expires) || !mayStore || !r.secrets.admit(entry, reads) {
+	// A chart's failure may quote all that it got from a Secret, and stand-ins leave the keys of its maps as they are.
+	mayQuoteSecret := len(done.Notes) > 0 && r.secrets.vault.HoldsStandIn(string(text))
+	if expired(done.Expires) || !mayStore || mayQuoteSecret || !r.secrets.admit(entry, reads) {
 		entry = nil
 	}
 	done.revision, err = r.store.Remember(ctx, job, reads, entry)
