@@ -17,7 +17,7 @@ type Claim struct {
 	Cluster inventory.Cluster
 	// Proposed is set if an open pull request makes it.
 	Proposed bool
-	// OwnerID is set if the subject is an owner's id, which is found only when it is asked for in full.
+	// OwnerID is set if the subject is an owner's id, which is found only by all of it, or of its folder.
 	OwnerID bool
 }
 

@@ -54,7 +54,7 @@ func (q *Query) readKey(tool class, text string) {
 	q.check(key)
 	if tool == classArgoCD && key.namespace != "" {
 		// The key holds the namespace only where that is not Argo CD's own.
-		q.add(reading{class: tool, name: key.name, guess: true})
+		q.guess(reading{class: tool, name: key.name})
 		key = reading{class: tool, name: key.namespace + "_" + key.name}
 	}
 	q.add(key)
@@ -73,7 +73,7 @@ func (q *Query) readRoute(text string) {
 	if !slashed {
 		other += "/"
 	}
-	q.add(reading{class: classRoute, name: other, guess: true})
+	q.guess(reading{class: classRoute, name: other})
 }
 
 // readPath reads one word: a name, an id or a part of one, or a host and path.
@@ -81,21 +81,29 @@ func (q *Query) readPath(text, namespace string) {
 	if host, _, _ := strings.Cut(text, "/"); strings.Contains(host, ".") {
 		q.readRoute(text)
 	}
+	q.addWhole(text)
+	q.guessSlashed(text)
 	if kind, rest, found := strings.Cut(text, ":"); found && len(readKind(kind, q.kinds).means) > 0 {
 		// A Role may be called "node:reader", so this is only one reading of "svc:redis".
 		q.readObject(classObject, strings.Split(kind+"/"+rest, "/"))
+		if !strings.Contains(text, "/") {
+			q.add(reading{class: classNamed, namespace: namespace, name: text})
+			return
+		}
 	}
-	q.addWhole(text)
 	parts, kinded := splitID(strings.TrimRight(text, "."+quotes))
 	switch {
 	case len(parts) == 1:
 		q.readName(namespace, parts[0])
+		q.guessPair(parts[0])
 	case len(parts) == 2 && namespace == "" && !kinded && validNamespace.MatchString(parts[0]):
 		kind := readKind(parts[0], q.kinds)
 		q.readName(parts[0], parts[1])
 		q.addObject(reading{class: classObject, kind: kind, name: parts[1]})
 		if len(kind.means) > 0 {
 			q.Meaning = describe(reading{kind: kind, name: parts[1]})
+		} else {
+			q.guessKind(parts[0], parts[1])
 		}
 	default:
 		q.readObject(classObject, inNamespace(parts, namespace))
@@ -154,7 +162,7 @@ func (q *Query) readObject(of class, parts []string) {
 	q.Meaning = describe(object)
 	if !object.kind.known() {
 		q.doubt("%s is no kind of Kubernetes or of the repositories searched", code(parts[0]))
-		q.add(reading{class: of, namespace: object.namespace, name: object.name, guess: true})
+		q.guess(reading{class: of, namespace: object.namespace, name: object.name})
 	}
 	q.check(object)
 }
@@ -164,7 +172,7 @@ func (q *Query) addObject(object reading) {
 	// An Application that an ApplicationSet generates is known only by its key.
 	application := inventory.Kind{Group: "argoproj.io", Kind: "Application", Names: []string{"app", "apps"}}
 	if object.kind.calls(application) {
-		q.add(reading{class: classArgoCD, name: object.name, guess: true})
+		q.guess(reading{class: classArgoCD, name: object.name})
 	}
 }
 
@@ -183,6 +191,9 @@ func (q *Query) check(r reading) {
 		q.require(validNamespace, r.namespace, "namespace")
 	}
 	q.require(validName, r.name, "name")
+	if strings.ContainsAny(r.name, ":@") && !isGlob(r.name) && !r.kind.isRBAC() {
+		q.doubt("%s can only be the name of a role or a binding; if it is one, give its kind", code(r.name))
+	}
 }
 
 func (q *Query) require(valid *regexp.Regexp, text, what string) {

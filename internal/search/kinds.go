@@ -62,6 +62,12 @@ func readKind(text string, custom []inventory.Kind) *kindWord {
 
 func (w *kindWord) known() bool { return len(w.means) > 0 || isGlob(w.text) }
 
+// isRBAC reports whether the word, which may be nil, is a kind of role or binding. Their names are nearly free text.
+func (w *kindWord) isRBAC() bool {
+	inRBAC := func(kind inventory.Kind) bool { return kind.Group == "rbac.authorization.k8s.io" }
+	return w != nil && slices.ContainsFunc(w.means, inRBAC)
+}
+
 // calls reports whether kubectl would take the word for a kind.
 func (w *kindWord) calls(kind inventory.Kind) bool {
 	group := strings.ToLower(kind.Group)

@@ -51,7 +51,8 @@ var (
 	markedHash = regexp.MustCompile(`^(?:` + labelledHash + `|` + shortenedHash + `)$`)
 	portPhrase = regexp.MustCompile(`^(?:node ?)?port[=: ](\d+)$`)
 	webAddress = regexp.MustCompile(`^https?://([^/:]+)(?::\d+)?(.*)$`)
-	serviceDNS = regexp.MustCompile(`^([\w-]+)\.([\w-]+)\.svc(?:\.cluster\.local)?(?::\d+)?$`)
+	hostPort   = regexp.MustCompile(`^([\w*-]+(?:\.[\w-]+)+):\d+(/.*)?$`)
+	serviceDNS = regexp.MustCompile(`^([\w-]+)\.([\w-]+)\.svc(?:\.cluster\.local)?$`)
 )
 
 func (q *Query) readPhrase(p phrase) {
@@ -67,6 +68,7 @@ func (q *Query) readPhrase(p phrase) {
 	}
 	text = portPhrase.ReplaceAllString(text, "nodeport:$1")
 	text = webAddress.ReplaceAllString(text, "route:$1$2")
+	text = hostPort.ReplaceAllString(text, "$1$2")
 	if found := serviceDNS.FindStringSubmatch(text); found != nil {
 		q.readObject(classObject, []string{"service", found[2], found[1]})
 		q.add(reading{class: classNamed, name: text})

@@ -9,6 +9,7 @@ package search
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dibs/dibs/render/inventory"
@@ -29,6 +30,8 @@ type Query struct {
 	// bare is Text in lower case, without quotes.
 	bare     string
 	readings []reading
+	// ownerIDs are those of the owners whose folder the query may be.
+	ownerIDs []string
 	// kinds are the custom ones that the query may name.
 	kinds []inventory.Kind
 }
@@ -80,10 +83,15 @@ func (q *Query) Fit(subject string) Fit {
 // Is reports whether the query is just this text.
 func (q *Query) Is(text string) bool { return strings.ToLower(text) == q.bare }
 
+// namesOwner reports whether the query is all of an owner's id, or of its folder.
+func (q *Query) namesOwner(id string) bool {
+	return q.Is(id) || slices.Contains(q.ownerIDs, strings.ToLower(id))
+}
+
 // Name returns the name that the query asks for, without its kind and namespace. It may be a glob, or empty.
 func (q *Query) Name() string {
 	for _, r := range q.readings {
-		if q.Doubt == "" && (r.class == classObject || r.class == classNamed) {
+		if q.Doubt == "" && !r.guess && (r.class == classObject || r.class == classNamed) {
 			return r.name
 		}
 	}

@@ -49,12 +49,13 @@ func ask(t interface{ Fatal(...any) }, text string, scope Scope[struct{}], claim
 func oneRepo() Scope[struct{}] { return Scope[struct{}]{Repos: 1} }
 
 func TestVerdicts(t *testing.T) {
-	claims := []Claim{{Subject: "helm:charts/db", OwnerID: true}}
+	claims := []Claim{{Subject: "helm:charts/db", OwnerID: true}, {Subject: "tanka:environments/e", OwnerID: true}}
 	for _, subject := range []string{
 		"Service/shop/redis", "Deployment.apps/shop/web", "Service/?/memcached", "ConfigMap/vault/x-${PW}", "Secret/…/tls",
 		"ClusterRole.rbac.authorization.k8s.io/system:my role", "HelmRelease.helm.toolkit.fluxcd.io/shop/queue",
 		"Mouse.zoo.example.com/shop/jerry", "helm:shop/queue", "argocd:generated", hash, "nodePort:30080",
 		"route:shop.example.com/api", "route:*.example.org/", "route:app.${DOMAIN}/in", "Secret/vault/${ENV}-key(2)",
+		"ConfigMap/shop/gen-4h2mbtbbt6",
 	} {
 		claims = append(claims, Claim{Subject: subject})
 	}
@@ -74,7 +75,21 @@ func TestVerdicts(t *testing.T) {
 		"memcached":                                     "taken Service/?/memcached",
 		"helm:charts/db":                                "taken helm:charts/db",
 		"https://shop.example.com/api":                  "taken route:shop.example.com/api",
+		"shop.example.com:443":                          "taken route:shop.example.com/api",
 
+		"nodeport/30080":             "unsure nodePort:30080",
+		"helm/queue":                 "unsure helm:shop/queue",
+		"environments/e":             "unsure tanka:environments/e",
+		"./charts/db/":               "unsure helm:charts/db",
+		"redis.shop":                 "unsure Service/shop/redis",
+		"redis.shop:6379":            "unsure Service/shop/redis",
+		"shop:redis":                 "unsure Service/shop/redis",
+		"redis@prod":                 "unsure Service/shop/redis",
+		"svc/redis@prod":             "unsure",
+		"Servce/redis":               "unsure Service/shop/redis",
+		"deplyoments/web":            "unsure Deployment.apps/shop/web",
+		"ConfigMap/shop/gen":         "unsure ConfigMap/shop/gen-4h2mbtbbt6",
+		"gen":                        "unsure ConfigMap/shop/gen-4h2mbtbbt6",
 		"shop/memcached":             "unsure Service/?/memcached",
 		"svc/memcached -n shop":      "unsure Service/?/memcached",
 		"cm/vault/x-foo":             "unsure ConfigMap/vault/x-${PW}",
@@ -102,20 +117,24 @@ func TestVerdicts(t *testing.T) {
 		"deploy/broken.yaml":         "unsure",
 		"something in a private one": "unsure",
 
-		"absent":                   "free",
-		"db":                       "free",
-		"other/redis":              "free",
-		"cm/redis":                 "free",
-		"Service other/redis":      "free",
-		"svc/redis -n other":       "free",
-		"cm/vault/y-foo":           "free",
-		"cm/shop/x-foo":            "free",
-		"gateways/shop/web":        "free",
-		"r.dis":                    "free",
-		"serv*e":                   "free",
-		"cc3fe2ed…":                "free",
-		"nodePort:30081":           "free",
-		"route:shop.example.com/x": "free",
+		"redis.other":               "free",
+		"svc:absent":                "free",
+		"clusterrole/system:absent": "free",
+		"Secret/shop/gen":           "free",
+		"absent":                    "free",
+		"db":                        "free",
+		"other/redis":               "free",
+		"cm/redis":                  "free",
+		"Service other/redis":       "free",
+		"svc/redis -n other":        "free",
+		"cm/vault/y-foo":            "free",
+		"cm/shop/x-foo":             "free",
+		"gateways/shop/web":         "free",
+		"r.dis":                     "free",
+		"serv*e":                    "free",
+		"cc3fe2ed…":                 "free",
+		"nodePort:30081":            "free",
+		"route:shop.example.com/x":  "free",
 	} {
 		outcome, subjects := ask(t, text, scope, claims...)
 		got := strings.Join(append([]string{string(outcome.Verdict)}, subjects...), " ")

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/dibs/dibs/render/inventory"
@@ -72,18 +73,33 @@ type reading struct {
 }
 
 func (r reading) fit(s subject) Fit {
+	best := Sure
+	if r.guess {
+		best = Maybe
+	}
 	if r.class == classWhole {
-		return r.fitWhole(s)
+		return min(best, r.fitWhole(s))
 	}
 	if r.class != s.class && (r.class != classNamed || s.isTarget()) {
 		return No
 	}
-	fit := min(fitText(r.name, s.name), r.fitNamespace(s))
+	fit := min(best, r.fitName(s), r.fitNamespace(s))
 	if fit != No && r.kind != nil {
 		fit = min(fit, r.kind.fit(s))
 	}
-	if r.guess {
-		return min(fit, Maybe)
+	return fit
+}
+
+// generatedName matches a name that ends in the hash which kustomize's generators add.
+var generatedName = regexp.MustCompile(`^(.+)-[24-9bcdfghkmt]{10}$`)
+
+// fitName also finds a generated object by the name that its kustomization gives it.
+func (r reading) fitName(s subject) Fit {
+	fit := fitText(r.name, s.name)
+	if fit == No && (s.kind == "configmap" || s.kind == "secret") {
+		if found := generatedName.FindStringSubmatch(s.name); found != nil {
+			return min(Maybe, fitText(r.name, found[1]))
+		}
 	}
 	return fit
 }

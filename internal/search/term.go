@@ -38,7 +38,7 @@ func (r Range) includes(other Range) bool {
 func (q *Query) Ranges() []Range {
 	all := []Range{{Prefix: openPrefix}}
 	for _, r := range q.readings {
-		for _, next := range r.ranges() {
+		for _, next := range append(r.ranges(), r.generatedRanges()...) {
 			if !slices.ContainsFunc(all, func(known Range) bool { return known.includes(next) }) {
 				all = append(slices.DeleteFunc(all, next.includes), next)
 			}
@@ -71,6 +71,14 @@ func (r reading) ranges() []Range {
 		return []Range{{Prefix: start}, {Prefix: string(classArgoCD) + ":" + start}}
 	}
 	return []Range{{Prefix: start}}
+}
+
+// generatedRanges holds the name with a generator's hash after it. A glob's own ranges have that already.
+func (r reading) generatedRanges() []Range {
+	if r.class != classObject && r.class != classNamed || isGlob(r.name) {
+		return nil
+	}
+	return []Range{{Prefix: r.name + "-"}}
 }
 
 func longestPiece(glob string) (longest string) {

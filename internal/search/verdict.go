@@ -52,7 +52,7 @@ func Run[T any](q *Query, scope Scope[T], most int) ([]Found[T], Outcome, error)
 			return nil, Outcome{}, err
 		}
 		name, place := q.Fit(found.Subject), scope.Cluster.Fit(found.Cluster)
-		if name == No || place == No || found.OwnerID && !q.Is(found.Subject) {
+		if name == No || place == No || found.OwnerID && !q.namesOwner(found.Subject) {
 			continue
 		}
 		found.Maybe = min(name, place) == Maybe

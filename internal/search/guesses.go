@@ -1,0 +1,89 @@
+package search
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A word that is a valid name may still be meant as something else. Each such meaning is a guess: it leaves a free name
+// free, and makes the verdict unsure if a claim fits it.
+
+var (
+	// joinedPair matches a name and its namespace or cluster, in either order: "redis.shop", "shop:redis", "redis@prod".
+	joinedPair = regexp.MustCompile(`^([a-z0-9-]+)([.:@])([a-z0-9-]+)$`)
+	// folderTools start the ids of the owners that are named for a folder.
+	folderTools = []string{"tanka", "kustomize", "helm", "plain"}
+)
+
+func (q *Query) guess(r reading) {
+	r.guess = true
+	q.add(r)
+}
+
+// guessPair takes a name for two that are joined by something other than a slash.
+func (q *Query) guessPair(text string) {
+	found := joinedPair.FindStringSubmatch(text)
+	if found == nil {
+		return
+	}
+	q.guess(reading{class: classNamed, namespace: found[1], name: found[3]})
+	q.guess(reading{class: classNamed, namespace: found[3], name: found[1]})
+	if found[2] != "." {
+		q.guess(reading{class: classNamed, name: found[1]})
+	}
+}
+
+// guessSlashed takes a text with a slash for an owner's folder, or for a key or target that lacks its colon.
+func (q *Query) guessSlashed(text string) {
+	prefix, rest, found := strings.Cut(text, "/")
+	if !found || isGlob(text) {
+		return
+	}
+	for _, tool := range folderTools {
+		id := tool + ":" + path.Clean(text)
+		q.guess(reading{class: classWhole, name: id})
+		q.ownerIDs = append(q.ownerIDs, id)
+	}
+	if prefix == "port" {
+		prefix = string(classNodePort)
+	}
+	other := Query{kinds: q.kinds}
+	other.readPrefixed(class(prefix), rest)
+	for _, r := range other.readings {
+		q.guess(r)
+	}
+}
+
+// guessKind takes the first word of "word/name" for a misspelt kind.
+func (q *Query) guessKind(word, name string) {
+	const shortest = 4 // a shorter word is one slip from too much
+	if len(word) < shortest {
+		return
+	}
+	for _, kind := range slices.Concat(builtIn(), q.kinds) {
+		proper := strings.ToLower(kind.Kind)
+		resembles := func(spelling string) bool { return oneSlipApart(word, spelling) }
+		if resembles(proper) || slices.ContainsFunc(kind.Names, resembles) {
+			q.guess(reading{class: classObject, kind: readKind(proper, q.kinds), name: name})
+		}
+	}
+}
+
+// oneSlipApart reports whether two words are the same once each has lost at most one letter.
+// That covers a letter that is missing, extra, wrong or out of place.
+func oneSlipApart(a, b string) bool {
+	if len(a) > len(b)+1 || len(b) > len(a)+1 {
+		return false
+	}
+	without := func(word string, i int) string { return word[:i] + word[min(i+1, len(word)):] }
+	for i := range len(a) + 1 {
+		for j := range len(b) + 1 {
+			if without(a, i) == without(b, j) {
+				return true
+			}
+		}
+	}
+	return false
+}
