@@ -98,7 +98,12 @@ func (q *Query) readPath(text, namespace string) {
 		q.guessPair(parts[0])
 	case len(parts) == 2 && namespace == "" && !kinded && validNamespace.MatchString(parts[0]):
 		kind := readKind(parts[0], q.kinds)
-		q.readName(parts[0], parts[1])
+		if kind.isRBAC() { // whose names other kinds could not have
+			q.require(validName, parts[1], "name")
+			q.add(reading{class: classNamed, namespace: parts[0], name: parts[1]})
+		} else {
+			q.readName(parts[0], parts[1])
+		}
 		q.addObject(reading{class: classObject, kind: kind, name: parts[1]})
 		if len(kind.means) > 0 {
 			q.Meaning = describe(reading{kind: kind, name: parts[1]})

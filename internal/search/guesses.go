@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/dibs/dibs/internal/spelling"
 )
 
 // A word that is a valid name may still be meant as something else. Each such meaning is a guess: it leaves a free name
@@ -64,26 +66,9 @@ func (q *Query) guessKind(word, name string) {
 	}
 	for _, kind := range slices.Concat(builtIn(), q.kinds) {
 		proper := strings.ToLower(kind.Kind)
-		resembles := func(spelling string) bool { return oneSlipApart(word, spelling) }
+		resembles := func(name string) bool { return spelling.Slips(word, name) <= 1 }
 		if resembles(proper) || slices.ContainsFunc(kind.Names, resembles) {
 			q.guess(reading{class: classObject, kind: readKind(proper, q.kinds), name: name})
 		}
 	}
-}
-
-// oneSlipApart reports whether two words are the same once each has lost at most one letter.
-// That covers a letter that is missing, extra, wrong or out of place.
-func oneSlipApart(a, b string) bool {
-	if len(a) > len(b)+1 || len(b) > len(a)+1 {
-		return false
-	}
-	without := func(word string, i int) string { return word[:i] + word[min(i+1, len(word)):] }
-	for i := range len(a) + 1 {
-		for j := range len(b) + 1 {
-			if without(a, i) == without(b, j) {
-				return true
-			}
-		}
-	}
-	return false
 }

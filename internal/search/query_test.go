@@ -78,8 +78,8 @@ func TestVerdicts(t *testing.T) {
 		"shop.example.com:443":                          "taken route:shop.example.com/api",
 
 		"nodeport/30080":             "unsure nodePort:30080",
-		"helm/queue":                 "unsure helm:shop/queue",
-		"environments/e":             "unsure tanka:environments/e",
+		"helm/queue":                 "unsure HelmRelease.helm.toolkit.fluxcd.io/shop/queue helm:shop/queue",
+		"environments/e":             "taken tanka:environments/e",
 		"./charts/db/":               "unsure helm:charts/db",
 		"redis.shop":                 "unsure Service/shop/redis",
 		"redis.shop:6379":            "unsure Service/shop/redis",

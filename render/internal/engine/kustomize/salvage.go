@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"github.com/dibs/dibs/internal/spelling"
 	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/internal/vfs"
 )
@@ -211,22 +212,13 @@ func knownField(key string) string {
 	return findField(func(name string) bool { return strings.EqualFold(name, key) })
 }
 
-// intendedField returns the field that a key is, or misspells in one place by at most two letters, or "".
+// intendedField returns the field that a key is, or misspells by at most two letters, or "".
 func intendedField(key string) string {
-	const shortest, slip = 5, 2
+	const shortest, slips = 5, 2
 	if name := knownField(key); name != "" || len(key) < shortest {
 		return name
 	}
-	return findField(func(name string) bool {
-		a, b := strings.ToLower(key), strings.ToLower(name)
-		for a != "" && b != "" && a[0] == b[0] {
-			a, b = a[1:], b[1:]
-		}
-		for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-			a, b = a[:len(a)-1], b[:len(b)-1]
-		}
-		return max(len(a), len(b)) <= slip
-	})
+	return findField(func(name string) bool { return spelling.Slips(key, name) <= slips })
 }
 
 func findField(matches func(name string) bool) string {
