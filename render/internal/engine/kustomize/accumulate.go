@@ -22,7 +22,7 @@ func (b *build) accumulate(f *folder, objects *set) {
 	}
 	for i, entry := range f.spec.Resources {
 		at := f.entryAt("resources", "bases", i)
-		b.attempt(at, func() error { return b.addResource(f, entry, at, objects) })
+		b.attempt(at, func() error { return b.addIntendedResource(f, entry, at, objects) })
 	}
 	b.configure(f, objects)
 	b.generate(f, objects)
@@ -32,6 +32,20 @@ func (b *build) accumulate(f *folder, objects *set) {
 	b.transform(f, objects)
 	b.declareVars(f, objects)
 	f.doubt.mark(objects.list...)
+}
+
+// addIntendedResource adds a resource. If its path is misspelt, the build fails, but what was meant still claims.
+func (b *build) addIntendedResource(f *folder, entry string, at inventory.Location, objects *set) error {
+	err := b.addResource(f, entry, at, objects)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	intended := f.intendedEntry(entry)
+	if intended == "" {
+		return err
+	}
+	b.record(fmt.Errorf("%w, but %s does", err, intended), at, false)
+	return b.addResource(f, intended, at, objects)
 }
 
 // addResource adds the file, folder or URL that an entry names. Of a broken file, it adds what can be read.

@@ -41,7 +41,7 @@ var brokenTrees = []struct{ kustomization, file, want string }{
 	{"configMapGenerator: [{name: b, behavior: merge}]", "", "K:1: there is no ConfigMap b to merge"},
 	{"patchesStrategicMerge: [f.yaml]", "# none", "K:1: the strategic merge patches are all empty"},
 	{"crds: [f.yaml]", "{}}", "F:1 K:1: F: a file under crds must hold OpenAPI definitions by type name"},
-	{"secretGenerator: [{name: b, envs: [gone]}]", "", "K:1: app/gone does not exist"},
+	{"secretGenerator: [{name: b, envs: [gone.env]}]", "", "K:1: app/gone.env does not exist"},
 	{"secretGenerator: [{name: b, literals: [a=hunter2, hunter2]}]", "", "K:1: literal 2 of Secret b is not of the form key=value"},
 	{"transformers: [f.yaml]", "{apiVersion: builtin, kind: Other, metadata: {name: a}}", "F:1: kustomize has no built-in transformer Other"},
 	{"vars: [{name: A, objref: {kind: Pod, name: a}}]", "", "K:1: var A needs one Pod a, but there are 0"},

@@ -11,7 +11,7 @@ func TestABrokenDocumentClaimsItsIDIfThatIsSure(t *testing.T) {
 		named("a") + "data: 'open\n":                     "a render-error@5",
 		named("a") + "data: {[a]: b}\n":                  "a render-error@5",
 		"data: [\n" + named("a"):                         "a render-error@2",
-		named("a") + " namespace: shop\n":                "render-error@5",
+		named("a") + " namespace: shop\n":                "a render-error@5",
 		named("a") + "labels: a\n  namespace: shop\n":    "render-error@6",
 		named("a") + named("b") + "data: a: b\n":         "render-error@9",
 		named("NOT A NAME") + "data: a: b\n":             "render-error@5",

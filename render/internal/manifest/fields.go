@@ -1,0 +1,145 @@
+package manifest
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Field is a top-level field of a YAML document, read apart from the others.
+type Field struct {
+	// Name is the word that Text starts with, if any.
+	Name string
+	Text []byte
+	Line int
+	// Value is nil if Text does not parse as one field.
+	Value *yaml.Node
+}
+
+var (
+	fieldStart = regexp.MustCompile(`^["']?(\w+)["']?(\s|:|$)`)
+	// oneLineField matches "key: value" with a plain value, under which nothing can belong.
+	oneLineField = regexp.MustCompile(`^\s*[\w./-]+: +[\w./-]+\s*$`)
+)
+
+// Fields reads the first document in text field by field, so that one which is broken does not hide the others.
+// The text starts on the given line of its file.
+func Fields(text []byte, line int) []Field {
+	for first := range parts(text) {
+		first.line += line - 1
+		return first.fields()
+	}
+	return nil
+}
+
+// FieldsOf returns the fields of a map that parses.
+func FieldsOf(node *yaml.Node) (fields []Field) {
+	if node.Kind != yaml.MappingNode {
+		return nil
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		fields = append(fields, Field{Name: pair[0].Value, Line: pair[0].Line, Value: pair[1]})
+	}
+	return fields
+}
+
+func (p part) fields() (fields []Field) {
+	for _, piece := range p.cut(func(_, line []byte) bool { return fieldStart.Match(line) }) {
+		field := Field{Text: piece.text, Line: piece.line}
+		field.parse()
+		fields = append(fields, field)
+	}
+	return fields
+}
+
+// cut splits a part before each line that starts a new piece, given the piece so far.
+func (p part) cut(startsPiece func(piece, line []byte) bool) (pieces []part) {
+	start, end, number := 0, 0, p.line
+	for line := range bytes.Lines(p.text) {
+		if end == 0 || startsPiece(p.text[start:end], line) {
+			pieces = append(pieces, part{line: number})
+			start = end
+		}
+		end, number = end+len(line), number+1
+		pieces[len(pieces)-1].text = p.text[start:end]
+	}
+	return pieces
+}
+
+// node returns a part as YAML with the file's lines, or nil if it does not parse.
+func (p part) node() *yaml.Node {
+	root, err := decodeYAML(p.text)
+	if err != nil || root == nil {
+		return nil
+	}
+	renumber(root, p.fileLines())
+	return root
+}
+
+func (f *Field) parse() {
+	match := fieldStart.FindSubmatch(bytes.TrimLeft(f.Text, " \t"))
+	if match == nil {
+		return
+	}
+	f.Name = string(match[1])
+	root := part{f.Text, f.Line}.node()
+	if root != nil && root.Kind == yaml.MappingNode && len(root.Content) == 2 {
+		f.Value = root.Content[1]
+	}
+}
+
+// With returns a map that holds only this field, with another value.
+func (f Field) With(value *yaml.Node) *yaml.Node {
+	key := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: f.Name, Line: f.Line}
+	return &yaml.Node{Kind: yaml.MappingNode, Tag: "!!map", Line: f.Line, Content: []*yaml.Node{key, value}}
+}
+
+// Readable returns the field's value without those of its entries that do not parse, and the text of these.
+// The value is nil if nothing is left.
+func (f Field) Readable() (value *yaml.Node, lost []byte) {
+	if f.Value != nil {
+		return f.Value, nil
+	}
+	for _, entry := range f.entries() {
+		node := entry.node()
+		switch {
+		case node == nil || node.Kind != yaml.MappingNode && node.Kind != yaml.SequenceNode:
+			lost = append(lost, entry.text...)
+		case value == nil:
+			value = node
+		case value.Kind == node.Kind:
+			value.Content = append(value.Content, node.Content...)
+		default:
+			lost = append(lost, entry.text...)
+		}
+	}
+	return value, lost
+}
+
+// entries cuts the lines under a field's key into the entries of a map or a list, by their indentation.
+func (f Field) entries() []part {
+	key, body, _ := bytes.Cut(f.Text, []byte("\n"))
+	key, _, _ = bytes.Cut(key, []byte("#"))
+	if !bytes.HasSuffix(bytes.TrimSpace(key), []byte(":")) {
+		return nil
+	}
+	level := -1
+	for line := range bytes.Lines(body) {
+		if !isBlankLine(line) {
+			level = indentation(line)
+			break
+		}
+	}
+	return part{body, f.Line + 1}.cut(func(entry, line []byte) bool {
+		return !isBlankLine(line) && (indentation(line) <= level || oneLineField.Match(entry))
+	})
+}
+
+func isBlankLine(line []byte) bool {
+	content := bytes.TrimSpace(line)
+	return len(content) == 0 || content[0] == '#'
+}
+
+func indentation(line []byte) int { return len(line) - len(bytes.TrimLeft(line, " ")) }
