@@ -59,6 +59,10 @@ type template struct {
 	chart  *chart.Chart
 	heads  []*head
 	all    *head
+	// key is Helm's name for the template, once it is traced.
+	key string
+	// outlined is set if the file fails, and Helm has been given its outline instead.
+	outlined bool
 }
 
 func (t *template) at(line int) inventory.Location { return t.source.folder.at(t.file.Name, line) }
@@ -66,7 +70,9 @@ func (t *template) at(line int) inventory.Location { return t.source.folder.at(t
 func (t *template) hasActions() bool { return bytes.Contains(t.file.Data, []byte("{{")) }
 
 func (r *release) render() (engine.Output, error) {
-	if err := r.prepare(); err != nil {
+	err := r.prepare()
+	r.fail(r.loader.salvage.failure)
+	if err != nil {
 		return engine.Output{}, err
 	}
 	first, err := r.executeRest()
@@ -82,6 +88,9 @@ func (r *release) render() (engine.Output, error) {
 	r.markRuntimeNames(objects, first)
 	if r.failure != nil {
 		objects = slices.DeleteFunc(objects, (*object).hasHole)
+	}
+	if r.loader.salvage.failure != nil {
+		objects = r.sureObjects(objects)
 	}
 	r.refuseRepeatedIDs(objects)
 	for _, object := range objects {
@@ -100,7 +109,7 @@ func (r *release) prepare() (err error) {
 	if r.job.ReplaceDefaults {
 		r.root.chart.Values, r.root.defaults = map[string]any{}, nil
 	}
-	r.layers, r.values, err = readLayers(r.loader.fs, r.job)
+	r.layers, r.values, err = r.loader.readLayers(r.job)
 	if err != nil {
 		return err
 	}

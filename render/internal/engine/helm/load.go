@@ -45,7 +45,8 @@ type loader struct {
 	fs       *vfs.FS
 	unpacker unpacker
 	// gaps tells of the parts of the chart that are not at hand.
-	gaps []inventory.Note
+	gaps    []inventory.Note
+	salvage salvage
 }
 
 func newLoader(tree *vfs.FS) *loader {
@@ -89,7 +90,8 @@ func (l *loader) load(files *folder, depth int64) (*source, error) {
 		return nil, fmt.Errorf("the chart's dependencies are %w", limit.Exceeded())
 	}
 	s := &source{folder: files, depth: depth}
-	if err := s.readMetadata(); err != nil {
+	err := s.readMetadata()
+	if err != nil && (depth > 0 || !l.salvage.metadata(s, err)) {
 		return nil, err
 	}
 	var subcharts []string
@@ -98,7 +100,7 @@ func (l *loader) load(files *folder, depth int64) (*source, error) {
 		var err error
 		switch {
 		case name == valuesFile:
-			err = s.readDefaults()
+			err = l.readDefaults(s)
 		case top == "templates":
 			err = l.add(&s.chart.Templates, files, name, files.text)
 		case top == "crds" && nested:
@@ -191,12 +193,12 @@ func (s *source) readMetadata() error {
 	return nil
 }
 
-func (s *source) readDefaults() error {
+func (l *loader) readDefaults(s *source) error {
 	text, err := s.folder.text(valuesFile)
 	if err != nil {
 		return err
 	}
-	s.defaults, err = parseLayer(valuesFile, text, func(line int) inventory.Location { return s.folder.at(valuesFile, line) })
+	s.defaults, err = l.salvage.values(valuesFile, text, func(line int) inventory.Location { return s.folder.at(valuesFile, line) })
 	if err == nil {
 		s.chart.Values = s.defaults.values
 	}

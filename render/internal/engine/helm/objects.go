@@ -45,7 +45,7 @@ func (r *release) objects(texts map[string]string) (objects []*object, notes []i
 			}
 			r.refuseRepeatedKeys(t, text, parsed)
 			stray = stray || len(parsed.Others) > 0
-			for _, doc := range parsed.Docs {
+			for _, doc := range claimsOf(t, parsed) {
 				if doc.Source = nil; r.keeps(doc.Body) {
 					objects = append(objects, &object{Doc: doc, template: t})
 				}
@@ -64,6 +64,17 @@ func (r *release) objects(texts map[string]string) (objects []*object, notes []i
 		}
 	}
 	return objects, notes, nil
+}
+
+// claimsOf returns the objects in a template's output. Of a broken template or document, only the id counts.
+func claimsOf(t *template, parsed manifest.Parsed) []manifest.Doc {
+	if mayBeHook(t) {
+		return parsed.Docs
+	}
+	for i := range parsed.Docs {
+		parsed.Docs[i].Incomplete = t.outlined
+	}
+	return append(parsed.Docs, parsed.Remains...)
 }
 
 // split cuts output into documents as Helm does: at any line that starts with three dashes, whatever follows them.

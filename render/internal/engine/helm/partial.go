@@ -70,26 +70,41 @@ func (r *release) maxRetries() int {
 	for _, t := range r.templates {
 		size += len(t.file.Data)
 	}
-	return min(maxDropped, maxReparsed/size)
+	return min(2*maxDropped, maxReparsed/size) // a template is tried once more, as its outline
 }
 
 // traceFiles has each template tell when it runs, as Helm's errors do not always say which file it was executing.
 func (r *release) traceFiles() {
 	for name, t := range r.templates {
-		if !strings.HasPrefix(path.Base(name), "_") {
-			t.replace(t.file.Name, fmt.Appendf(nil, "{{%s %q}}%s{{%s}}", enterFunc, name, t.file.Data, leaveFunc))
+		t.key = name
+		if !t.isPartial() {
+			t.replace(t.file.Name, traced(name, t.file.Data))
 		}
 	}
 }
 
-// drop leaves out the template that failed, and reports whether the others can be trusted without it.
+func traced(name string, content []byte) []byte {
+	return fmt.Appendf(nil, "{{%s %q}}%s{{%s}}", enterFunc, name, content, leaveFunc)
+}
+
+// isPartial reports whether Helm takes only definitions from a file.
+func (t *template) isPartial() bool { return strings.HasPrefix(path.Base(t.file.Name), "_") }
+
+// drop puts its outline in the place of the template that failed, or leaves it out if that has failed too.
+// It reports whether the others can be trusted without it.
 func (r *release) drop(failed *fault) bool {
 	t := failed.unparsed
 	if len(r.running) > 0 {
 		t = r.templates[r.running[0]]
 	}
-	if t == nil || r.changesValues(string(t.file.Data), map[string]bool{}) {
+	if t == nil || r.anyIncluded(string(t.file.Data), valuesWrite.MatchString) {
 		return false
+	}
+	// An outline would empty a file's definitions too.
+	if !t.outlined && len(r.loader.gaps) == 0 && !mayBeHook(t) && !t.isPartial() && !definitionName.Match(t.file.Data) {
+		t.outlined = true
+		t.replace(t.file.Name, traced(t.key, []byte(outline(string(t.file.Data)))))
+		return true
 	}
 	content := t.file.Data
 	if failed.unparsed != nil {
@@ -97,7 +112,7 @@ func (r *release) drop(failed *fault) bool {
 	}
 	// As a partial, the file is not executed, but still lends its definitions.
 	dir, base := path.Split(t.file.Name)
-	if !strings.HasPrefix(base, "_") {
+	if !t.isPartial() {
 		base = "_" + base + ".dropped"
 	}
 	t.replace(dir+base, content)
@@ -107,7 +122,8 @@ func (r *release) drop(failed *fault) bool {
 var (
 	definitionName = regexp.MustCompile(`\{\{-?\s*(?:define|block)\s+("[^"\\\n]*")`)
 	includedName   = regexp.MustCompile(`\b(?:include|template)\s+"([^"]+)"`)
-	valuesWrite    = regexp.MustCompile(`\b(?:set|unset|(?:mustM|m)erge(?:Overwrite)?)\s+(?:[$.]\s|[$\w.]*\.Values\b)`)
+	// valuesWrite matches a change to the values that all templates share.
+	valuesWrite = regexp.MustCompile(`\b(?:set|unset|(?:mustM|m)erge(?:Overwrite)?)\s+(?:[$.]\s|[$\w.]*\.Values\b)`)
 )
 
 // failingDefinitions stands in for a file that does not parse. Whatever uses one of its definitions fails, and so
@@ -123,19 +139,21 @@ func failingDefinitions(content []byte) (stubs []byte) {
 	return stubs
 }
 
-// changesValues reports whether a text, or a definition that it uses, writes to the values that all templates share.
-func (r *release) changesValues(text string, seen map[string]bool) bool {
-	if valuesWrite.MatchString(text) {
-		return true
-	}
-	return slices.ContainsFunc(includedName.FindAllStringSubmatch(text, -1), func(match []string) bool {
-		name := match[1]
-		if seen[name] {
-			return false
+// anyIncluded reports whether a text, or a definition that it uses, passes a test.
+func (r *release) anyIncluded(text string, test func(text string) bool) bool {
+	seen := map[string]bool{}
+	for texts := []string{text}; len(texts) > 0; texts = texts[1:] {
+		if test(texts[0]) {
+			return true
 		}
-		seen[name] = true
-		return r.changesValues(r.definition(name), seen)
-	})
+		for _, match := range includedName.FindAllStringSubmatch(texts[0], -1) {
+			if name := match[1]; !seen[name] {
+				seen[name] = true
+				texts = append(texts, r.definition(name))
+			}
+		}
+	}
+	return false
 }
 
 // replace gives Helm another file in the template's place.

@@ -20,7 +20,29 @@ func TestBrokenChartYieldsWhatIsSure(t *testing.T) {
 		"a template does not parse": {files{bad: "{{ .Values.a"}, bad + ":1", "unclosed action", []string{"sound"}},
 		"the first of two is told":  {files{bad: `{{ fail "one" }}`, other: `{{ fail "two" }}`}, bad + ":1", "one", []string{"sound"}},
 		"a document is no YAML": {
-			files{bad: configMap("a", "data: [") + "---\n" + configMap("next")}, bad + ":5", "valid YAML", []string{"sound", "next"},
+			files{bad: configMap("a", "data: [") + "---\n" + configMap("next")}, bad + ":5", "valid YAML", []string{"sound", "a", "next"},
+		},
+		"a body fails": {
+			files{bad: configMap("{{ .Release.Namespace }}-a", "  labels:", "    a: {{ .Values.a.b }}", "data: {{ 1 | nosuch }}")},
+			bad + ":7", "nosuch", []string{"sound", "shop-a"},
+		},
+		"a body fails beside one that is switched off": {
+			files{bad: "{{ if .Values.on }}\n" + configMap("off") + "{{ end }}\n---\n" + configMap("a", "data: {{ .Values.a.b }}")},
+			bad + ":13", "nil pointer", []string{"sound", "a"},
+		},
+		"a hook fails": {
+			files{bad: configMap("a", "  annotations: {helm.sh/hook: test}", "data: {{ .Values.a.b }}")}, bad + ":6", "nil pointer", []string{"sound"},
+		},
+		"a value does not parse": {
+			files{
+				"web/values.yaml": "team: blue\nsuffix: a: b\n", other: configMap("{{ .Values.team }}"),
+				bad: configMap(`{{ include "name" . }}`), "web/templates/_h.tpl": `{{ define "name" }}x{{ .Values.suffix }}{{ end }}`,
+			}, "web/values.yaml:2", "values.yaml", []string{"blue", "sound"},
+		},
+		"the chart has no version": {
+			files{
+				"web/Chart.yaml": "apiVersion: v2\nname: web\n", other: configMap("{{ .Chart.Name }}"), bad: configMap("v{{ .Chart.Version }}"),
+			}, "web/Chart.yaml:1", "version", []string{"web", "sound"},
 		},
 		"a CRD is no YAML": {files{"web/crds/a.yaml": "a: ["}, "web/crds/a.yaml:1", "crds/a.yaml", []string{"sound"}},
 		"a failing template lends its definitions": {

@@ -17,7 +17,6 @@ import (
 
 	"github.com/dibs/dibs/render/internal/engine"
 	"github.com/dibs/dibs/render/internal/manifest"
-	"github.com/dibs/dibs/render/internal/vfs"
 	"github.com/dibs/dibs/render/inventory"
 )
 
@@ -43,10 +42,10 @@ func parseLayer(name string, content []byte, at func(int) inventory.Location) (*
 }
 
 // readLayers returns the layers and what they come to.
-func readLayers(tree *vfs.FS, job engine.Helm) ([]*layer, map[string]any, error) {
+func (l *loader) readLayers(job engine.Helm) ([]*layer, map[string]any, error) {
 	var layers []*layer
 	for _, values := range job.Values {
-		next, err := readLayer(tree, values)
+		next, err := l.readLayer(values)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -98,19 +97,19 @@ func isAssignment(values engine.Values) bool { return values.Set != "" || values
 // copy returns values that an assignment may change.
 func (l *layer) copy() map[string]any { return table(clone(l.values)) }
 
-func readLayer(tree *vfs.FS, given engine.Values) (*layer, error) {
+func (l *loader) readLayer(given engine.Values) (*layer, error) {
 	switch {
 	case given.File != "":
-		content, err := tree.ReadFile(given.File)
+		content, err := l.fs.ReadFile(given.File)
 		if errors.Is(err, fs.ErrNotExist) {
 			err = fmt.Errorf("the values file %s does not exist", given.File)
 		}
 		if err != nil {
 			return nil, &fault{error: err, at: located(given.At)}
 		}
-		return parseLayer(given.File, content, func(line int) inventory.Location { return tree.At(given.File, line) })
+		return l.salvage.values(given.File, content, func(line int) inventory.Location { return l.fs.At(given.File, line) })
 	case given.Text != "":
-		return parseLayer("values", []byte(given.Text), func(line int) inventory.Location {
+		return l.salvage.values("values", []byte(given.Text), func(line int) inventory.Location {
 			at := given.At
 			if at.Path != "" {
 				at.Line = max(at.Line, 1) + max(line, 1) - 1

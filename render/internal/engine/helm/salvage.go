@@ -1,0 +1,120 @@
+package helm
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	helmloader "helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"github.com/dibs/dibs/render/internal/manifest"
+	"github.com/dibs/dibs/render/inventory"
+)
+
+// salvage lets a chart render although its Chart.yaml or a values file is broken: the fields that parse are used, and
+// the objects whose ids may depend on the others are left out.
+type salvage struct {
+	// failure is the first fault that was passed over.
+	failure error
+	// lostKeys holds the keys, at any depth, of the fields that do not parse.
+	lostKeys []string
+}
+
+var anyKey = regexp.MustCompile(`(?m)^[ \t-]*["']?(\w+)|(\w+)["']?:`)
+
+// readable returns a file with its broken fields, and the named ones, turned into empty lines.
+func (s *salvage) readable(text []byte, failure error, without ...string) []byte {
+	if s.failure == nil {
+		s.failure = failure
+	}
+	s.lostKeys = append(s.lostKeys, without...)
+	for _, field := range manifest.Fields(text, 1) {
+		if field.Name == "" && !anyKey.Match(comments.ReplaceAll(field.Text, nil)) {
+			continue
+		}
+		if field.Value != nil && !slices.Contains(without, field.Name) {
+			continue
+		}
+		for _, match := range anyKey.FindAllSubmatch(comments.ReplaceAll(field.Text, nil), -1) {
+			s.lostKeys = append(s.lostKeys, string(match[1])+string(match[2]))
+		}
+		text = bytes.Replace(text, field.Text, bytes.Repeat([]byte("\n"), bytes.Count(field.Text, []byte("\n"))), 1)
+	}
+	return text
+}
+
+var comments = regexp.MustCompile(`(?m)(^|[ \t])#.*`)
+
+// values reads a values file, or else its fields that parse.
+func (s *salvage) values(name string, content []byte, at func(int) inventory.Location) (*layer, error) {
+	whole, failure := parseLayer(name, content, at)
+	if failure == nil {
+		return whole, nil
+	}
+	text, err := manifest.Text(content)
+	if err != nil {
+		return nil, failure
+	}
+	rest, err := parseLayer(name, s.readable(text, failure), at)
+	if err != nil {
+		return nil, failure
+	}
+	return rest, nil
+}
+
+// metadata loads a chart whose Chart.yaml Helm refuses, and reports whether that worked.
+func (s *salvage) metadata(chart *source, failure error) bool {
+	text, err := chart.folder.text(chartFile)
+	if err != nil {
+		return false
+	}
+	text = append(s.readable(text, failure, "version"), "\nversion: 0.0.0\n"...)
+	chart.chart, err = helmloader.LoadFiles([]*archive.BufferedFile{{Name: chartFile, Data: text}})
+	return err == nil
+}
+
+// sureObjects returns the objects whose ids no lost key can change. Only their ids are sure.
+func (r *release) sureObjects(objects []*object) (sure []*object) {
+	lost := r.loader.salvage.lostKeys
+	mentionsLost := func(text string) bool {
+		for _, word := range wordsInActions(text) {
+			isLost := func(key string) bool { return strings.EqualFold(key, word) }
+			if word == "tpl" || slices.ContainsFunc(lost, isLost) {
+				return true
+			}
+		}
+		return false
+	}
+	unsure := map[*template]bool{}
+	for _, o := range objects {
+		t := o.template
+		if _, judged := unsure[t]; !judged {
+			// A lost key may be what switches a dependency off, or what holds its values.
+			unsure[t] = t.source != r.root || r.anyIncluded(outline(string(t.file.Data)), mentionsLost)
+		}
+		if !unsure[t] {
+			o.Incomplete = true
+			sure = append(sure, o)
+		}
+	}
+	return sure
+}
+
+var (
+	action    = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+	fieldWord = regexp.MustCompile(`\.(\w+)|"(\w+)"|\b(tpl)\b`)
+	// releaseField matches what no file of the chart can set.
+	releaseField = regexp.MustCompile(`\.Release\.\w+|\.Chart\.Name\b`)
+)
+
+// wordsInActions returns the names by which a template's actions may reach a value.
+func wordsInActions(text string) (words []string) {
+	for _, code := range action.FindAllString(text, -1) {
+		for _, match := range fieldWord.FindAllStringSubmatch(releaseField.ReplaceAllString(code, ""), -1) {
+			words = append(words, match[1]+match[2]+match[3])
+		}
+	}
+	return words
+}
