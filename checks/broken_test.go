@@ -15,7 +15,7 @@ func TestABrokenPeerStillClaims(t *testing.T) {
 	against := func(added string, peer files) scenario {
 		return scenario{
 			main: files{".dibs.yaml": prod}, pr: files{"web/a.yaml": added},
-			peers: map[string]files{"billing": peer.with(files{".dibs.yaml": prod})},
+			peers: map[string]files{"billing": files{".dibs.yaml": prod}.with(peer)},
 		}
 	}
 	port := func(name string) string {
@@ -24,9 +24,18 @@ func TestABrokenPeerStillClaims(t *testing.T) {
 	built := func(text, manifest string) files { return kustomization("k", text).with(files{"k/a.yaml": manifest}) }
 	clash := []string{"new error" + mapA}
 	wantVerdicts(t, map[string]verdict{
-		"a missing file":     {against(configMap("a"), built("resources: [a.yaml, gone.yaml]", configMap("a"))), clash},
-		"an open bracket":    {against(configMap("a"), built("resources: [a.yaml", configMap("a"))), clash},
-		"a broken manifest":  {against(configMap("a"), files{"k/a.yaml": configMap("a") + "data: a: b\n"}), clash},
+		"a missing file":    {against(configMap("a"), built("resources: [a.yaml, gone.yaml]", configMap("a"))), clash},
+		"an open bracket":   {against(configMap("a"), built("resources: [a.yaml", configMap("a"))), clash},
+		"a broken manifest": {against(configMap("a"), files{"k/a.yaml": configMap("a") + "data: a: b\n"}), clash},
+		"a misspelt file":   {against(configMap("a"), built("resources: [a.yml]", configMap("a"))), clash},
+		"a misspelt base": {
+			against(configMap("a"), kustomization("lib", "resources: [a.yaml]").with(files{"lib/a.yaml": configMap("a")}).
+				with(kustomization("top", "resources: [../lbi]"))), clash,
+		},
+		"a bad configuration": {
+			against(configMap("a"), files{"k/a.yaml": configMap("a"), ".dibs.yaml": prod + "\nignore: [k"}),
+			append(clash, "existing notice unrendered .dibs.yaml"),
+		},
 		"a prefix, unread":   {against(configMap("a"), built("resources: [a.yaml]\nnamePrefix: 'p-", configMap("a"))), nil},
 		"a port, if patched": {against(port("a"), built("resources: [a.yaml]\npatches: [{path: gone.yaml}]", port("b"))), nil},
 		"a port that is sure": {

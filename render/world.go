@@ -30,7 +30,7 @@ type Repository struct {
 	Notes   []inventory.Note
 	Remarks []inventory.Remark
 	Skipped []inventory.Skip
-	// ConfigError is set when the repository's file is bad, and so counted as empty.
+	// ConfigError is set when the repository's file is bad, and so counts only in part.
 	ConfigError *config.Error
 	// Problem is that of the Repo.
 	Problem string

@@ -79,7 +79,13 @@ func (r *reader) settings(entries []entry, known []string) *Config {
 func each[T any](r *reader, list *yaml.Node, what string, read func(*yaml.Node) T) []T {
 	var all []T
 	for _, item := range r.items(list, what) {
-		all = append(all, read(item))
+		if r.salvaging {
+			r.err = nil
+		}
+		value := read(item)
+		if r.err == nil {
+			all = append(all, value)
+		}
 	}
 	return all
 }

@@ -25,6 +25,8 @@ func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line,
 type reader struct {
 	file string
 	err  *Error
+	// salvaging is set to read around mistakes. See [Salvage].
+	salvaging bool
 }
 
 func (r *reader) fail(line int, format string, args ...any) {
@@ -124,7 +126,11 @@ func (r *reader) merged(node *yaml.Node, what string) []entry {
 func (r *reader) fields(node *yaml.Node, what string, known []string) map[string]*yaml.Node {
 	fields := map[string]*yaml.Node{}
 	for _, e := range r.entries(node, what) {
-		r.oneOf(e.key, e.line, "key of "+what, known)
+		if r.salvaging {
+			e.key = intendedKey(e.key, known)
+		} else {
+			r.oneOf(e.key, e.line, "key of "+what, known)
+		}
 		fields[e.key] = present(e.value)
 	}
 	return fields

@@ -14,7 +14,7 @@ var unrendered = Rule{
 	Find:     findUnrendered,
 	Describe: func(f *Finding, r Reader) Text {
 		if f.Form == formPeerConfig {
-			return describeNotes(f, r, "The configuration "+r.noted(f)+" is bad, and counts as empty: ")
+			return describeNotes(f, r, "The configuration "+r.noted(f)+" is bad, and counts only in part: ")
 		}
 		text := describeNotes(f, r, capital(r.noted(f))+" is not fully checked: ")
 		text.Help = cmp.Or(text.Help, "Commit what it needs. If it is not meant to be deployed, add it to `ignore` in `.dibs.yaml`.")

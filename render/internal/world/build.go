@@ -64,7 +64,8 @@ func (b *builder) entries(ctx context.Context) ([]*owner, error) {
 	return entries, nil
 }
 
-// readConfig returns a repository's own file, parsed and as text. Both are empty if it is bad or absent.
+// readConfig returns a repository's own file, parsed and as text. Of a bad file, it returns what can be salvaged,
+// and no text.
 func readConfig(files *vfs.FS) (own *config.Config, text string, bad *config.Error) {
 	content, err := files.ReadFile(config.FileName)
 	if err == nil {
@@ -74,8 +75,10 @@ func readConfig(files *vfs.FS) (own *config.Config, text string, bad *config.Err
 	case err == nil:
 		content, _ = manifest.Text(content) // as it parses, it is text
 		return own, string(config.WithoutLogins(content)), nil
-	case errors.Is(err, fs.ErrNotExist), errors.As(err, &bad):
-		return nil, "", bad
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, "", nil
+	case errors.As(err, &bad):
+		return config.Salvage(content), "", bad
 	}
 	return nil, "", &config.Error{File: config.FileName, Line: 1, Cause: err.Error()}
 }

@@ -1,0 +1,34 @@
+package config
+
+import (
+	"encoding/json"
+	"testing"
+)
+
+func TestSalvageKeepsWhatPlacesClaims(t *testing.T) {
+	const prod, web = `{"cluster":"prod"}`, `{"deploys":[{"path":"web","namespace":"shop","line":2}]}`
+	for file, want := range map[string]string{
+		"cluster: prod\ncolour: red":                  prod,
+		"clustr: prod":                                prod,
+		"cluster: prod\nignore: [x":                   prod,
+		"cluster: prod\nallow: [{subject: a}]":        prod,
+		"ignore: ['**']\n---\ncluster: prod":          prod,
+		"cluster: [a]\nrules: {duplicate-object: no}": `{}`,
+		"clusters: &a {x: *a}":                        `{}`,
+
+		"deploys:\n- {path: web, namspace: shop}":                         web,
+		"deploys:\n- {path: web, namespace: shop, colour: red}":           web,
+		"deploys:\n- {path: web, namespace: shop}\n- {path: [":            web,
+		"deploys:\n- {path: web, namespace: shop}\n- {path: ../a}":        web,
+		"deploys:\n- {path: web, namespace: shop}\n- {namespace: nopath}": web,
+		"clusters:\n  a: {path: [x, '[']}\n  b: {":                        `{"clusters":{"a":{"paths":["x"]}}}`,
+	} {
+		if _, err := Parse([]byte(file)); err == nil {
+			t.Errorf("%q is no bad file", file)
+		}
+		got, _ := json.Marshal(Salvage([]byte(file)))
+		if string(got) != want {
+			t.Errorf("%q gives %s, want %s", file, got, want)
+		}
+	}
+}
