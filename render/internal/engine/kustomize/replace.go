@@ -58,7 +58,7 @@ func replacementsIn(texts [][]byte) (all []types.Replacement) {
 			Replacements []types.Replacement `json:"replacements"`
 		}
 		if k8syaml.Unmarshal(text, &list) != nil && k8syaml.Unmarshal(text, &one) == nil {
-			list = append(one.Replacements, one.Replacement)
+			list = slices.Concat(one.Replacements, []types.Replacement{one.Replacement})
 		}
 		all = append(all, list...)
 	}
