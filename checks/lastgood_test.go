@@ -25,9 +25,10 @@ func pushed(t *testing.T, states ...files) render.Repo {
 }
 
 func claimingA(peers ...render.Repo) scenario {
-	return scenario{name: "shop", main: files{".dibs.yaml": prod}, pr: files{"web/a.yaml": configMap("a")}, adjust: func(options *checks.Options) {
-		options.Org.Peers = peers
-	}}
+	return scenario{
+		name: "shop", main: files{".dibs.yaml": prod}, pr: files{"web/a.yaml": configMap("a")},
+		adjust: func(options *checks.Options) { options.Org.Peers = peers },
+	}
 }
 
 // claimsOf lists a peer's claims as "cluster subject".

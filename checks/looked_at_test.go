@@ -97,7 +97,8 @@ func TestAnExcludedDeployerMayBeAnotherEntryPoint(t *testing.T) {
 		"west-a/cm.yaml": configMap("web"), "west-b/cm.yaml": configMap("web"),
 	}
 	east := twins.with(files{
-		"sets/east/set.yaml": set("east", "{path: '*-*'}, {path: 'sets/*'}, {path: 'west-*', exclude: true}, {path: 'sets/*', exclude: true}"),
+		"sets/east/set.yaml": set("east", "{path: '*-*'}, {path: 'sets/*'}, {path: 'west-*', exclude: true}, "+
+			"{path: 'sets/*', exclude: true}"),
 	})
 	ignoringWest := custom("source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system", "east",
 		"url: 'https://github.com/acme/app', ref: {branch: main}, ignore: /flux/west/")

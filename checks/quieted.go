@@ -94,6 +94,7 @@ func (p *policy) newlyIgnores(f *rules.Finding) bool {
 		return repo == p.own.Name && p.own.Config.Ignores(path) && !p.target.Ignores(path)
 	}
 	return slices.ContainsFunc(f.Claims, func(claim rules.Claim) bool {
-		return ignores(claim.At.Repo, claim.At.Path) || ignores(claim.OwnerAt.Repo, claim.OwnerAt.Path) || ignores(claim.Repo, claim.OwnerPath)
+		return ignores(claim.At.Repo, claim.At.Path) || ignores(claim.OwnerAt.Repo, claim.OwnerAt.Path) ||
+			ignores(claim.Repo, claim.OwnerPath)
 	})
 }

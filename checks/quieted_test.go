@@ -31,7 +31,8 @@ func TestEveryWayToQuietOnesOwnCollisionShowsIt(t *testing.T) {
 	} {
 		t.Run(test.says, func(t *testing.T) {
 			t.Parallel()
-			got := scenario{main: files{".dibs.yaml": prod}, pr: files{".dibs.yaml": edit, "web/a.yaml": configMap("a")}, peers: billing(prod)}.report(t)
+			pr := files{".dibs.yaml": edit, "web/a.yaml": configMap("a")}
+			got := scenario{main: files{".dibs.yaml": prod}, pr: pr, peers: billing(prod)}.report(t)
 			want(t, got, "new "+test.severity+clash)
 			wantText(t, got.Findings[0].Message, test.says)
 			wantText(t, got.Title(), "Accepted", "ConfigMap shop/a")

@@ -23,7 +23,8 @@ func substituting(dir, data string) files {
 	return fluxBootstrap("clusters/prod").with(files{
 		".dibs.yaml":                          prod,
 		"clusters/prod/" + dir + "-vars.yaml": object("Secret", "flux-system", dir) + "stringData: {" + data + "}\n",
-		"clusters/prod/" + dir + ".yaml":      fluxBuild(dir, "flux-system", dir, "postBuild: {substituteFrom: [{kind: Secret, name: "+dir+"}]}"),
+		"clusters/prod/" + dir + ".yaml": fluxBuild(dir, "flux-system", dir,
+			"postBuild: {substituteFrom: [{kind: Secret, name: "+dir+"}]}"),
 	})
 }
 
@@ -62,7 +63,8 @@ func TestASecretsValueIsShownAsItsVariable(t *testing.T) {
 		return chart("chart", template).with(files{"web/release.yaml": fluxRelease("site", "flux-system", more)})
 	}
 	named := configMap("{{ .Values.name }}", "{{ .Values.name }}")
-	valuesSecret := object("Secret", "flux-system", "values") + "stringData: {values.yaml: 'db: {password: " + canary + "}', one: " + canary + "}\n"
+	valuesSecret := object("Secret", "flux-system", "values") +
+		"stringData: {values.yaml: 'db: {password: " + canary + "}', one: " + canary + "}\n"
 	for name, test := range map[string]struct {
 		content files
 		finding string
@@ -78,8 +80,10 @@ func TestASecretsValueIsShownAsItsVariable(t *testing.T) {
 		},
 		"a node port": {
 			files{
-				"web/a.yaml": "apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec:\n  type: NodePort\n  ports:\n  - nodePort: ${PORT}\n",
-				"web/b.yaml": "apiVersion: v1\nkind: Service\nmetadata: {name: b}\nspec:\n  type: NodePort\n  ports:\n  - nodePort: ${PORT}\n",
+				"web/a.yaml": "apiVersion: v1\nkind: Service\nmetadata: {name: a}\n" +
+					"spec:\n  type: NodePort\n  ports:\n  - nodePort: ${PORT}\n",
+				"web/b.yaml": "apiVersion: v1\nkind: Service\nmetadata: {name: b}\n" +
+					"spec:\n  type: NodePort\n  ports:\n  - nodePort: ${PORT}\n",
 			},
 			"error duplicate-target nodePort:${PORT}",
 		},
@@ -89,11 +93,13 @@ func TestASecretsValueIsShownAsItsVariable(t *testing.T) {
 			"error duplicate-object ConfigMap/shop/${…}",
 		},
 		"a values file": {
-			release("valuesFrom: [{kind: Secret, name: values}]", strings.ReplaceAll(named, ".name", ".db.password")).with(files{"web/values.yaml": valuesSecret}),
+			release("valuesFrom: [{kind: Secret, name: values}]", strings.ReplaceAll(named, ".name", ".db.password")).
+				with(files{"web/values.yaml": valuesSecret}),
 			"error duplicate-object ConfigMap/shop/${db.password}",
 		},
 		"a release's name": {
-			files{"web/a.yaml": manifests(fluxRelease("a", "flux-system", "releaseName: '${PW}'"), fluxRelease("b", "flux-system", "releaseName: '${PW}'"))}.
+			files{"web/a.yaml": manifests(fluxRelease("a", "flux-system", "releaseName: '${PW}'"),
+				fluxRelease("b", "flux-system", "releaseName: '${PW}'"))}.
 				with(chart("chart", "")),
 			"error duplicate-owner helm:flux-system/${PW}",
 		},
@@ -103,7 +109,8 @@ func TestASecretsValueIsShownAsItsVariable(t *testing.T) {
 		},
 		"a failure that only the value causes": {
 			release("valuesFrom: [{kind: Secret, name: values, valuesKey: one, targetPath: name}]",
-				`{{ if hasPrefix "plum" .Values.name }}{{ fail (.Values.name | upper) }}{{ end }}`).with(files{"web/values.yaml": valuesSecret}),
+				`{{ if hasPrefix "plum" .Values.name }}{{ fail (.Values.name | upper) }}{{ end }}`).
+				with(files{"web/values.yaml": valuesSecret}),
 			"error render-error helmrelease:flux-system/site@clusters/prod",
 		},
 		"a failure that quotes a key": {
@@ -116,7 +123,8 @@ func TestASecretsValueIsShownAsItsVariable(t *testing.T) {
 			files{"web/a.yaml": fluxBuild("next", "flux-system", "${PW}", "")}, "error render-error flux:flux-system/next@clusters/prod",
 		},
 		"objects that only the value makes": {
-			release("values: {name: '${PW}'}", `{{ if hasPrefix "plum" .Values.name }}`+"\n"+configMap("x", "x", "y-{{ .Values.name }}")+"{{ end }}"),
+			release("values: {name: '${PW}'}",
+				`{{ if hasPrefix "plum" .Values.name }}`+"\n"+configMap("x", "x", "y-{{ .Values.name }}")+"{{ end }}"),
 			"error duplicate-object ConfigMap/shop/x",
 		},
 	} {
@@ -142,7 +150,8 @@ func TestClaimsFromSecretsMeetByValue(t *testing.T) {
 			t.Parallel()
 			count := func(got *report.Report) {
 				t.Helper()
-				if meets := len(got.Findings) == 1 && strings.Contains(got.Findings[0].Subject, "${"); meets != test.meets || len(got.Findings) > 1 {
+				meets := len(got.Findings) == 1 && strings.Contains(got.Findings[0].Subject, "${")
+				if meets != test.meets || len(got.Findings) > 1 {
 					t.Errorf("findings are %s", asJSON(got.Findings))
 				}
 			}
@@ -174,7 +183,8 @@ func TestNothingIsDownloadedFromAnAddressThatHoldsASecret(t *testing.T) {
 	defer online.Close()
 	got := scenario{renderer: online, main: substituting("web", "PW: "+canary).with(files{"web/all.yaml": manifests(
 		custom("source.toolkit.fluxcd.io/v1", "HelmRepository", "flux-system", "charts", "url: '"+server.URL+"/${PW}'"),
-		custom("helm.toolkit.fluxcd.io/v2", "HelmRelease", "flux-system", "site", "chart: {spec: {chart: site, sourceRef: {kind: HelmRepository, name: charts}}}"),
+		custom("helm.toolkit.fluxcd.io/v2", "HelmRelease", "flux-system", "site",
+			"chart: {spec: {chart: site, sourceRef: {kind: HelmRepository, name: charts}}}"),
 	)})}.report(t)
 	want(t, got, "new notice unrendered helmrelease:flux-system/site@clusters/prod")
 	wantText(t, got.Findings[0].Message, "depends on a Secret")

@@ -42,7 +42,9 @@ func (r Reader) seesName(claim Claim) bool {
 
 // Cluster returns the name of a finding's cluster, unless that is a path or an address from a hidden repository.
 func (r Reader) Cluster(f *Finding) string {
-	told := slices.ContainsFunc(f.Claims, func(claim Claim) bool { return r.Sees(claim.Repo) && claim.Cluster.Declared == f.Cluster.Declared })
+	told := slices.ContainsFunc(f.Claims, func(claim Claim) bool {
+		return r.Sees(claim.Repo) && claim.Cluster.Declared == f.Cluster.Declared
+	})
 	if f.Cluster.Name == "" && !told {
 		return ""
 	}

@@ -44,7 +44,8 @@ func leaky() [][2]string {
 		{"kustomization.yaml", "secretGenerator:\n- name: a\n  literal:\n  - hunter2"},
 		{"kustomization.yaml", "patches:\n- target: {kind: Secret}\n  patch: |\n    - op: add\n      value: hunter2"},
 		{"kustomization.yaml", "resources:\n- https://bot:hunter2@example.com/a?ref=v1\n- https://example.com/a.yaml?token=hunter2"},
-		{"kustomization.yaml", "resources:\n- https://bot:a'hunter2@example.com/a\n- bot:hunter2@example.com/a\n- https//bot:hunter2@example.com/a"},
+		{"kustomization.yaml", "resources:\n- https://bot:a'hunter2@example.com/a\n- bot:hunter2@example.com/a\n" +
+			"- https//bot:hunter2@example.com/a"},
 		{"a.yaml", "kind: HelmRelease\nspec:\n  values:\n    db:\n      name: hunter2\n      url: hunter2"},
 		{"a.yaml", "kind: Pod\nspec:\n  env:\n  - name: A\n    value: hunter2\n  adminPassword: hunter2\n  url: postgres://a:hunter2@db"},
 		{"a.yaml", "kind: Pod\n# password: hunter2"},

@@ -134,7 +134,10 @@ func (s *site) declare(ctx context.Context) (err error) {
 }
 
 func (p *pass) newNode(s *site, deployment expand.Deployment) *node {
-	n := &node{Owner: deployment.Owner, job: deployment.Job, holder: s.holder, variant: deployment.Variant, keyFollows: deployment.KeyFollows}
+	n := &node{
+		Owner: deployment.Owner, job: deployment.Job, holder: s.holder,
+		variant: deployment.Variant, keyFollows: deployment.KeyFollows,
+	}
 	n.At = p.place(n.At, s.input.At)
 	n.DeclaredBy, n.yields = s.input.ID, s.yields()
 	if n.yields {

@@ -31,7 +31,8 @@ func TestBrokenChartYieldsWhatIsSure(t *testing.T) {
 			bad + ":13", "nil pointer", []string{"sound", "a"},
 		},
 		"a hook fails": {
-			files{bad: configMap("a", "  annotations: {helm.sh/hook: test}", "data: {{ .Values.a.b }}")}, bad + ":6", "nil pointer", []string{"sound"},
+			files{bad: configMap("a", "  annotations: {helm.sh/hook: test}", "data: {{ .Values.a.b }}")},
+			bad + ":6", "nil pointer", []string{"sound"},
 		},
 		"a value does not parse": {
 			files{
@@ -41,7 +42,8 @@ func TestBrokenChartYieldsWhatIsSure(t *testing.T) {
 		},
 		"the chart has no version": {
 			files{
-				"web/Chart.yaml": "apiVersion: v2\nname: web\n", other: configMap("{{ .Chart.Name }}"), bad: configMap("v{{ .Chart.Version }}"),
+				"web/Chart.yaml": "apiVersion: v2\nname: web\n", other: configMap("{{ .Chart.Name }}"),
+				bad: configMap("v{{ .Chart.Version }}"),
 			}, "web/Chart.yaml:1", "version", []string{"web", "sound"},
 		},
 		"a CRD is no YAML": {files{"web/crds/a.yaml": "a: ["}, "web/crds/a.yaml:1", "crds/a.yaml", []string{"sound"}},
