@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding/json"
+	"reflect"
 	"testing"
 )
 
@@ -31,4 +32,16 @@ func TestSalvageKeepsWhatPlacesClaims(t *testing.T) {
 			t.Errorf("%q gives %s, want %s", file, got, want)
 		}
 	}
+}
+
+func FuzzSalvageAgreesWithParse(f *testing.F) {
+	f.Add("cluster: prod\nclusters:\n  a: {paths: [x]}\ndeploys:\n- path: web\n")
+	f.Add("deploys:\n- path: web\n   namespace: [\n")
+	f.Fuzz(func(t *testing.T, file string) {
+		salvaged := Salvage([]byte(file))
+		parsed, err := Parse([]byte(file))
+		if err == nil && (salvaged.Cluster != parsed.Cluster || !reflect.DeepEqual(salvaged.Deploys, parsed.Deploys)) {
+			t.Errorf("%q is salvaged as %+v, but parsed as %+v", file, salvaged, parsed)
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"bytes"
 	"regexp"
 	"strings"
 )
@@ -8,7 +9,9 @@ import (
 var (
 	// controlLine matches a line that starts with an action which steers the template or sets a variable.
 	controlLine = regexp.MustCompile(`^\s*\{\{-?\s*((if|else|end|range|with|define|block|break|continue)\b|\$\w+\s*:?=)`)
-	keyOfLine   = regexp.MustCompile(`^( *)([\w./-]+):`)
+	// moreMetadata matches an action whose output lands among the fields of the metadata, and so may be a namespace.
+	moreMetadata = regexp.MustCompile(`indent 2\s*-?\}\}`)
+	keyOfLine    = regexp.MustCompile(`^( *)([\w./-]+):`)
 )
 
 // outline empties the lines of a template that have no say in which objects it makes.
@@ -22,13 +25,16 @@ func outline(template string) string {
 		switch {
 		case strings.HasPrefix(line, "---"):
 			top = ""
+		case key == nil && moreMetadata.MatchString(line):
+			inner = ""
 		case key == nil:
 		case key[1] == "":
 			top, inner, innerIndent = key[2], "", 0
 		case innerIndent == 0 || len(key[1]) <= innerIndent:
 			inner, innerIndent = key[2], len(key[1])
 		}
-		isHead := top == "" || top == "apiVersion" || top == "kind" || top == "metadata" && inner != "labels" && inner != "annotations"
+		isIdentity := top == "metadata" && inner != "labels" && inner != "annotations"
+		isHead := top == "" || top == "apiVersion" || top == "kind" || isIdentity
 		if isHead || controlLine.MatchString(line) {
 			kept.WriteString(line)
 		} else {
@@ -39,6 +45,4 @@ func outline(template string) string {
 }
 
 // mayBeHook reports whether an object whose annotations are lost may be a hook, which claims nothing of its own.
-func mayBeHook(template *template) bool {
-	return strings.Contains(string(template.file.Data), "helm.sh/hook")
-}
+func mayBeHook(t *template) bool { return bytes.Contains(t.file.Data, []byte("helm.sh/hook")) }

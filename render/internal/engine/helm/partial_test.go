@@ -1,10 +1,13 @@
 package helm
 
 import (
+	"bytes"
 	"maps"
+	"slices"
 	"testing"
 
 	"github.com/dibs/dibs/render/internal/engine"
+	"github.com/dibs/dibs/render/internal/manifest"
 	"github.com/dibs/dibs/render/inventory"
 )
 
@@ -78,4 +81,29 @@ func TestBrokenChartYieldsWhatIsSure(t *testing.T) {
 			expect(t, output, name, c.names...)
 		})
 	}
+}
+
+func TestAnOutlineKeepsWhatNamesAnObject(t *testing.T) {
+	const (
+		head  = "{{- if .Values.on }}\nkind: Role\nmetadata:\n  name: a\n"
+		place = "{{- include \"place\" . | nindent 2 }}\n"
+	)
+	got := outline(head + "  labels:\n    name: b\n" + place + "rules: []\n{{- end }}")
+	if want := head + "\n\n" + place + "\n{{- end }}"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func FuzzReadableKeepsTheLines(f *testing.F) {
+	f.Add("# note\n---\na: [\nb: 1\nversion: 2\n---\nc: d")
+	f.Fuzz(func(t *testing.T, content string) {
+		text, err := manifest.Text([]byte(content))
+		if err != nil {
+			return
+		}
+		rest := new(salvage).readable(text, nil, "version")
+		if got, want := slices.Collect(bytes.Lines(rest)), slices.Collect(bytes.Lines(text)); len(got) != len(want) {
+			t.Errorf("%q became %q", text, rest)
+		}
+	})
 }

@@ -22,7 +22,10 @@ type salvage struct {
 	lostKeys []string
 }
 
-var anyKey = regexp.MustCompile(`(?m)^[ \t-]*["']?(\w+)|(\w+)["']?:`)
+var (
+	anyKey  = regexp.MustCompile(`(?m)^[ \t-]*["']?(\w+)|(\w+)["']?:`)
+	comment = regexp.MustCompile(`(?m)(^|[ \t])#.*`)
+)
 
 // readable returns a file with its broken fields, and the named ones, turned into empty lines.
 func (s *salvage) readable(text []byte, failure error, without ...string) []byte {
@@ -30,22 +33,22 @@ func (s *salvage) readable(text []byte, failure error, without ...string) []byte
 		s.failure = failure
 	}
 	s.lostKeys = append(s.lostKeys, without...)
+	lines := slices.Collect(bytes.Lines(text))
 	for _, field := range manifest.Fields(text, 1) {
-		if field.Name == "" && !anyKey.Match(comments.ReplaceAll(field.Text, nil)) {
-			continue
-		}
 		if field.Value != nil && !slices.Contains(without, field.Name) {
 			continue
 		}
-		for _, match := range anyKey.FindAllSubmatch(comments.ReplaceAll(field.Text, nil), -1) {
+		for _, match := range anyKey.FindAllSubmatch(comment.ReplaceAll(field.Text, nil), -1) {
 			s.lostKeys = append(s.lostKeys, string(match[1])+string(match[2]))
 		}
-		text = bytes.Replace(text, field.Text, bytes.Repeat([]byte("\n"), bytes.Count(field.Text, []byte("\n"))), 1)
+		number := field.Line
+		for range bytes.Lines(field.Text) {
+			lines[number-1] = []byte("\n")
+			number++
+		}
 	}
-	return text
+	return bytes.Join(lines, nil)
 }
-
-var comments = regexp.MustCompile(`(?m)(^|[ \t])#.*`)
 
 // values reads a values file, or else its fields that parse.
 func (s *salvage) values(name string, content []byte, at func(int) inventory.Location) (*layer, error) {
