@@ -29,22 +29,32 @@ func replace(address, user, query string) string {
 	if !strings.ContainsAny(address, "@?") {
 		return address
 	}
-	if start, end := findUserInfo(address); start < end {
-		address = address[:start] + user + address[end:]
+	// A list without spaces holds several addresses in one word.
+	var done strings.Builder
+	for {
+		start, end := findUserInfo(address)
+		if end == 0 {
+			break
+		}
+		if address[start:end] == "git@" {
+			done.WriteString(address[:end])
+		} else {
+			done.WriteString(address[:start] + user)
+		}
+		address = address[end:]
 	}
-	return signedQuery.ReplaceAllLiteralString(address, query)
+	return signedQuery.ReplaceAllLiteralString(done.String()+address, query)
 }
 
-// findUserInfo returns the bounds of "user:password@", or an empty range.
+// findUserInfo returns the bounds of the first "user:password@", or zeros.
 func findUserInfo(address string) (start, end int) {
-	if match := userInfo.FindStringSubmatchIndex(address); match != nil {
-		if address[match[2]:match[3]] == "git" {
-			return 0, 0
-		}
-		return match[2], match[1]
+	match := userInfo.FindStringSubmatchIndex(address)
+	bare := bareUserInfo.FindStringSubmatchIndex(address)
+	isBare := bare != nil && !digest.MatchString(address[bare[1]:])
+	if isBare && (match == nil || bare[1] <= match[0]) {
+		match = bare
 	}
-	match := bareUserInfo.FindStringSubmatchIndex(address)
-	if match == nil || digest.MatchString(address[match[1]:]) {
+	if match == nil {
 		return 0, 0
 	}
 	return match[2], match[1]

@@ -32,14 +32,17 @@ func TestLoginsAreFoundAndStripped(t *testing.T) {
 
 func TestLoginsInAText(t *testing.T) {
 	for text, want := range map[string]string{
-		`- "https://bot:a'hunter2@git.test/a"`:            `- "https://*@git.test/a"`,
-		`- 'https://bot:a"hunter2@git.test/a'`:            `- 'https://*@git.test/a'`,
-		`- "oauth2:hunter2@git.test/a.git"`:               `- "*@git.test/a.git"`,
-		"- https:/bot:hunter2@git.test/a":                 "- https:/*@git.test/a",
-		"- https//hunter2@git.test/a":                     "- https//*@git.test/a",
-		"web/https/bot:hunter2@git.test/a does not exist": "web/https/*@git.test/a does not exist",
-		"get https://files.test/a?sig=hunter2 failed":     "get https://files.test/a?* failed",
-		"image: nginx:1@sha256:00 # ask a@b.test":         "image: nginx:1@sha256:00 # ask a@b.test",
+		`- "https://bot:a'hunter2@git.test/a"`:                        `- "https://*@git.test/a"`,
+		`- 'https://bot:a"hunter2@git.test/a'`:                        `- 'https://*@git.test/a'`,
+		`- "oauth2:hunter2@git.test/a.git"`:                           `- "*@git.test/a.git"`,
+		`["https://a:hunter2@x.test/a","https://b:hunter2@y.test/b"]`: `["https://*@x.test/a","https://*@y.test/b"]`,
+		"[ssh://git@x.test/a,https://b:hunter2@y.test/b]":             "[ssh://git@x.test/a,https://*@y.test/b]",
+		"[a:hunter2@x.test/a,https://b:hunter2@y.test/b]":             "[*@x.test/a,https://*@y.test/b]",
+		"- https:/bot:hunter2@git.test/a":                             "- https:/*@git.test/a",
+		"- https//hunter2@git.test/a":                                 "- https//*@git.test/a",
+		"web/https/bot:hunter2@git.test/a does not exist":             "web/https/*@git.test/a does not exist",
+		"get https://files.test/a?sig=hunter2 failed":                 "get https://files.test/a?* failed",
+		"image: nginx:1@sha256:00 # ask a@b.test":                     "image: nginx:1@sha256:00 # ask a@b.test",
 	} {
 		if got := HideAll(text, "*"); got != want {
 			t.Errorf("%s gives %s, want %s", text, got, want)
