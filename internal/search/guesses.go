@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dibs/dibs/internal/spelling"
+	"github.com/dibs/dibs/render/inventory"
 )
 
 // A word that is a valid name may still be meant as something else. Each such meaning is a guess: it leaves a free name
@@ -16,7 +17,7 @@ var (
 	// joinedPair matches a name and its namespace or cluster, in either order: "redis.shop", "shop:redis", "redis@prod".
 	joinedPair = regexp.MustCompile(`^([a-z0-9-]+)([.:@])([a-z0-9-]+)$`)
 	// folderTools start the ids of the owners that are named for a folder.
-	folderTools = []string{"tanka", "kustomize", "helm", "plain"}
+	folderTools = []inventory.Tool{inventory.Tanka, inventory.Kustomize, inventory.Helm, inventory.Plain}
 )
 
 func (q *Query) guess(r reading) {
@@ -44,7 +45,7 @@ func (q *Query) guessSlashed(text string) {
 		return
 	}
 	for _, tool := range folderTools {
-		id := tool + ":" + path.Clean(text)
+		id := string(tool) + ":" + path.Clean(text)
 		q.guess(reading{class: classWhole, name: id})
 		q.ownerIDs = append(q.ownerIDs, id)
 	}
@@ -66,7 +67,7 @@ func (q *Query) guessKind(word, name string) {
 	}
 	for _, kind := range slices.Concat(builtIn(), q.kinds) {
 		proper := strings.ToLower(kind.Kind)
-		resembles := func(name string) bool { return spelling.Slips(word, name) <= 1 }
+		resembles := func(known string) bool { return spelling.Slips(word, known) <= 1 }
 		if resembles(proper) || slices.ContainsFunc(kind.Names, resembles) {
 			q.guess(reading{class: classObject, kind: readKind(proper, q.kinds), name: name})
 		}

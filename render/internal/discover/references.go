@@ -27,7 +27,6 @@ func (d *discovery) read(file string) (content []byte, fields map[string]any) {
 var (
 	fluxAPIVersion = regexp.MustCompile(`(?m)^apiVersion: *["']?kustomize\.toolkit\.fluxcd\.io/`)
 	componentKind  = regexp.MustCompile(`(?m)^kind: *["']?Component\b`)
-	comment        = regexp.MustCompile(`(?m)(^|\s)#.*`)
 	listedPath     = regexp.MustCompile(`(?m)(?:^\s*-|path:|[\[,])\s*["']?([^\s"',\[\]{}:]+)`)
 	fileDependency = regexp.MustCompile(`file://([^\s"',\]}]+)`)
 )
@@ -58,7 +57,7 @@ func (d *discovery) kustomization(file string) *unit {
 		return u
 	}
 	// Without this, a typo in an overlay would make owners of all its parts.
-	for _, match := range listedPath.FindAllSubmatch(comment.ReplaceAll(content, nil), -1) {
+	for _, match := range listedPath.FindAllSubmatch(manifest.WithoutComments(content), -1) {
 		d.includeKustomization(u, string(match[1]))
 	}
 	return u
@@ -193,7 +192,7 @@ func (d *discovery) chart(file string) *unit {
 func (d *discovery) followDependencies(u *unit, content []byte, fields map[string]any) {
 	repositories := texts(fields, "dependencies", "repository")
 	if fields == nil {
-		repositories = fileDependency.FindAllString(comment.ReplaceAllString(string(content), ""), -1)
+		repositories = fileDependency.FindAllString(string(manifest.WithoutComments(content)), -1)
 	}
 	for _, repository := range repositories {
 		if reference, isLocal := strings.CutPrefix(repository, "file://"); isLocal {

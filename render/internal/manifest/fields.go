@@ -143,3 +143,17 @@ func isBlankLine(line []byte) bool {
 }
 
 func indentation(line []byte) int { return len(line) - len(bytes.TrimLeft(line, " ")) }
+
+// HasTwice reports whether a map, which may be nil, holds a key more than once.
+func HasTwice(node *yaml.Node, key string) bool {
+	if node == nil {
+		return false
+	}
+	others := func(f Field) bool { return f.Name != key }
+	return len(slices.DeleteFunc(FieldsOf(node), others)) > 1
+}
+
+var comment = regexp.MustCompile(`(?m)(^|\s)#.*`)
+
+// WithoutComments takes the comments out of YAML that need not parse, and so also what looks like one in a string.
+func WithoutComments(text []byte) []byte { return comment.ReplaceAll(text, nil) }

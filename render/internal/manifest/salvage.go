@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"regexp"
-	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -21,7 +20,9 @@ func (p *parser) salvage(fields []Field) {
 			continue
 		}
 		value, lost := f.Readable()
-		if value == nil || Line(head, f.Name) > 0 || f.Value == nil && repeatsItsName(value) {
+		// A merge conflict can leave two names.
+		ambiguous := f.Value == nil && (HasTwice(value, "name") || HasTwice(value, "namespace"))
+		if value == nil || ambiguous || Line(head, f.Name) > 0 {
 			return
 		}
 		strayNamespace = strayNamespace || namespaceKey.Match(lost)
@@ -33,18 +34,4 @@ func (p *parser) salvage(fields []Field) {
 		return
 	}
 	p.Remains = append(p.Remains, Doc{Body: Map(body), At: p.at(nameLine(head)), Source: head, Incomplete: true})
-}
-
-// repeatsItsName reports whether metadata has two names or two namespaces, as after a merge conflict.
-func repeatsItsName(metadata *yaml.Node) bool {
-	var seen []string
-	for _, f := range FieldsOf(metadata) {
-		if slices.Contains(seen, f.Name) {
-			return true
-		}
-		if f.Name == "name" || f.Name == "namespace" {
-			seen = append(seen, f.Name)
-		}
-	}
-	return false
 }

@@ -22,10 +22,7 @@ type salvage struct {
 	lostKeys []string
 }
 
-var (
-	anyKey  = regexp.MustCompile(`(?m)^[ \t-]*["']?(\w+)|(\w+)["']?:`)
-	comment = regexp.MustCompile(`(?m)(^|[ \t])#.*`)
-)
+var anyKey = regexp.MustCompile(`(?m)^[ \t-]*["']?(\w+)|(\w+)["']?:`)
 
 // readable returns a file with its broken fields, and the named ones, turned into empty lines.
 func (s *salvage) readable(text []byte, failure error, without ...string) []byte {
@@ -38,7 +35,7 @@ func (s *salvage) readable(text []byte, failure error, without ...string) []byte
 		if field.Value != nil && !slices.Contains(without, field.Name) {
 			continue
 		}
-		for _, match := range anyKey.FindAllSubmatch(comment.ReplaceAll(field.Text, nil), -1) {
+		for _, match := range anyKey.FindAllSubmatch(manifest.WithoutComments(field.Text), -1) {
 			s.lostKeys = append(s.lostKeys, string(match[1])+string(match[2]))
 		}
 		number := field.Line

@@ -61,7 +61,8 @@ func (o *object) idOnly() manifest.Doc {
 	}
 	doubtContent.mark(o)
 	// Of two objects that lack a "---" between them, kustomize reads the first and kubectl the last.
-	ambiguous := repeats(node, "kind") || repeats(node, "metadata") || repeats(metadata, "name") || repeats(metadata, "namespace")
+	ambiguous := manifest.HasTwice(node, "kind") || manifest.HasTwice(node, "metadata") ||
+		manifest.HasTwice(metadata, "name") || manifest.HasTwice(metadata, "namespace")
 	if ambiguous || text(node, "kind") == "" || text(metadata, "name") == "" {
 		doubtID.mark(o)
 	}
@@ -69,12 +70,4 @@ func (o *object) idOnly() manifest.Doc {
 		"apiVersion": text(node, "apiVersion"), "kind": text(node, "kind"),
 		"metadata": map[string]any{"name": text(metadata, "name"), "namespace": text(metadata, "namespace")},
 	})
-}
-
-func repeats(node *yaml.Node, key string) bool {
-	if node == nil {
-		return false
-	}
-	others := func(f manifest.Field) bool { return f.Name != key }
-	return len(slices.DeleteFunc(manifest.FieldsOf(node), others)) > 1
 }

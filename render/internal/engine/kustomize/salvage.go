@@ -18,8 +18,7 @@ import (
 )
 
 var (
-	comment = regexp.MustCompile(`(?m)(^|\s)#.*`)
-	word    = regexp.MustCompile(`[^\s"',\[\]{}]+`)
+	word = regexp.MustCompile(`[^\s"',\[\]{}]+`)
 	// namingKey matches a field that sets ids, wherever bad indentation has put it.
 	namingKey   = regexp.MustCompile(`(?i)(?:^|[\s{,"'])(name(?:space|prefix|suffix))["']?\s*:`)
 	indentedKey = regexp.MustCompile(`(?m)^([ \t]+)\w+:`)
@@ -127,7 +126,7 @@ func (f *folder) salvageText(own manifest.Field) (lost []manifest.Field) {
 // pathsIn returns the words of a text, less its comments, that name a file or a folder.
 func (f *folder) pathsIn(text []byte, line int) (paths []*yaml.Node) {
 	for words := range bytes.Lines(text) {
-		for _, entry := range word.FindAllString(string(comment.ReplaceAll(words, nil)), -1) {
+		for _, entry := range word.FindAllString(string(manifest.WithoutComments(words)), -1) {
 			name, err := f.resolve(entry)
 			if err == nil && f.fs.Probe(name) != vfs.Missing {
 				paths = append(paths, &yaml.Node{Kind: yaml.ScalarNode, Tag: kyaml.NodeTagString, Value: entry, Line: line})
@@ -185,7 +184,7 @@ func (f *folder) doubtIfLost() doubt {
 
 // mayName reports whether a text may hold a namespace, a prefix or a suffix that the kustomization lacks.
 func (f *folder) mayName(text []byte) bool {
-	return slices.ContainsFunc(namingKey.FindAllSubmatch(comment.ReplaceAll(text, nil), -1), func(match [][]byte) bool {
+	return slices.ContainsFunc(namingKey.FindAllSubmatch(manifest.WithoutComments(text), -1), func(match [][]byte) bool {
 		return field(f.node, knownField(string(match[1]))) == nil
 	})
 }
