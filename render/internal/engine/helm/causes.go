@@ -24,6 +24,10 @@ type inputs struct {
 	keys map[string]bool
 	// namespace is set if the release's namespace may be read.
 	namespace bool
+	// chartFields are read from .Chart.
+	chartFields []string
+	// anything is set if tpl runs a text that may read whatever there is.
+	anything bool
 }
 
 var (
@@ -55,7 +59,9 @@ func (r *release) inputsOf(t *template, piece string) *inputs {
 	in, seen := &inputs{keys: map[string]bool{}}, map[string]bool{}
 	var follow func(text string)
 	follow = func(text string) {
-		in.namespace = in.namespace || strings.Contains(text, "tpl ")
+		if strings.Contains(text, "tpl ") {
+			in.namespace, in.anything = true, true
+		}
 		for _, token := range tokenPattern.FindAllString(text, -1) {
 			if seen[token] {
 				continue
@@ -87,7 +93,9 @@ func (in *inputs) add(steps []string) {
 		in.paths = append(in.paths, steps[root+1:])
 	case slices.Contains(steps, "Release"):
 		in.namespace = in.namespace || steps[len(steps)-1] == "Namespace" || steps[len(steps)-1] == "Release"
-	case len(steps) > 0 && !slices.Contains(steps, "Chart"):
+	case slices.Contains(steps, "Chart"):
+		in.chartFields = append(in.chartFields, steps[len(steps)-1])
+	case len(steps) > 0:
 		in.keys[steps[len(steps)-1]] = true
 	}
 }

@@ -203,7 +203,8 @@ func (r *release) indexTemplates() {
 		// Aliases of one chart share these lists until now.
 		c.Templates, c.Files = slices.Clone(c.Templates), slices.Clone(c.Files)
 		for _, file := range c.Templates {
-			r.templates[path.Join(c.ChartFullPath(), file.Name)] = &template{file: file, source: s, chart: c}
+			t := &template{file: file, source: s, chart: c}
+			r.templates[t.key()] = t
 		}
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"hash/crc32"
+	"path"
 	"slices"
 
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -59,11 +60,12 @@ type template struct {
 	chart  *chart.Chart
 	heads  []*head
 	all    *head
-	// key is Helm's name for the template, once it is traced.
-	key string
 	// outlined is set if the file fails, and Helm has been given its outline instead.
 	outlined bool
 }
+
+// key is Helm's name for the template.
+func (t *template) key() string { return path.Join(t.chart.ChartFullPath(), t.file.Name) }
 
 func (t *template) at(line int) inventory.Location { return t.source.folder.at(t.file.Name, line) }
 

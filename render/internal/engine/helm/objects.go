@@ -68,7 +68,8 @@ func (r *release) objects(texts map[string]string) (objects []*object, notes []i
 
 // claimsOf returns the objects in a template's output. Of a broken template or document, only the id counts.
 func claimsOf(t *template, parsed manifest.Parsed) []manifest.Doc {
-	if mayBeHook(t) {
+	isWhole := !t.outlined && len(parsed.Remains) == 0
+	if isWhole || mayBeHook(t) {
 		return parsed.Docs
 	}
 	for i := range parsed.Docs {

@@ -76,7 +76,6 @@ func (r *release) maxRetries() int {
 // traceFiles has each template tell when it runs, as Helm's errors do not always say which file it was executing.
 func (r *release) traceFiles() {
 	for name, t := range r.templates {
-		t.key = name
 		if !t.isPartial() {
 			t.replace(t.file.Name, traced(name, t.file.Data))
 		}
@@ -103,7 +102,7 @@ func (r *release) drop(failed *fault) bool {
 	// An outline would empty a file's definitions too.
 	if !t.outlined && len(r.loader.gaps) == 0 && !mayBeHook(t) && !t.isPartial() && !definitionName.Match(t.file.Data) {
 		t.outlined = true
-		t.replace(t.file.Name, traced(t.key, []byte(outline(string(t.file.Data)))))
+		t.replace(t.file.Name, traced(t.key(), []byte(outline(string(t.file.Data)))))
 		return true
 	}
 	content := t.file.Data

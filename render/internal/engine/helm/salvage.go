@@ -2,6 +2,7 @@ package helm
 
 import (
 	"bytes"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -77,22 +78,12 @@ func (s *salvage) metadata(chart *source, failure error) bool {
 
 // sureObjects returns the objects whose ids no lost key can change. Only their ids are sure.
 func (r *release) sureObjects(objects []*object) (sure []*object) {
-	lost := r.loader.salvage.lostKeys
-	mentionsLost := func(text string) bool {
-		for _, word := range wordsInActions(text) {
-			isLost := func(key string) bool { return strings.EqualFold(key, word) }
-			if word == "tpl" || slices.ContainsFunc(lost, isLost) {
-				return true
-			}
-		}
-		return false
-	}
 	unsure := map[*template]bool{}
 	for _, o := range objects {
 		t := o.template
 		if _, judged := unsure[t]; !judged {
 			// A lost key may be what switches a dependency off, or what holds its values.
-			unsure[t] = t.source != r.root || r.anyIncluded(outline(string(t.file.Data)), mentionsLost)
+			unsure[t] = t.source != r.root || r.loader.salvage.affects(r.inputsOf(t, outline(string(t.file.Data))))
 		}
 		if !unsure[t] {
 			o.Incomplete = true
@@ -102,19 +93,14 @@ func (r *release) sureObjects(objects []*object) (sure []*object) {
 	return sure
 }
 
-var (
-	action    = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
-	fieldWord = regexp.MustCompile(`\.(\w+)|"(\w+)"|\b(tpl)\b`)
-	// releaseField matches what no file of the chart can set.
-	releaseField = regexp.MustCompile(`\.Release\.\w+|\.Chart\.Name\b`)
-)
-
-// wordsInActions returns the names by which a template's actions may reach a value.
-func wordsInActions(text string) (words []string) {
-	for _, code := range action.FindAllString(text, -1) {
-		for _, match := range fieldWord.FindAllStringSubmatch(releaseField.ReplaceAllString(code, ""), -1) {
-			words = append(words, match[1]+match[2]+match[3])
-		}
+// affects reports whether a lost key may be among a template's inputs.
+func (s *salvage) affects(in *inputs) bool {
+	isLost := func(word string) bool {
+		return slices.ContainsFunc(s.lostKeys, func(key string) bool { return strings.EqualFold(key, word) })
 	}
-	return words
+	crossesLost := func(path []string) bool { return len(path) == 0 || slices.ContainsFunc(path, isLost) }
+	// The chart's name was read, or it would not have loaded.
+	isLostField := func(field string) bool { return field != "Name" && isLost(field) }
+	return in.anything || slices.ContainsFunc(in.paths, crossesLost) || slices.ContainsFunc(in.chartFields, isLostField) ||
+		slices.ContainsFunc(slices.Collect(maps.Keys(in.keys)), isLost)
 }
