@@ -115,7 +115,8 @@ func (r *release) crds() (docs []manifest.Doc) {
 	seen := map[string]bool{}
 	r.walk(func(c *chart.Chart, s *source) {
 		key := s.chart.Name() + " " + s.chart.Metadata.Version
-		if r.job.SkipCRDs || seen[key] {
+		mayBeOff := r.loader.salvage.failure != nil && s != r.root
+		if r.job.SkipCRDs || seen[key] || mayBeOff {
 			return
 		}
 		seen[key] = true

@@ -43,6 +43,12 @@ func TestBrokenChartYieldsWhatIsSure(t *testing.T) {
 				bad: configMap(`{{ include "name" . }}`), "web/templates/_h.tpl": `{{ define "name" }}x{{ .Values.suffix }}{{ end }}`,
 			}, "web/values.yaml:2", "values.yaml", []string{"blue", "sound"},
 		},
+		"a dependency may be switched off": {
+			files{
+				"web/values.yaml": "db: {enabled: false\n", "web/charts/db/Chart.yaml": chartYAML("db"),
+				"web/charts/db/crds/a.yaml": configMap("crd"), "web/charts/db/templates/a.yaml": configMap("db"),
+			}, "web/values.yaml:1", "values.yaml", []string{"sound"},
+		},
 		"the chart has no version": {
 			files{
 				"web/Chart.yaml": "apiVersion: v2\nname: web\n", other: configMap("{{ .Chart.Name }}"),
