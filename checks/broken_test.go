@@ -44,6 +44,29 @@ func TestABrokenPeerStillClaims(t *testing.T) {
 	})
 }
 
+func TestABrokenDeployerStillDeploysIfItsSlipDoesNotMatter(t *testing.T) {
+	const head = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: web, namespace: flux-system}\n" +
+		"spec:\n  sourceRef: {kind: GitRepository, name: flux-system}\n  path: web\n"
+	const namespace, slip = "  targetNamespace: shop\n", "  interval: 1m: x\n"
+	against := func(spec, built string) scenario {
+		peer := files{".dibs.yaml": prod, "flux/web.yaml": head + spec, "web/a.yaml": object("ConfigMap", "other", "a")}
+		if built != "" {
+			peer = peer.with(kustomization("flux", built))
+		}
+		return scenario{main: files{".dibs.yaml": prod}, pr: files{"web/a.yaml": configMap("a")}, peers: map[string]files{"billing": peer}}
+	}
+	clash := []string{"new error" + mapA}
+	wantVerdicts(t, map[string]verdict{
+		"in the interval":       {against(slip+namespace, ""), clash},
+		"in the indentation":    {against(" "+namespace, ""), clash},
+		"in a kustomization":    {against(namespace+slip, "resources: [web.yaml]"), clash},
+		"in the prefix":         {against(namespace+"  namePrefix: 'p-\n", ""), nil},
+		"beside a stray prefix": {against(namespace+slip+"namePrefix: p-\n", ""), nil},
+		"in a merge conflict":   {against("  targetNamespace: a\n=======\n"+namespace, ""), nil},
+		"beside a lost patch":   {against(namespace+slip, "resources: [web.yaml]\npatches: [{path: gone.yaml}]"), nil},
+	})
+}
+
 func TestADeployerThatALostPatchMayChangeDeclaresNothing(t *testing.T) {
 	broken := kustomization("argo", "resources: [app.yaml]\npatches: [{path: gone.yaml}]")
 	got := scenario{main: broken.with(files{"argo/app.yaml": argoApp("web", "gone", "east")})}.report(t)

@@ -22,8 +22,16 @@ type Doc struct {
 	// Traits holds what only the engine can know. Summarize adds those that the body shows.
 	Traits inventory.Traits
 	// Incomplete is set if a broken file or step leaves only the id sure. The rest of Body may be missing or wrong,
-	// so it claims no route and declares no owner.
+	// so it claims no route, and declares an owner only if its Loss does not matter to that.
 	Incomplete bool
+	// Loss is set for an Incomplete object that lacks only some entries of its spec.
+	Loss *Loss
+}
+
+// Loss tells of the entries of a spec that do not parse.
+type Loss struct {
+	// Words holds all that they spell out, and so their keys.
+	Words []string
 }
 
 // ID returns the identity that a body spells out, whatever the kind's scope: a missing namespace is unknown.

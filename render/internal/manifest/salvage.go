@@ -2,11 +2,15 @@ package manifest
 
 import (
 	"regexp"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
 
-var namespaceKey = regexp.MustCompile(`(?m)(^|[{,])\s*namespace\b`)
+var (
+	namespaceKey = regexp.MustCompile(`(?m)(^|[{,])\s*namespace\b`)
+	word         = regexp.MustCompile(`\w+`)
+)
 
 // salvage keeps the id of an object whose document is broken in another place.
 func (p *parser) salvage(fields []Field) {
@@ -33,5 +37,29 @@ func (p *parser) salvage(fields []Field) {
 	if err != nil || !isNamedObject(body) || strayNamespace && Get(body, "metadata", "namespace") == nil {
 		return
 	}
-	p.Remains = append(p.Remains, Doc{Body: Map(body), At: p.at(nameLine(head)), Source: head, Incomplete: true})
+	doc := Doc{Body: Map(body), At: p.at(nameLine(head)), Source: head, Incomplete: true}
+	p.salvageSpec(&doc, fields)
+	p.Remains = append(p.Remains, doc)
+}
+
+// salvageSpec adds the entries of the spec that parse, if nothing else of the document is broken or out of place.
+func (p *parser) salvageSpec(doc *Doc, fields []Field) {
+	const idFields = 3 // apiVersion, kind and metadata, which salvage has found
+	isBroken := func(f Field) bool { return f.Value == nil }
+	i := slices.IndexFunc(fields, isBroken)
+	if i < 0 || fields[i].Name != "spec" || len(fields) != idFields+1 || slices.ContainsFunc(fields[i+1:], isBroken) {
+		return
+	}
+	node, lost := fields[i].Readable()
+	if node == nil {
+		return
+	}
+	p.repeats = nil
+	spec, err := p.value(node, 0)
+	if err != nil || Map(spec) == nil || len(p.repeats) > 0 {
+		return
+	}
+	doc.Body["spec"] = spec
+	doc.Source.Content = append(doc.Source.Content, fields[i].With(node).Content...)
+	doc.Loss = &Loss{Words: word.FindAllString(string(WithoutComments(lost)), -1)}
 }

@@ -128,7 +128,7 @@ func summarize(output engine.Output) result {
 		if !ok {
 			continue
 		}
-		if kept := keep(doc.Body); kept != nil && !doc.Incomplete {
+		if kept := keep(doc.Body); kept != nil && (!doc.Incomplete || stillDeclares(doc)) {
 			done.Bodies = append(done.Bodies, body{len(done.Objects), kept, manifest.Lines(doc.Source, kept)})
 		}
 		done.Objects = append(done.Objects, object)
@@ -140,6 +140,20 @@ func summarize(output engine.Output) result {
 		}
 	}
 	return done
+}
+
+// stillDeclares reports whether a broken object is a deployer that has lost none of the fields which its tool reads.
+func stillDeclares(doc manifest.Doc) bool {
+	if doc.Loss == nil || !isDeployerGroup(manifest.ID(doc.Body).Group) {
+		return false
+	}
+	lost := map[string]any{}
+	for _, word := range doc.Loss.Words {
+		lost[word] = true
+	}
+	probe := maps.Clone(doc.Body)
+	probe["spec"] = lost
+	return len(manifest.Map(keep(probe), "spec")) == 0
 }
 
 func keep(whole map[string]any) map[string]any {

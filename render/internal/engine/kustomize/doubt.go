@@ -16,6 +16,8 @@ type doubt uint8
 
 const (
 	noDoubt doubt = iota
+	// doubtLoss is that of an object which lacks only what its own manifest.Loss names.
+	doubtLoss
 	doubtContent
 	doubtID
 )
@@ -44,6 +46,9 @@ func (o *object) inDoubt() bool { return o.doubt != noDoubt }
 // sureClaim returns what an object of a broken build may still claim, and false if that is nothing.
 func (o *object) sureClaim(doc manifest.Doc) (manifest.Doc, bool) {
 	doc.Incomplete = o.inDoubt()
+	if o.doubt == doubtLoss {
+		doc.Loss = o.loss
+	}
 	hashInDoubt := o.hashed && doc.Incomplete
 	varLeft := strings.Contains(manifest.ID(doc.Body).String(), "$(")
 	return doc, o.doubt < doubtID && !hashInDoubt && !varLeft

@@ -28,6 +28,7 @@ type object struct {
 	source *yaml.Node
 	traits inventory.Traits
 	doubt  doubt
+	loss   *manifest.Loss
 	// hashed is set if the name ends in a hash of the content.
 	hashed bool
 }
@@ -37,7 +38,10 @@ func fromDoc(doc manifest.Doc) *object {
 	slices.Reverse(also)
 	res := &resource.Resource{RNode: *kyaml.NewRNode(nodeOf(doc.Body))}
 	o := &object{res: res, at: doc.At, also: also, source: doc.Source, traits: doc.Traits}
-	if doc.Incomplete {
+	switch {
+	case doc.Loss != nil:
+		o.doubt, o.loss = doubtLoss, doc.Loss
+	case doc.Incomplete:
 		o.doubt = doubtContent
 	}
 	return o
