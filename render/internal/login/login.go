@@ -7,12 +7,16 @@ import (
 	"strings"
 )
 
-var (
+const (
 	// userInfo matches "user@" or "user:password@" after a scheme, which may have lost its colon, or a slash in a
 	// cleaned path. A password may hold a slash, but digits and then a slash are a port.
-	userInfo = regexp.MustCompile(`(?::/+|\b(?:https?|ssh|oci)//+)([^/:@?]*|[^/:@?\[]*:(?:[^/]*|\d*[^\d/].*))@`)
+	userInfo = `(?::/+|\b(?:https?|ssh|oci)//+)([^/:@?]*|[^/:@?\[]*:(?:[^/]*|\d*[^\d/].*))@`
 	// bareUserInfo matches "user:password@" without a scheme: at the start, in a path, or after a quote or a bracket.
-	bareUserInfo = regexp.MustCompile("(?:^|[/\"'`(\\[=,])([^/:@\"'`(\\[=,]+:[^/]*)@")
+	bareUserInfo = "(?:^|[/\"'`(\\[=,])([^/:@\"'`(\\[=,]+:[^/]*)@"
+)
+
+var (
+	anyUserInfo = regexp.MustCompile(userInfo + "|" + bareUserInfo)
 	// digest matches what follows the "@" of "image:tag@sha256:…", which is no login.
 	digest      = regexp.MustCompile(`^sha\d+:`)
 	signedQuery = regexp.MustCompile(`(?i)\?.*(?:token|key|sig|secret|pass|pwd|auth|credential|code|jwt)[\w.-]*=.*`)
@@ -30,34 +34,18 @@ func replace(address, user, query string) string {
 		return address
 	}
 	// A list without spaces holds several addresses in one word.
-	var done strings.Builder
-	for {
-		start, end := findUserInfo(address)
-		if end == 0 {
-			break
+	var kept strings.Builder
+	done := 0
+	for _, match := range anyUserInfo.FindAllStringSubmatchIndex(address, -1) {
+		isBare := match[2] < 0
+		start, end := max(match[2], match[4]), match[1]
+		if address[start:end] == "git@" || isBare && digest.MatchString(address[end:]) {
+			continue
 		}
-		if address[start:end] == "git@" {
-			done.WriteString(address[:end])
-		} else {
-			done.WriteString(address[:start] + user)
-		}
-		address = address[end:]
+		kept.WriteString(address[done:start] + user)
+		done = end
 	}
-	return signedQuery.ReplaceAllLiteralString(done.String()+address, query)
-}
-
-// findUserInfo returns the bounds of the first "user:password@", or zeros.
-func findUserInfo(address string) (start, end int) {
-	match := userInfo.FindStringSubmatchIndex(address)
-	bare := bareUserInfo.FindStringSubmatchIndex(address)
-	isBare := bare != nil && !digest.MatchString(address[bare[1]:])
-	if isBare && (match == nil || bare[1] <= match[0]) {
-		match = bare
-	}
-	if match == nil {
-		return 0, 0
-	}
-	return match[2], match[1]
+	return signedQuery.ReplaceAllLiteralString(kept.String()+address[done:], query)
 }
 
 // InJSON reports whether a JSON text holds a URL that Strip would change.
