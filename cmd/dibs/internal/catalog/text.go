@@ -194,7 +194,7 @@ func (p *page) verdict(a Answer) {
 		}
 	case a.Verdict == search.Unsure && len(a.Matches) > 0:
 		p.lines("", fmt.Sprintf("%q may be taken: %s.", a.Query,
-			cmp.Or(a.Doubt, "the cluster, the namespace or a part of the name of these claims is not known")))
+			cmp.Or(a.Doubt, "it is a loose spelling of these claims, or their cluster, namespace or full name is not known")))
 	}
 }
 
