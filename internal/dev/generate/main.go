@@ -1,6 +1,6 @@
 // Generate writes what repeats the lists of rules, tools and kinds of claim: the rule names that the configuration
-// accepts, their part of the JSON Schema, and the manual's tables. In each file it replaces only what lies between two
-// markers.
+// accepts, their part of the JSON Schema, and the manual's tables. It also writes the tables of configuration keys from
+// the schema's descriptions. In each file it replaces only what lies between two markers.
 package main
 
 import (
@@ -22,6 +22,8 @@ import (
 // root is the repository's, as seen from this folder.
 const root = "../../../"
 
+const schema = "docs/dibs.schema.json"
+
 // part is the text of a file from the end of one marker to the start of the next.
 type part struct{ file, start, end, text string }
 
@@ -41,7 +43,6 @@ func parts() []part {
 	table := func(file, name, text string) part {
 		return part{file, "<!-- generated: " + name + " -->\n", "<!-- end -->", text}
 	}
-	const schema = "docs/dibs.schema.json"
 	return []part{
 		{"render/config/rule_names.go", "[]string{\n", "}", ruleNames("\t%q", ",\n") + ",\n"},
 		{schema, `"rule": {` + "\n" + `      "enum": [`, "\n      ]", ruleNames("\n        %q", ",")},
@@ -49,6 +50,11 @@ func parts() []part {
 		table("docs/rules.md", "rules", ruleTable()),
 		table("docs/claims.md", "claims", claimTable()),
 		table("docs/discovery.md", "tools", toolTable()),
+		table("docs/configuration.md", "keys", keyTable("")),
+		table("docs/configuration.md", "cluster", keyTable("cluster")),
+		table("docs/configuration.md", "deploy", keyTable("deploy")),
+		table("docs/configuration.md", "allow", keyTable("allow")),
+		table("docs/configuration.md", "claim", keyTable("claim")),
 	}
 }
 
