@@ -29,7 +29,10 @@ type Options struct {
 }
 
 // Run runs the demo, and removes all that it made.
-func Run(ctx context.Context, options Options) (err error) {
+func Run(ctx context.Context, options Options) error { return run(ctx, options, (*show).play) }
+
+// run calls play once the server runs and the organisation exists.
+func run(ctx context.Context, options Options, play func(*show, context.Context) error) (err error) {
 	address, err := loopback(cmp.Or(options.Listen, ":0"))
 	if err != nil {
 		return err
@@ -60,7 +63,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		defer stop()
 		stopped <- s.Run(serving)
 	}()
-	if err = show.play(serving); err == nil && options.Listen != "" {
+	if err = play(show, serving); err == nil && options.Listen != "" {
 		<-serving.Done()
 	}
 	if ctx.Err() != nil && options.Listen != "" {
