@@ -41,6 +41,7 @@ type Rule struct {
 	Title func(*finding.Finding) string
 
 	// Fix proposes a change to the repository under check that should end a finding. It counts once it has been tried.
+	// separateObjects is a short example.
 	Fix func(*finding.Finding, Workbench) Proposal
 }
 

@@ -1,6 +1,7 @@
 // Generate writes what repeats the lists of rules, tools and kinds of claim: the rule names that the configuration
 // accepts, their part of the JSON Schema, and the manual's tables. It also writes the tables of configuration keys from
-// the schema's descriptions. In each file it replaces only what lies between two markers.
+// the schema's descriptions, and those of the Action from action.yml. In each file it replaces only what lies between
+// two markers.
 package main
 
 import (
@@ -55,6 +56,7 @@ func parts() []part {
 		table("docs/configuration.md", "deploy", keyTable("deploy")),
 		table("docs/configuration.md", "allow", keyTable("allow")),
 		table("docs/configuration.md", "claim", keyTable("claim")),
+		table("docs/action.md", "inputs", actionTables()),
 	}
 }
 
