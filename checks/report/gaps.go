@@ -78,5 +78,5 @@ func (r *Report) gapName(g Gap) string {
 
 // oldGapsSentence counts the gaps that are not listed.
 func oldGapsSentence(count int) string {
-	return "Not covered, as on the target: " + words.Plural(count, "gap") + ", which `dibs check` without `--base` lists."
+	return "Not covered, here and on the target: " + words.Plural(count, "gap") + ", which `dibs check` without `--base` lists."
 }

@@ -164,7 +164,7 @@ func diffBlock(diff string) string {
 	}
 	body := strings.Join(seq.Map(strings.Split(strings.TrimSuffix(diff, "\n"), "\n"), printableDiffLine), "\n")
 	fence := fenceFor(body, 3)
-	return "`dibs fix` applies this, which was tried:\n\n" + fence + "diff\n" + body + "\n" + fence + "\n\n"
+	return "`dibs fix` applies this fix, which dibs has tried:\n\n" + fence + "diff\n" + body + "\n" + fence + "\n\n"
 }
 
 func printableDiffLine(line string) string { return Printable(strings.TrimSuffix(line, "\r")) }

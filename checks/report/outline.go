@@ -123,7 +123,7 @@ func (c Coverage) checked() string {
 func (c Coverage) sentences() []string {
 	sentences := []string{c.checked()}
 	if c.Owners == 0 && c.DeployedBy == 0 {
-		sentences = append(sentences, "Found no manifest, kustomization, chart or Tanka environment that is taken as deployed.")
+		sentences = append(sentences, "Found no manifest, kustomization, chart or Tanka environment that looks deployed.")
 	}
 	if c.Guarded > 0 {
 		sentences = append(sentences,

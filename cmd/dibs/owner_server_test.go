@@ -71,5 +71,5 @@ func TestOwnerGuardsItsToken(t *testing.T) {
 	askOwner(t, "", cli.ExitTrouble, "token in DIBS_TOKEN", "redis", "--server", server.URL)
 	askOwner(t, "token", cli.ExitTrouble, "302 Found", "redis", "--server", server.URL)
 	askOwner(t, "", cli.ExitTrouble, "must be a web address", "redis", "--server", "")
-	askOwner(t, "", cli.ExitTrouble, "reads no repository", "redis", ".", "--server", server.URL)
+	askOwner(t, "", cli.ExitTrouble, "cannot be used with PATH", "redis", ".", "--server", server.URL)
 }

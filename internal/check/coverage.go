@@ -111,7 +111,7 @@ func gapsOf(peer *world.Repository) (reasons []string) {
 		reasons = append(reasons, peer.Problem)
 	}
 	if peer.ConfigError != nil {
-		reasons = append(reasons, "its "+config.FileName+" is bad, so its clusters and deploys entries may be missing or out of date")
+		reasons = append(reasons, "its "+config.FileName+" has an error, so its clusters and deploys entries may be missing or out of date")
 	}
 	stale := len(seq.Filter(peer.View.Owners, func(o *model.Owner) bool { return o.Stale }))
 	blind := len(seq.Filter(peer.View.Owners, func(o *model.Owner) bool { return !o.Stale && !o.Rendered() }))

@@ -38,7 +38,7 @@ func TestThisRepositoryStandsInForASourceThatIsNamedAfterIt(t *testing.T) {
 		},
 	}.check(t)
 	got := scenario{main: from("OCIRepository", "x", pushed, "b")}.report(t)
-	wantText(t, asJSON(got.Findings), "takes it for this repository because of its URL")
+	wantText(t, asJSON(got.Findings), "assumes that it is this repository because of its URL")
 }
 
 func TestAFluxOwnerThatLacksAValueClaimsWhatNeedsNone(t *testing.T) {

@@ -36,7 +36,14 @@ func wantSame(t *testing.T, what, got, want string) {
 
 func TestAResultOfFormat1ReadsAsItDid(t *testing.T) {
 	// A result holds facts, so it is told in today's words.
-	reworded := strings.NewReplacer(", with the same class and path type", ", in one class")
+	reworded := strings.NewReplacer(
+		", with the same class and path type", ", in one class",
+		"move that, annotation and all", "move that with the annotation",
+		", and this check fails as soon as the other has", ". This check will fail as soon as the other merges",
+		"out of there and all below", "out of there and the namespaces below",
+		"is what stands there now", "is the current name",
+		"Helm takes each for an", "Helm treats each as an",
+	)
 	withFormat1(t, func(t *testing.T, read func(string) []byte) {
 		var result check.Result
 		must(0, json.Unmarshal(read("result.json"), &result))

@@ -54,7 +54,7 @@ func TestGapsOfPeers(t *testing.T) {
 	}}.report(t)
 	wantGaps := []report.Gap{
 		{Repo: "infra", Reason: "it also deploys with a tool that dibs does not render"},
-		{Repo: "typo", Reason: "its .dibs.yaml is bad, so its clusters and deploys entries may be missing or out of date"},
+		{Repo: "typo", Reason: "its .dibs.yaml has an error, so its clusters and deploys entries may be missing or out of date"},
 	}
 	if !slices.Equal(got.Coverage.Gaps, wantGaps) {
 		t.Errorf("the gaps are %v", got.Coverage.Gaps)

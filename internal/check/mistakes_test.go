@@ -112,7 +112,7 @@ func TestGapsStayShort(t *testing.T) {
 
 	got := scenario{main: main, pr: files{"app-7/kustomization.yaml": remote(70)}}.report(t)
 	for _, text := range []string{textOf(got), got.Markdown(report.MarkdownOptions{})} {
-		wantText(t, text, "kustomize:app-7", "as on the target: 9 gaps")
+		wantText(t, text, "kustomize:app-7", "here and on the target: 9 gaps")
 		wantNoText(t, text, "app-0")
 	}
 	if len(got.Coverage.Gaps) != 10 {

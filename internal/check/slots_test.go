@@ -32,7 +32,7 @@ func TestANameOutsideTheClustersIsContestedAcrossThem(t *testing.T) {
 	}
 	got := scenario{main: east, pr: files{"west/dns.yaml": externalDNS("main")}}.report(t)
 	want(t, got, "new"+ownerClash)
-	wantText(t, got.Findings[0].Message, "east/dns.yaml", "west/dns.yaml", "outside the clusters")
+	wantText(t, got.Findings[0].Message, "east/dns.yaml", "west/dns.yaml", "outside Kubernetes")
 
 	want(t, scenario{main: east, pr: files{"west/dns.yaml": externalDNS("west")}}.report(t))
 	want(t, scenario{main: east, pr: files{"east/dns.yaml": deleted, "west/dns.yaml": externalDNS("main")}}.report(t))

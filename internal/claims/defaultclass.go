@@ -8,7 +8,7 @@ func defaultClass() Kind {
 		Naming:  model.Naming{Noun: "the default", Names: []string{"storageclass", "ingressclass"}},
 		Subject: "default:KIND", Claimants: "A StorageClass or an IngressClass that is marked as the default",
 		Lead: "The default %s is claimed by",
-		Harm: "Whatever names no class silently gets the newest of them, and older clusters refuse it",
+		Harm: "An object that names no class silently gets the newest of them, and older clusters refuse it",
 		Fix:  "Set the `is-default-class` annotation to `\"false\"` on all but one",
 	}
 }

@@ -24,7 +24,7 @@ func dnsOwner() Kind {
 			"Without any, the zone is `*`, which meets all others",
 		Sharing: "Neither has the policy `sync`; or the provider, server, account, zone type, TXT prefix or TXT suffix differs",
 		Lead:    "The DNS zone and owner id %s are used by",
-		Harm:    "If they reach one zone, external-dns takes the other's records for its own and deletes them, again and again",
+		Harm:    "If they reach one zone, external-dns treats the other's records as its own and deletes them, again and again",
 		Fix:     "Give each its own `--txt-owner-id`",
 	}
 }

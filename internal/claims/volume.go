@@ -17,7 +17,7 @@ func volumeHandle() Kind {
 		Sharing: "Both are only ReadOnlyMany; or both are ReadWriteMany with equal attributes, and not reserved for one namespace. " +
 			"Without attributes, they must be reserved for two",
 		Lead: "The volume handle %s is used by", Trail: ", with the same driver",
-		Harm: "Kubernetes takes them for one volume, so a pod may get the other's data, or hang while it waits for the mount",
+		Harm: "Kubernetes treats them as one volume, so a pod may get the other's data, or hang while it waits for the mount",
 		Fix:  "Give each PersistentVolume its own `volumeHandle`, or let both workloads use one claim",
 	}
 }

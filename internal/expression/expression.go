@@ -91,7 +91,7 @@ func boundTypes(tree *ast.AST) error {
 	}
 	for _, e := range containers {
 		if e.Kind() == ast.MapKind && slices.ContainsFunc(e.AsMap().Entries(), isComputed) {
-			return errors.New("makes a map with a key that is no constant")
+			return errors.New("makes a map with a key that is not a constant")
 		}
 	}
 	return nil

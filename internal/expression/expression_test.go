@@ -83,7 +83,7 @@ func TestCompileRefuses(t *testing.T) {
 		strings.Repeat("'a' + ", 200) + "'a'": "longer than",
 		strings.Repeat("[", 100) + strings.Repeat("]", 100): "recursion",
 		"['a']" + strings.Repeat(".map(x, [[x]])", 10):      "more than 24 lists",
-		"['a'].map(x, {x: x})":                              "no constant",
+		"['a'].map(x, {x: x})":                              "not a constant",
 	} {
 		_, err := Compile(source)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {

@@ -68,7 +68,7 @@ func (f Fix) prepare(root *os.Root) (writes []write, err error) {
 }
 
 // ErrMovedOn means that the working tree differs from the files on which a fix was tried.
-var ErrMovedOn = errors.New("is not as it was when the fix was tried")
+var ErrMovedOn = errors.New("has changed since the fix was tried")
 
 func readAsTried(root *os.Root, name, want string) ([]byte, error) {
 	if err := refuseSymlinks(root, name); err != nil {
@@ -86,7 +86,7 @@ func refuseSymlinks(root *os.Root, name string) error {
 	for _, step := range stepsTo(name) {
 		info, err := root.Lstat(step)
 		if err == nil && info.Mode().Type() == fs.ModeSymlink {
-			return fmt.Errorf("%s is a symlink, and a fix follows none", step)
+			return fmt.Errorf("%s is a symlink, and dibs fix does not follow symlinks", step)
 		}
 	}
 	return nil

@@ -185,13 +185,13 @@ func TestApplyIsAllOrNothing(t *testing.T) {
 		}
 	}
 	for complaint, spoil := range map[string]func(dir string){
-		"app/a.yaml in the working tree is not as it was":   with(files{"app/a.yaml": object + "# More.\n"}),
-		"two/sub/main in the working tree is not as it was": with(files{"two/sub/main": "3\n"}),
-		"two/.env would move too":                           with(files{"two/.env": "A=1\n"}),
-		"other/two, which exists already":                   with(files{"other/two/main": ""}),
-		"cannot move two to other/two":                      with(files{"other": "The last step fails on this file."}),
-		"app is a symlink":                                  linkAway("app"),
-		"new is a symlink":                                  linkAway("new"),
+		"app/a.yaml in the working tree has changed":   with(files{"app/a.yaml": object + "# More.\n"}),
+		"two/sub/main in the working tree has changed": with(files{"two/sub/main": "3\n"}),
+		"two/.env would move too":                      with(files{"two/.env": "A=1\n"}),
+		"other/two, which exists already":              with(files{"other/two/main": ""}),
+		"cannot move two to other/two":                 with(files{"other": "The last step fails on this file."}),
+		"app is a symlink":                             linkAway("app"),
+		"new is a symlink":                             linkAway("new"),
 	} {
 		content, change := editAndMoves(t)
 		dir := write(t, t.TempDir(), content)

@@ -31,11 +31,11 @@ var tools = []recogniser{
 		mayOwn: isOwnCUE, find: findCUE, inputs: folderAnd("**/*.cue"),
 	},
 	{
-		id: "jsonnet", what: "Jsonnet that is no Tanka environment and no Argo CD source", remedy: exportRemedy,
+		id: "jsonnet", what: "Jsonnet that is neither a Tanka environment nor an Argo CD source", remedy: exportRemedy,
 		mayOwn: endsIn(".jsonnet"), find: findJsonnet, inputs: folderAnd("**/*.libsonnet"),
 	},
 	{
-		id: "template", what: "manifests whose names end as a template's does", remedy: "List each file under `deploys`",
+		id: "template", what: "manifests with a template's file extension", remedy: "List each file under `deploys`",
 		mayOwn: endsIn(".tpl", ".tmpl", ".templ", ".template", ".gotmpl", ".tftpl", ".j2", ".jinja", ".jinja2", ".erb",
 			".ejs", ".ftl", ".hbs", ".mustache", ".liquid", ".envsubst", ".in"),
 		find: findTemplate,

@@ -165,7 +165,7 @@ func (e Entry) asVanished(known []fault) *Entry {
 	e.Owner.Stale, e.Vanished, e.KnownFaults = true, true, known
 	e.Owner.Notes = []model.Note{{
 		Kind: model.Unrendered, At: []model.Location{e.Owner.At},
-		Reason: "what declares it no longer renders, so its last good claims stand", Remedy: "Correct that first",
+		Reason: "the owner that declares it no longer renders, so its last good claims are used", Remedy: "Correct that first",
 	}}
 	return &e
 }

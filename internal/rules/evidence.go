@@ -87,14 +87,14 @@ func (r Reader) whyPromoted(f *finding.Finding) string {
 	if r.Sees(claim.Repo) && r.Sees(claim.At.Repo) {
 		branch = code(claim.PromotedTo)
 	}
-	return "This holds once the default branch is promoted to " + branch
+	return "This will happen once the default branch is promoted to " + branch
 }
 
 // whyOneCluster says why the claimants meet, with the lines that show it.
 func (r Reader) whyOneCluster(f *finding.Finding) string {
 	switch {
 	case f.Claims[0].Target.AcrossClusters:
-		return "It lies outside the clusters, so it does not matter which they go to"
+		return "It exists outside Kubernetes, so they collide even on different clusters"
 	case oneOwner(f.Claims):
 		return ""
 	}
@@ -114,7 +114,7 @@ func (r Reader) whyOneCluster(f *finding.Finding) string {
 	case f.Cluster.IsURL():
 		return all + " go to the API server " + code(name) + placedAt
 	case kind == model.LoggedIn:
-		return all + " go to the cluster of the login " + code(name) + placedAt
+		return all + " go to the cluster that a pipeline logs in to as " + code(name) + placedAt
 	case kind == model.Environment:
 		return all + " go to the environment " + code(name) + placedAt
 	case kind == model.KubeConfig:
@@ -144,13 +144,13 @@ func (r Reader) descent(f *finding.Finding, label string) string {
 	origins, lines := originsOf(f), r.lines(originLines(f))
 	switch {
 	case len(origins) > 0 && origins[0].Root.Kind == model.ValuesFile:
-		return " come of the values for one cluster" + lines
+		return " are rendered from the values file of one cluster" + lines
 	case len(origins) > 0 && origins[0].Root.Kind == model.Pipeline:
 		return " are applied in one run of " + code(label) + lines
 	case len(origins) == 1 && r.Sees(origins[0].At.Repo):
 		return " descend from " + origins[0].Object.Kind + " " + code(origins[0].Object.Name) + lines
 	case f.Cluster.Kind == model.RootLabel:
-		return " descend from what is applied by hand from " + code(label) + lines
+		return " descend from the manifests that are applied by hand from " + code(label) + lines
 	}
 	return " go to the cluster that their deployer runs in" + lines
 }

@@ -110,7 +110,7 @@ func describeOverwrite(f *finding.Finding, r Reader) Text {
 		// A new annotation in the place of the source's own would send it to more namespaces.
 		fix += ". To keep the source out, narrow its `select` or `treeSelect` annotation"
 	} else if len(namespaces) == len(f.Objects) {
-		fix += fmt.Sprintf(". To keep the source out of there and all below, make %s its only propagation annotation",
+		fix += fmt.Sprintf(". To keep the source out of there and the namespaces below, make %s its only propagation annotation",
 			code(`propagate.hnc.x-k8s.io/treeSelect: "!`+strings.Join(namespaces, ", !")+`"`))
 	}
 	kind := source.Object.Kind

@@ -249,8 +249,8 @@ var losses = sync.OnceValue(func() []loss {
 	all := []loss{
 		{"PersistentVolumeClaim", "a deleted volume claim can take its data with it"},
 		{"PersistentVolume", ""},
-		{"Namespace", "a deleted namespace takes all that is in it"},
-		{"CustomResourceDefinition", "a deleted CRD takes all its objects"},
+		{"Namespace", "deleting a namespace deletes everything in it"},
+		{"CustomResourceDefinition", "deleting a CRD deletes all its objects"},
 	}
 	for _, kind := range tools.Kinds() {
 		if kind.Words.Loss != "" {

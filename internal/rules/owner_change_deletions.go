@@ -112,13 +112,13 @@ func describeDeletion(f *finding.Finding, r Reader) Text {
 	switch {
 	case f.Form != formLeftToOther:
 	case old.Kind().Prunes.ByRevision:
-		unless = "That holds although " + r.owner(f.Claims[1]) + " applies " + them + " too"
+		unless = "This happens even though " + r.owner(f.Claims[1]) + " applies " + them + " too"
 	default:
-		unless = "That is so unless " + r.owner(f.Claims[1]) + " has applied " + them + " last"
+		unless = "This happens unless " + r.owner(f.Claims[1]) + " has applied " + them + " last"
 	}
-	fix := "If that is not meant, keep " + them + " in this owner. Otherwise, first back up what is still needed"
+	fix := "If you did not intend that, keep " + them + " in this owner. Otherwise, first back up what is still needed"
 	if guard(f) != "" {
-		fix = "If that is not meant, first merge the annotation " + code(guard(f)) + " on " + them +
+		fix = "If you did not intend that, first merge the annotation " + code(guard(f)) + " on " + them +
 			". Once the cluster has that, make this change"
 	}
 	return Text{

@@ -94,7 +94,7 @@ func describeMove(f *finding.Finding, r Reader) Text {
 	}
 	fix, yielding := cmp.Or(old.Kind().Words.Move, "Apply the new owner first"), ""
 	if guard(f) != "" {
-		fix = "First merge the annotation " + code(guard(f)) + " on what moves. Once the cluster has it, move that, annotation and all"
+		fix = "First merge the annotation " + code(guard(f)) + " on what moves. Once the cluster has it, move that with the annotation"
 	}
 	if old.Traits.Has(model.Yields) {
 		yielding = old.Kind().Words.MoveYielding
@@ -117,7 +117,7 @@ func describeDroppedNamespace(f *finding.Finding, r Reader) Text {
 		fix = "First merge the annotation " + code(guard(f)) + " on the Namespace. Once the cluster has it, make this change"
 	}
 	return Text{
-		Message: sentences(what, "It deletes the namespace, which takes all that is in it, whatever their annotations"),
+		Message: sentences(what, "The old owner deletes the namespace, and with it every object in it, whatever its annotations"),
 		Help:    sentences(fix),
 	}
 }
@@ -129,7 +129,7 @@ func describeNewHooks(f *finding.Finding, r Reader) Text {
 	}
 	harm := "Unless its delete policy says otherwise, a hook is deleted before each run, with any data that it holds"
 	if now.Kind().Prunes.ByRevision {
-		harm = "A hook is no part of the release, so the next upgrade deletes the object, even after the hook has created it"
+		harm = "A hook is not part of the release, so the next upgrade deletes the object, even after the hook has created it"
 	}
 	return Text{
 		Message: sentences(fmt.Sprintf("%s %s of %s", list(seq.Map(f.Objects, code)), verb, r.owner(now)), harm),

@@ -104,7 +104,7 @@ func describePendingClaim(f *finding.Finding, r Reader) Text {
 		return fmt.Sprintf("pull request %s (%s), in %s", code(fmt.Sprintf("%s#%d", claim.Repo, claim.Pull)), claim.Link, where)
 	}
 	advice := tool.Advice{
-		Harm: "Each passes alone, but they collide once both have merged, and this check fails as soon as the other has",
+		Harm: "Each passes alone, but they collide once both have merged. This check will fail as soon as the other merges",
 		Fix:  "Agree on who keeps the name, and pick another in the other pull request",
 	}
 	if f.Form == formMerging {

@@ -158,7 +158,7 @@ func (r Reader) betterName(claims []finding.Claim) string {
 		return fmt.Sprintf("Rename a %s, or let the name in %s start with %s and end differently for each resource",
 			stamperOf(claims[0]).kind, r.templates(claims), code(tags.name))
 	}
-	proposal := fmt.Sprintf("In %s, write the name as %s, where NAME is what stands there now",
+	proposal := fmt.Sprintf("In %s, write the name as %s, where NAME is the current name",
 		r.templates(claims), code(n.apply("NAME", tags)))
 	if seq.All(claims, func(claim finding.Claim) bool { return r.Knows(claim.Sources()) }) {
 		renamed := func(claim finding.Claim) string { return code(n.apply(claim.Object.Name, stamperOf(claim))) }

@@ -70,7 +70,7 @@ func describeUnrendered(f *finding.Finding, r Reader) Text {
 		return describeNotes(f, r, "")
 	}
 	if f.Form == formPeerConfig {
-		return describeNotes(f, r, "The configuration "+r.noted(f)+" is bad, and counts only in part: ")
+		return describeNotes(f, r, "The configuration "+r.noted(f)+" has an error, so only part of it is used: ")
 	}
 	text := describeNotes(f, r, capital(r.noted(f))+" is not fully checked: ")
 	text.Help = cmp.Or(text.Help, "Commit what it needs. If it is not meant to be deployed, add it to `ignore` in `.dibs.yaml`.")

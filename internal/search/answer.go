@@ -166,7 +166,7 @@ func doubtOf[P any](q *Query, repos int, gaps []Gap[P]) string {
 	for _, g := range gaps {
 		for _, text := range []string{g.Subject, g.Path} {
 			if text != "" && q.Is(text) {
-				return code(text) + " is no name, but something that dibs could not render"
+				return code(text) + " is not an object's name, but an owner or file that dibs could not render"
 			}
 		}
 	}

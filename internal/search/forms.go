@@ -75,7 +75,7 @@ func (q *Query) readAddress(of class, text string) {
 	if err == nil {
 		text = address.Unmap().String()
 	} else if !isGlob(text) {
-		q.doubt("%s is no valid address", code(text))
+		q.doubt("%s is not a valid address", code(text))
 	}
 	q.add(reading{class: of, name: text})
 }
@@ -214,7 +214,7 @@ func (q *Query) readObject(of class, parts []string) {
 	q.addObject(object)
 	q.Meaning = describe(object)
 	if !object.kind.known() {
-		q.doubt("%s is no kind of Kubernetes or of the repositories searched", code(parts[0]))
+		q.doubt("%s is not a kind that Kubernetes or the searched repositories define", code(parts[0]))
 		q.guess(reading{class: of, namespace: object.namespace, name: object.name})
 	}
 	q.check(object)
@@ -254,7 +254,7 @@ func (q *Query) require(valid *regexp.Regexp, text, what string) {
 	case text == "":
 		q.doubt("it has no %s", what)
 	case !valid.MatchString(text):
-		q.doubt("%s is no valid %s", code(text), what)
+		q.doubt("%s is not a valid %s", code(text), what)
 	}
 }
 

@@ -165,7 +165,7 @@ func isExpression(text string) bool {
 
 // serverName returns the name that an API server's address tells, or a doubt.
 func serverName(server string) (name, doubt string) {
-	const untold, longestLabel = "The address does not tell its name: choose one.", 30
+	const untold, longestLabel = "The address suggests no name for the cluster: choose one.", 30
 	address, err := url.Parse(server)
 	if err != nil {
 		return toName(server), untold

@@ -75,7 +75,7 @@ func findConventions(repos []*world.Repository, clusters []*candidate, list list
 		v.scoped = slices.ContainsFunc(repos, v.matchesFollowed)
 		switch v.word {
 		case envWord:
-			v.doubt = "An environment is no cluster's name: first add each to the aliases of its cluster."
+			v.doubt = "An environment is not a cluster's name: first add each to the aliases of its cluster."
 		case "":
 			v.doubt = "Git does not say where these go: correct the release and the namespace, and add the cluster."
 		}

@@ -198,9 +198,9 @@ func doubtUnproven(clusters []*candidate) {
 		case isTaken:
 			c.naming.doubt = doubtTaken
 		case c.relates(c, cluster.Different):
-			c.naming.doubt = "Two roots that are apart both deploy to this name. Use it only if they mean one cluster."
+			c.naming.doubt = "Two deployers on different clusters both use this name. Use it only if they mean the same cluster."
 		case mayBeOne:
-			c.naming.doubt = "Nothing shows that this is not " + rival.name + ". If it is, add it to that entry."
+			c.naming.doubt = "This may be the same cluster as " + rival.name + ". If it is, add it to that entry."
 		default:
 			named = append(named, c)
 		}

@@ -62,7 +62,7 @@ func ProposeOrg(repos []*world.Repository) string {
 	p := &Plan{request: Request{Org: true}}
 	p.clusters, p.conventions = infer(repos, func(*world.Repository, string) []string { return nil })
 	p.doubtUnlistable()
-	const untried = "It was not tried: dibs init --with does that."
+	const untried = "Its effect on the findings was not tested; dibs init --with tests it."
 	for _, c := range p.clusters {
 		if len(c.placements) == 0 {
 			c.naming.doubt = cmp.Or(c.naming.doubt, untried)
@@ -135,7 +135,7 @@ func (p *Plan) doubtUnlistable() {
 		}
 		for _, c := range p.clusters {
 			c.naming.doubt = cmp.Or(c.naming.doubt,
-				"First settle whether "+a.name+" and "+b.name+" are one cluster: to list both says that they are not.")
+				"First settle whether "+a.name+" and "+b.name+" are one cluster: listing both declares them different.")
 		}
 		return
 	}
@@ -148,7 +148,7 @@ func (p *Plan) keepToOwn() {
 		isListed := p.request.Existing.For(p.own, &config.Config{Cluster: c.name}).Cluster != ""
 		switch {
 		case !slices.Contains(c.repos(), p.own):
-			c.naming.doubt = "Nothing here goes there."
+			c.naming.doubt = "This repository deploys nothing to that cluster."
 		case !isListed:
 			c.naming.doubt = cmp.Or(c.naming.doubt, "First add it to the organisation's file.")
 		}
@@ -187,7 +187,7 @@ func (p *Plan) guessingSteps() (steps []step) {
 	}
 	for _, v := range p.conventions {
 		if name, lacking := seq.Find(v.clusters, func(name string) bool { return !named[name] }); lacking {
-			v.doubt = cmp.Or(v.doubt, "First settle the cluster "+name+".")
+			v.doubt = cmp.Or(v.doubt, "First confirm the cluster "+name+".")
 		}
 		steps = append(steps, step{setting: &v.setting})
 	}
@@ -225,7 +225,7 @@ func (p *Plan) adopt(steps []step) error {
 // try switches some steps on, and off again if there is an objection to them.
 func (p *Plan) try(steps []step) (objection string, err error) {
 	if p.trials >= maxTrials {
-		return "It was not tried, as too many others had failed: try it, and compare.", nil
+		return "It was not tested, as too many other settings had failed: try it, and compare the findings.", nil
 	}
 	p.trials++
 	for _, s := range steps {

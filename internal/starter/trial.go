@@ -89,7 +89,7 @@ func regrouping(before, after Outcome) string {
 			switch was := cluster.RelateAll(a.was, b.was); {
 			case was == cluster.Unsure || was == cluster.RelateAll(a.now, b.now):
 			case was == cluster.Same:
-				return "It would part owners that are on one cluster."
+				return "It would separate owners that are on one cluster."
 			default:
 				return "It would join owners that are on two clusters."
 			}

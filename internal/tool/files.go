@@ -103,7 +103,7 @@ func FilesBelow(tree *vfs.FS, dir string) ([]string, error) {
 // Glob lists the files that match a pattern in which * stays within a folder and ** crosses folders.
 func Glob(tree *vfs.FS, pattern string) ([]string, error) {
 	if !doublestar.ValidatePattern(pattern) {
-		return nil, fmt.Errorf("%q is no valid glob", pattern)
+		return nil, fmt.Errorf("%q is not a valid glob", pattern)
 	}
 	base, _ := doublestar.SplitPattern(pattern)
 	files, err := FilesBelow(tree, base)

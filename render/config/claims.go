@@ -57,7 +57,7 @@ func (r *reader) claim(node *yaml.Node) Claim {
 	switch {
 	case r.err != nil:
 	case !claimName().MatchString(claim.Name):
-		r.fail(fields["name"].Line, "%q is no valid name: start with a letter, and go on with letters, digits, - and _", claim.Name)
+		r.fail(fields["name"].Line, "%q is not a valid name: start with a letter, and go on with letters, digits, - and _", claim.Name)
 	case len(claim.Kinds) == 0:
 		r.fail(node.Line, "the kinds of this claims entry are missing")
 	case len(claim.Reason) > maxReasonBytes:
@@ -74,7 +74,7 @@ func (r *reader) claim(node *yaml.Node) Claim {
 func (r *reader) kind(node *yaml.Node) string {
 	kind := r.required(node, node.Line, "a kind")
 	if !groupKind().MatchString(kind) {
-		r.fail(node.Line, `%q is no kind: write it as "Bucket" or "Bucket.storage.example.com", with no version`, kind)
+		r.fail(node.Line, `%q is not a kind: write it as "Bucket" or "Bucket.storage.example.com", with no version`, kind)
 	}
 	return kind
 }

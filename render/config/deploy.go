@@ -77,7 +77,7 @@ var (
 func (n nameRule) allows(name string) bool { return name == "" || n.valid.MatchString(name) }
 
 func (n nameRule) refusal(name string) error {
-	return fmt.Errorf("%q is no valid %s name: use at most %d lower-case letters, digits and inner dashes", name, n.what, n.longest)
+	return fmt.Errorf("%q is not a valid %s name: use at most %d lower-case letters, digits and inner dashes", name, n.what, n.longest)
 }
 
 func (r *reader) deploy(node *yaml.Node) Deploy {

@@ -40,7 +40,7 @@ func ParseOrg(name string, content []byte) (*Org, error) {
 		}
 		for _, repos := range r.entries(e.value, "repos") {
 			if !doublestar.ValidatePattern(repos.key) {
-				r.fail(repos.line, "%q is no valid glob: close each [ and {", repos.key)
+				r.fail(repos.line, "%q is not a valid glob: close each [ and {", repos.key)
 			}
 			next := r.layer(r.entries(repos.value, "a repos entry"), "register")
 			next.Repos = strings.ToLower(repos.key)

@@ -122,13 +122,14 @@ func TestOrgSurvivesJSONWhateverItsLayout(t *testing.T) {
 
 func orgMistakes() []mistake {
 	return []mistake{
-		{"locked: [modes]", `dibs.yaml:1: "modes" is no key that can be locked; did you mean "mode"?`, false},
-		{"locked: [rules.nothing]", "is no rule", false},
-		{"register: false", "is no key here", false},
+		{"locked: [modes]", `dibs.yaml:1: "modes" is not a key that can be locked; did you mean "mode"?`, false},
+		{"locked: [rules.nothing]", "is not a rule", false},
+		{"register: false", "is not a key here", false},
 		{"repos:\n  a: {repos: {}}", ":2:", false},
 		{"repos:\n  a: {register: never}", "true, false", false},
-		{"repos:\n  'a[': {}", "no valid glob", true},
-		{"clusters: {prod: {}}\nrepos:\n  a: {cluster: prdo}", `:3: "prdo" is no cluster that this file lists; did you mean "prod"?`, true},
+		{"repos:\n  'a[': {}", "not a valid glob", true},
+		{"clusters: {prod: {}}\nrepos:\n  a: {cluster: prdo}",
+			`:3: "prdo" is not a cluster that this file lists; did you mean "prod"?`, true},
 	}
 }
 

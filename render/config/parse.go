@@ -114,7 +114,7 @@ func (r *reader) allow(node *yaml.Node) Allow {
 		Line:    node.Line,
 	}
 	if _, err := time.Parse(time.DateOnly, allow.Until); err != nil && fields["until"] != nil {
-		r.fail(fields["until"].Line, "%q is no date of the form YYYY-MM-DD", allow.Until)
+		r.fail(fields["until"].Line, "%q is not a date of the form YYYY-MM-DD", allow.Until)
 	}
 	return allow
 }
@@ -148,7 +148,7 @@ func (r *reader) glob(node *yaml.Node) string {
 	case backslashAsSeparator().MatchString(written):
 		r.fail(node.Line, "%s has a backslash; write paths with /", written)
 	case !doublestar.ValidatePattern(clean):
-		r.fail(node.Line, "%q is no valid glob: close each [ and {", written)
+		r.fail(node.Line, "%q is not a valid glob: close each [ and {", written)
 	}
 	return clean
 }

@@ -195,7 +195,7 @@ func (r *reader) choice(node *yaml.Node, what string, known []string) string {
 
 func (r *reader) oneOf(word string, line int, what string, known []string) {
 	if r.err == nil && !slices.Contains(known, word) {
-		r.fail(line, "%q is no %s; %s", word, what, suggest(word, known))
+		r.fail(line, "%q is not a %s; %s", word, what, suggest(word, known))
 	}
 }
 

@@ -174,7 +174,7 @@ func (r *Runs) Publish(ctx context.Context, v Verdict) error {
 
 func (r *Runs) cancel(ctx context.Context, run store.Run) error {
 	output := github.Output{
-		Conclusion: github.Cancelled, Title: "Superseded", Summary: "The change moved on before this check was finished.",
+		Conclusion: github.Cancelled, Title: "Superseded", Summary: "The change was updated before this check finished.",
 	}
 	if !r.Pull.Open {
 		output.Title, output.Summary = "Closed", "The change was closed before this check was finished."

@@ -61,7 +61,8 @@ func TestClustersHaveTheirEvidence(t *testing.T) {
 	same(t, "prod", evidence(prod), "[Named `prod` at acme/till .dibs.yaml:2; "+
 		"Applied to the API server `https://prod.example.com` at acme/shop environments/web/spec.json:2;]")
 	same(t, "lab", evidence(lab), "[Sent to the destination `lab` at acme/fleet argo/apps.yaml:4; "+
-		"Sent to the destination `lab` at acme/fleet argo/apps.yaml:11; Descends from what is applied by hand at acme/fleet argo/apps.yaml:4;]")
+		"Sent to the destination `lab` at acme/fleet argo/apps.yaml:11; "+
+			"Descends from manifests applied by hand at acme/fleet argo/apps.yaml:4;]")
 	same(t, "edge", edge.Lines, "clusters:\n  NAME: {aliases: [\"https://edge.example.com\"]}\n")
 
 	for query, want := range map[string]string{"name=PROD.example": "[prod]", "name=shop&named=false": "[https://edge.example.com]", "limit=1&page=2": "[lab]"} {
@@ -75,7 +76,7 @@ func TestClustersHaveTheirEvidence(t *testing.T) {
 	old := catalog.Encode(catalog.Summary{Read: true, Counts: catalog.Counts{Owners: 1, Objects: 1}})
 	must(db.Exec(`UPDATE catalog_repos SET digest = 'old', content = $1`, old))
 	for _, path := range []string{"/clusters", "/coverage"} {
-		v.want(t, path, http.StatusOK, "summing up 3 repositories again")
+		v.want(t, path, http.StatusOK, "recounting 3 repositories again")
 	}
 	s.Reconcile()
 	same(t, "after the refresh", ask[view.ClusterList](t, v, "/clusters").Clusters, fmt.Sprint(list.Clusters))

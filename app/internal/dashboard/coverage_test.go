@@ -83,7 +83,7 @@ func TestTheProposalLeadsToGitHub(t *testing.T) {
 	offered("createRepo", "/new?name=.github&owner=acme", "Create the repository")
 
 	home := s.Public(".github", nil)
-	p := offered("create", "/acme/.github/new/main?filename=dibs.yaml", "may tell of private repositories")
+	p := offered("create", "/acme/.github/new/main?filename=dibs.yaml", "may reveal details of private repositories")
 	same(t, "the file in the link", must(url.Parse(p.URL)).Query().Get("value"), p.File)
 
 	var apps string

@@ -148,7 +148,7 @@ func (d *dashboard) explain(r *http.Request, err error) *access.Refusal {
 		return refusal
 	}
 	if bad, ok := errors.AsType[*view.RequestError](err); ok {
-		return &access.Refusal{Status: http.StatusBadRequest, Title: "That question cannot be answered", Advice: bad.Cause}
+		return &access.Refusal{Status: http.StatusBadRequest, Title: "That request is not valid", Advice: bad.Cause}
 	}
 	switch {
 	case errors.Is(err, view.ErrNotFound):

@@ -119,7 +119,7 @@ func TestSearchUnderstands(t *testing.T) {
 		}
 		v.want(t, searchPath("redis", "live"), http.StatusOK, `<option value="live" selected>`)
 		v.want(t, searchPath("sevrice/shop/absent", ""), http.StatusOK,
-			"cannot tell", "<code>sevrice</code> is no kind", "What you can ask")
+			"cannot tell", "<code>sevrice</code> is not a kind", "What you can ask")
 	})
 }
 

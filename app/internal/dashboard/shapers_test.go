@@ -107,6 +107,6 @@ func TestNamesThatRestOnAHiddenRepository(t *testing.T) {
 		same(t, "in any namespace", bob.lookUp(t, "shop/moved", ""), "unsure ConfigMap/…/moved")
 		same(t, "in a pull request", bob.lookUp(t, "later", ""), "pending ConfigMap/…/later")
 		same(t, "for who sees all", alice.lookUp(t, "moved", ""), "taken ConfigMap/hush/moved")
-		bob.want(t, searchPath("renamed", ""), http.StatusOK, "has a part in the names of some of its objects", "pull request #1")
+		bob.want(t, searchPath("renamed", ""), http.StatusOK, "affects the names of some of its objects", "pull request #1")
 	})
 }

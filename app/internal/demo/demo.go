@@ -77,7 +77,7 @@ func run(ctx context.Context, options Options, play func(*show, context.Context)
 func loopback(address string) (string, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
-		return "", fmt.Errorf("%q is no address to listen on: give one such as 127.0.0.1:8080", address)
+		return "", fmt.Errorf("%q is not an address to listen on: give one such as 127.0.0.1:8080", address)
 	}
 	if host == "" || host == "localhost" {
 		host = "127.0.0.1"

@@ -60,7 +60,7 @@ func (a api) do(ctx context.Context, method, path string, body any) (gjson.Resul
 func (a api) object(ctx context.Context, method, path string, body any) (gjson.Result, error) {
 	reply, _, err := a.do(ctx, method, path, body)
 	if err == nil && !reply.IsObject() {
-		err = &OutageError{errors.New("GitHub's answer is no JSON object")}
+		err = &OutageError{errors.New("GitHub's answer is not a JSON object")}
 	}
 	return reply, err
 }

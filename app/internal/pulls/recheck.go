@@ -140,7 +140,7 @@ func (c *Checker) screen(ctx context.Context, attempt jobs.Attempt, repo store.R
 	case task.MustWait(err):
 		return false, err
 	case err != nil: // as when this replica's mirror lacks a commit
-		ch.attempt.Log.Debug("could not screen a change, so it is checked", "error", err)
+		ch.attempt.Log.Debug("could not tell whether a change is affected, so it is checked again", "error", err)
 		return false, ctx.Err()
 	case v.Digest != last.Digest:
 		return false, nil

@@ -111,7 +111,7 @@ func (s *Server) lockDataDir() error {
 		return fmt.Errorf("cannot use DIBS_DATA_DIR: %w", err)
 	}
 	if !locked {
-		return fmt.Errorf("another dibs is using %s: give each replica its own DIBS_DATA_DIR, and all one DIBS_DATABASE_URL", s.DataDir)
+		return fmt.Errorf("another dibs is using %s: give each replica its own DIBS_DATA_DIR, and the same DIBS_DATABASE_URL", s.DataDir)
 	}
 	return nil
 }

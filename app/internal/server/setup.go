@@ -171,7 +171,7 @@ func (u *setup) finish(w http.ResponseWriter, r *http.Request) {
 	if err := u.registered.save(u.DataDir); err != nil {
 		u.Log.Error("could not store the App's credentials", "error", err)
 		refuseSetup(w, http.StatusInternalServerError, "The App is registered, but its credentials could not be stored: "+err.Error()+
-			". Leave the server running, mend the data folder, and reload this page.")
+			". Leave the server running, fix the data folder, and reload this page.")
 		return
 	}
 	u.used = true

@@ -111,7 +111,7 @@ func (s *Store) openSQLite(path string) error {
 		return err
 	}
 	if err := makePrivate(path); err != nil {
-		return fmt.Errorf("keep the database from other users: %w", err)
+		return fmt.Errorf("restrict the database file's permissions: %w", err)
 	}
 	name := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?_pragma=busy_timeout(5000)"
 	writing := "&_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)"

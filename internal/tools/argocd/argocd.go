@@ -85,7 +85,7 @@ func wording() tool.Words {
 			Fix: "Rename one of the Applications. In an ApplicationSet, put what tells them apart into the name's template",
 		},
 		SharedTag: tool.Advice{
-			Harm: "Argo CD takes all that is so marked for the Application's own, in any namespace, and prunes what that does not render",
+			Harm: "Argo CD treats every object with that mark, in any namespace, as the Application's, and prunes those it does not render",
 			Fix: "Rename the Application. Or, in `argocd-cm`, set `" + methodSetting + ": annotation`, " +
 				"and an `" + idSetting + "` for each Argo CD that deploys to the cluster",
 		},

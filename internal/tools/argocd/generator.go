@@ -128,7 +128,7 @@ func (g *generator) list(options map[string]any) ([]params, error) {
 	elements := manifest.Maps(options, "elements")
 	var more []params
 	if yaml.Unmarshal([]byte(manifest.String(options, "elementsYaml")), &more) != nil {
-		return nil, errors.New("elementsYaml is no YAML list of maps")
+		return nil, errors.New("elementsYaml is not a YAML list of maps")
 	}
 	return seq.Map(append(elements, more...), g.shape), nil
 }

@@ -47,7 +47,7 @@ func (s *source) render() tool.Output {
 	case slices.ContainsFunc(gaps, model.Note.IsError):
 		out.Notes = seq.Without(out.Notes, model.Note.IsGap) // They may only follow from that.
 	case gaps != nil:
-		tool.Excuse(&out, "it fails with what dibs has of it", gaps[0].Remedy)
+		tool.Excuse(&out, "it does not render without the inputs that dibs could not read", gaps[0].Remedy)
 	}
 	out.Notes = append(seq.DistinctBy(gaps, model.Note.Fault), out.Notes...)
 	return out
@@ -121,7 +121,7 @@ func (s *source) mergeOverrides(file string) error {
 	}
 	var overrides map[string]any
 	if yaml.Unmarshal(text, &overrides) != nil { // the parser's message may quote a value
-		return fmt.Errorf("%s is no YAML map", file)
+		return fmt.Errorf("%s is not a YAML map", file)
 	}
 	s.fields = manifest.Overlay(s.fields, manifest.Pick(overrides, "helm", "kustomize", "directory", "plugin"))
 	return nil

@@ -40,7 +40,7 @@ type splitter struct {
 }
 
 func errTooManyKinds() error {
-	return tool.Unavailable(clustersRemedy, "it tells too many kinds of cluster apart, and Git does not describe the clusters")
+	return tool.Unavailable(clustersRemedy, "it distinguishes too many kinds of cluster, and Git does not describe the clusters")
 }
 
 // noted grows whenever another run would give other stand-ins.

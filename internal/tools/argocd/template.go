@@ -140,7 +140,7 @@ func functions() template.FuncMap {
 
 func fromYAML[T any](text string) (value T, _ error) {
 	if yaml.Unmarshal([]byte(text), &value) != nil { // the parser's message may quote a value
-		return value, fmt.Errorf("the text is no YAML of type %T", value)
+		return value, fmt.Errorf("the text is not YAML of type %T", value)
 	}
 	return value, nil
 }

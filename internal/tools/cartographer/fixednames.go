@@ -38,7 +38,7 @@ func (p *predictor) noteFixedName(t *template, uses []*resource) {
 	}
 	note := func(kind, name, proposal string, at ...model.Location) {
 		p.noteTemplate(t, model.FixedName,
-			fmt.Sprintf("%s %s names its %s %q whichever %s it is stamped for, so two %ss in one namespace would share that object",
+			fmt.Sprintf("%s %s names its %s %q for every %s, so two %ss in one namespace would share that object",
 				t.ID.Kind, t.ID.Name, kind, words.OneLine(name, 100), owners, owners),
 			fmt.Sprintf("Write %s so that it depends on the %s.", proposal, owners), at...)
 	}

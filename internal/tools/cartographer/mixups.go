@@ -110,7 +110,7 @@ func (s stringSite) tagMixup(tag, after string) (reason, remedy string) {
 	written, root := tagOpen+words.OneLine(tag, 100)+tagClose, rootOf(tag)
 	if inner := strings.LastIndex(tag, tagOpen); inner >= 0 {
 		opener, _, _ := strings.Cut(tag[:inner], ")")
-		return fmt.Sprintf(`Cartographer reads all from $(%s) to the end of %s)$ as one tag, and fails to stamp`,
+		return fmt.Sprintf(`Cartographer reads everything from $(%s) to the end of %s)$ as one tag, and fails to stamp`,
 				words.OneLine(opener, 40), words.OneLine(tag[inner:], 100)),
 			`Put Cartographer's tag before every other "$(" of the string, or pass its value in a param or an environment variable.`
 	}

@@ -143,7 +143,7 @@ func (r *rendering) postRender(out *tool.Output) {
 	}
 	if refused != nil {
 		id := manifest.ID(refused[0].Body).In("")
-		err := fmt.Errorf("%s has no namespace, and Fleet refuses that in a bundle which is held to %s", id, namespace)
+		err := fmt.Errorf("%s has no namespace, and Fleet refuses that in a bundle that is restricted to the namespace %s", id, namespace)
 		note := tool.Failure(err, manifest.Places(refused[0].At, r.at("namespace"))...)
 		note.Remedy = "Set defaultNamespace in the place of namespace, or of the GitRepo's targetNamespace"
 		out.Notes = append(out.Notes, note)

@@ -96,7 +96,7 @@ func (job scan) folders(tree *vfs.FS) (found []folder, errs []error) {
 	for _, pattern := range patterns {
 		dirs, err := matchingDirs(tree, tool.Inside(pattern))
 		if err != nil {
-			errs = append(errs, fmt.Errorf("the path %s is no valid glob", tool.Inside(pattern)))
+			errs = append(errs, fmt.Errorf("the path %s is not a valid glob", tool.Inside(pattern)))
 		}
 		for _, dir := range dirs {
 			found = append(found, bundlesBelow(tree, dir)...)

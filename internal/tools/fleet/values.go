@@ -155,7 +155,7 @@ func valueOf(action *parse.PipeNode) (string, error) {
 			return word.Text, nil
 		case *parse.IdentifierNode:
 			if sprig.TxtFuncMap()[word.Ident] == nil { // The word may be part of a secret, so it is not quoted.
-				return "", errors.New("a value has the form ${NAME}, which Fleet takes for a call of a function that it lacks; " +
+				return "", errors.New("a value has the form ${NAME}, which Fleet reads as a call to an unknown function; " +
 					"write ${`${NAME}`}, or set helm.disablePreProcess")
 			}
 		}

@@ -183,7 +183,7 @@ func mergeFiles(origins ...vfs.Origin) ([]byte, error) {
 		}
 		var values map[string]any
 		if yaml.Unmarshal(content, &values) != nil { // the parser's message may quote a value
-			return nil, fmt.Errorf("%s cannot be merged into the artifact, as it is no YAML map", origin.Path)
+			return nil, fmt.Errorf("%s cannot be merged into the artifact, as it is not a YAML map", origin.Path)
 		}
 		merged = manifest.Overlay(merged, values)
 	}

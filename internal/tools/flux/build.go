@@ -105,7 +105,7 @@ func (a artifact) scan(dir string, out *tool.Output) ([]string, error) {
 		case name == config.FileName && !a.hidden(name):
 			out.Notes = append(out.Notes, model.Note{
 				Kind: model.RenderError, At: []model.Location{a.At(name, 1)},
-				Reason: "Flux applies every YAML file of this repository, and fails on " + name + ", which is no manifest",
+				Reason: "Flux applies every YAML file of this repository, and fails on " + name + ", which is not a manifest",
 				Remedy: "Add /" + name + " to .sourceignore; once that file exists, also list /.github/ and other CI files in it",
 			})
 		case isYAML && !a.hidden(name):

@@ -100,7 +100,7 @@ func (r release) postRender(tree *vfs.FS, rendered tool.Output) tool.Output {
 		patched := r.patch(tree, docs)
 		if slices.ContainsFunc(rendered.Notes, model.Note.IsGap) {
 			tool.Excuse(&patched, "a post-renderer fails on what could be rendered of the chart",
-				"Mend what keeps the rest from rendering")
+				"First fix the cause that keeps the rest of the chart from rendering")
 		}
 		out.Notes = append(out.Notes, patched.Notes...)
 		for _, doc := range patched.Docs {

@@ -206,11 +206,11 @@ func (d declarer) artifact(
 		alias, from, _ := strings.Cut(captures.Replace(manifest.String(step, "from")), "/")
 		id, ok := aliases[alias]
 		if !ok {
-			return source{}, invalid("%s copies from %s, which is none of its sources", what, alias)
+			return source{}, invalid("%s copies from %s, which is not one of its sources", what, alias)
 		}
 		strategy := manifest.String(step, "strategy")
 		if strategy == "Extract" {
-			return source{}, tool.Unavailable("Commit the archive's files instead", "%s extracts an archive, which dibs does not", what)
+			return source{}, tool.Unavailable("Commit the archive's files instead", "%s extracts an archive, which dibs cannot do", what)
 		}
 		src, err := d.source(ctx, id, depth+1)
 		if err != nil {

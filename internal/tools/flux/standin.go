@@ -38,7 +38,7 @@ func (d declarer) sourceOf(ctx context.Context, id model.ID, dir string) (source
 	if !standsIn {
 		return src, failure
 	}
-	reason := fmt.Sprintf("dibs cannot read the %s %s/%s, and takes it for this repository because of its %s",
+	reason := fmt.Sprintf("dibs cannot read the %s %s/%s, and assumes that it is this repository because of its %s",
 		id.Kind, id.Namespace, id.Name, hint)
 	return source{Ignore: manifest.String(spec, "ignore"), StandInReason: reason}, nil
 }

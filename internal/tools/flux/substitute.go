@@ -73,9 +73,9 @@ func (v *variables) object(body map[string]any, l limits.Limits) (map[string]any
 	case parsed.Err == nil && len(parsed.Docs) == 1:
 		return parsed.Docs[0].Body, nil
 	case v.Open && hasExpression(filled):
-		return nil, tool.Unavailable(varsRemedy, "without the values that are not in Git, it is no valid YAML object")
+		return nil, tool.Unavailable(varsRemedy, "without the values that are not in Git, it is not a valid YAML object")
 	}
-	return nil, errors.New("with the values put in, it is no valid YAML object") // the parser's message may quote a value
+	return nil, errors.New("with the values put in, it is not a valid YAML object") // the parser's message may quote a value
 }
 
 // text evaluates each expression on its own. One whose value is not known stays as it is written.

@@ -74,7 +74,7 @@ func (l *loader) find(d *dependency) (*source, error) {
 	case "file":
 		found, err := l.open(tree, path.Join(d.parent.folder.dir, rest), depth)
 		if path.IsAbs(rest) || errors.As(err, &noChartError{}) {
-			return nil, &vfs.UnavailableError{Reason: d.Repository + " is no chart in this repository", Remedy: vendorRemedy}
+			return nil, &vfs.UnavailableError{Reason: d.Repository + " is not a chart in this repository", Remedy: vendorRemedy}
 		}
 		return found, err
 	case "http", "https", "oci":

@@ -89,7 +89,7 @@ func TestFileDependenciesHaveTheirOwn(t *testing.T) {
 func TestMissingDependencyLeavesTheRest(t *testing.T) {
 	for repository, reason := range map[string]string{
 		"https://charts.example.com": "offline", "oci://charts.example.com/acme": "offline", "@acme": "alias",
-		"file://../gone": "no chart in this repository", "file:///web": "no chart in this repository", "": "names no repository",
+		"file://../gone": "not a chart in this repository", "file:///web": "not a chart in this repository", "": "names no repository",
 	} {
 		output := render(t, web(files{
 			"web/Chart.yaml":          chartYAML("web", "dependencies:", "- {name: common, version: 1.0.0, repository: '"+repository+"'}"),

@@ -46,7 +46,7 @@ func (r *release) note(err error) model.Note {
 	case len(r.loader.gaps) > 0:
 		note.Kind, note.Remedy = model.Unrendered, r.loader.gaps[0].Remedy
 	case failed.cluster:
-		note.Kind, note.Remedy = model.Unrendered, "The template asks the cluster, which dibs does not; let it render without an answer"
+		note.Kind, note.Remedy = model.Unrendered, "The template queries the cluster, which dibs never does; make it render without one"
 	case failed.values && r.job.Lacks != nil:
 		note.Kind, note.Remedy = model.Unrendered, r.job.Lacks.Remedy
 		note.Reason = r.job.Lacks.Reason + ", and without them the chart fails: " + note.Reason

@@ -42,7 +42,7 @@ func OwnerKind() tool.OwnerKind {
 			Title: "Helm", Noun: "chart",
 			Fight: "Helm refuses to install over an object that it does not own, and anything else overwrites Helm's copy",
 			SharedKey: tool.Advice{
-				Harm: "Helm takes each for an upgrade of the other, and deletes the objects that only the other has",
+				Harm: "Helm treats each as an upgrade of the other, and deletes the objects that only the other has",
 				Fix:  "Give one of them another release name",
 			},
 			Rekey: tool.Advice{

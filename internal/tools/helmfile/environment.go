@@ -169,7 +169,7 @@ func (l *loader) match(name placed[string], dir, handler string) (files []string
 	at, file := l.at(name.Place), path.Join(dir, name.Value)
 	switch {
 	case tool.Unknown(name.Value):
-		return nil, new(unknownFault(at, "which file this is", name.Value))
+		return nil, new(unknownFault(at, "the name of this file", name.Value))
 	case isRemote(name.Value), path.IsAbs(name.Value), isOutside(file):
 		return nil, &fault{at: at, reason: "this file lies outside the repository", remedy: "Commit a copy. " + acceptRemedy}
 	case l.engine.fs.Probe(file) != vfs.Missing:

@@ -257,7 +257,7 @@ func setValueAtPath(keys string, value any, values map[string]any) (map[string]a
 	names := strings.Split(keys, ".")
 	parent := manifest.Map(values, names[:len(names)-1]...)
 	if parent == nil {
-		return nil, refusal("there is no map above " + keys)
+		return nil, refusal("there is no map that holds " + keys)
 	}
 	parent[names[len(names)-1]] = value
 	return values, nil

@@ -201,7 +201,7 @@ func (l *loader) decode(part rendered) (documents []state) {
 
 func (l *loader) noteDamage(p parsed, text rendered) {
 	if p.lost != "" {
-		l.lack(unknownFault(text.at(p.lostLine), "what this line gives", p.lost))
+		l.lack(unknownFault(text.at(p.lostLine), "the result of this line", p.lost))
 	}
 	if p.err != nil {
 		l.engine.fail(text.at(p.err.Line), "%s", syntaxReason(p.err))

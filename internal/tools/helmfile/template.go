@@ -78,7 +78,7 @@ func (e *engine) fail(at model.Location, format string, args ...any) {
 func (e *engine) want(at model.Location, format string, args ...any) {
 	f := fault{at: at, reason: fmt.Sprintf(format, args...), wantsValues: true}
 	if e.lacksValues {
-		f.remedy = "Mend what keeps the state values from being read"
+		f.remedy = "First fix the cause that keeps dibs from reading the state values"
 	}
 	e.faults = append(e.faults, f)
 }
@@ -227,7 +227,7 @@ func (x *execution) items(value any) any {
 	if !isUnknown(value) {
 		return value
 	}
-	x.engine.faults = append(x.engine.faults, unknownFault(x.current.at, "what this loop gives", value.(string)))
+	x.engine.faults = append(x.engine.faults, unknownFault(x.current.at, "the output of this loop", value.(string)))
 	return nil
 }
 

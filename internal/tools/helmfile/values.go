@@ -72,7 +72,7 @@ func (v *releaseValues) readFile(e *engine, in input, data string) helm.Values {
 	case err != nil:
 		return missing(faultOf(start, err))
 	case p.lost != "":
-		v.gaps = append(v.gaps, unknownNote(text.at(p.lostLine), "what this line gives", p.lost))
+		v.gaps = append(v.gaps, unknownNote(text.at(p.lostLine), "the result of this line", p.lost))
 	case !tool.Unknown(content) || parsesAsItIs(content):
 		return helm.Values{Text: content, At: start}
 	}

@@ -89,7 +89,7 @@ func (f *file) unreadable(err error) {
 	case name == "package-lock.json" || name == "npm-shrinkwrap.json" || name == "pnpm-lock.yaml":
 		return
 	case errors.As(err, &large):
-		note.Remedy = "If it is no manifest, add it to ignore in .dibs.yaml"
+		note.Remedy = "If it is not a manifest, add it to ignore in .dibs.yaml"
 		if startsAsData(large.Start) {
 			note.Kind = model.Unrendered
 		}

@@ -102,7 +102,7 @@ func selectorOf(written any) (labels.Selector, error) {
 		return nil, tool.Unavailable(unknownRemedy, "the selector needs a value that is not in Git")
 	}
 	var fields metav1.LabelSelector
-	invalid := errors.New("the selector is no valid label selector") // The library's message quotes values.
+	invalid := errors.New("the selector is not a valid label selector") // The library's message quotes values.
 	if manifest.Convert(written, &fields) != nil {
 		return nil, invalid
 	}

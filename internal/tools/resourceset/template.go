@@ -139,7 +139,7 @@ func (p *program) run(given input, assume bool) (docs []manifest.Doc, err error)
 	if p.watch.guessed {
 		docs = nil
 	}
-	return docs, tool.ErrorAt(p.source.At, "with its inputs put in, the template is no valid YAML: %s", parsed.Err.Cause)
+	return docs, tool.ErrorAt(p.source.At, "with its inputs put in, the template is not a valid YAML: %s", parsed.Err.Cause)
 }
 
 var (

@@ -262,7 +262,7 @@ func (env *environment) keys() (keys []string, random string, err error) {
 		}
 		if len(texts)*len(values) > maxKeys {
 			values = values[:maxKeys/len(texts)]
-			err = tool.Unavailable("Name no label or annotation in tankaEnvLabelFromFields",
+			err = tool.Unavailable("Do not use labels or annotations in tankaEnvLabelFromFields",
 				"the environment's label can take more than %d values, and not all of them are compared", maxKeys)
 		}
 		texts = extend(texts, values)
@@ -311,5 +311,5 @@ func fieldValues(value reflect.Value, keys []string) ([]string, error) {
 				"lies in the environment's data, which dibs does not read for a key")
 		}
 	}
-	return nil, errors.New("is no field of an environment")
+	return nil, errors.New("is not a field of an environment")
 }

@@ -80,8 +80,8 @@ func TestRandomKeyHasEveryCandidate(t *testing.T) {
 
 func TestKeysThatTankaCannotCompute(t *testing.T) {
 	for field, reason := range map[string]string{
-		".spec.Namespace": "no field", ".spec.contextNames": "list or a map", ".metadata": "list or a map", ".kind.x": "no field",
-		".spec.resourceDefaults.labels.a": "empty map", ".metadata.labels.example.com/a": "dot", "": "no field",
+		".spec.Namespace": "not a field", ".spec.contextNames": "list or a map", ".metadata": "list or a map", ".kind.x": "not a field",
+		".spec.resourceDefaults.labels.a": "empty map", ".metadata.labels.example.com/a": "dot", "": "not a field",
 	} {
 		expectNote(t, withSpec(t, labelled(`"a": "b"`, `"`+field+`"`)).Notes, model.RenderError, specPath+":2", reason)
 	}

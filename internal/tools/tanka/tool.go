@@ -109,7 +109,7 @@ func addProgram(found *tool.Found, folder tool.Folder, name string) {
 	if path.Ext(name) == ".jsonnet" {
 		found.Sources = append(found.Sources, name)
 		// Tanka can be given any file by name, but nothing in Git says which.
-		found.Idle = "it holds Jsonnet, but only a main.jsonnet is taken for a Tanka environment"
+		found.Idle = "it holds Jsonnet, but only a main.jsonnet counts as a Tanka environment"
 	}
 }
 

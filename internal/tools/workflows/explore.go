@@ -107,7 +107,7 @@ func list(fs *vfs.FS, job listJob) tool.Output {
 		maps.Copy(found.Logins, r.logins)
 	}
 	if !isComplete && slices.ContainsFunc(runs, (*run).mayDeploy) {
-		found.Gaps = append(found.Gaps, newGap(fs.At(job.File, 1), "it can go more than "+strconv.Itoa(maxRuns)+" ways", anything))
+		found.Gaps = append(found.Gaps, newGap(fs.At(job.File, 1), "it has more than "+strconv.Itoa(maxRuns)+" ways", anything))
 	}
 	return tool.Output{Data: found}
 }

@@ -49,7 +49,7 @@ func (s snapshot) spellOut(text string) string {
 // excused turns the errors of a render into notices if dibs may have got wrong what a script does to its input.
 func excused(out tool.Output, isEdited bool) tool.Output {
 	if isEdited {
-		tool.Excuse(&out, "the workflow writes or edits files before this, and as far as dibs can follow that, it fails", listRemedy)
+		tool.Excuse(&out, "it does not render after the workflow's edits to files, which dibs may have followed wrongly", listRemedy)
 	}
 	return out
 }
@@ -87,7 +87,7 @@ func (s snapshot) unsetIn(name string) []model.Note {
 			unset, found := seq.Find(s.run.unknowns.In(line), func(u *shell.Unknown) bool { return u.Unset })
 			if found {
 				const remedy = "Set it under `env` in the workflow"
-				err := tool.Unavailable(remedy, "%s needs ${%s}, and dibs sees nothing set that", name, unset.Name)
+				err := tool.Unavailable(remedy, "%s needs ${%s}, and dibs found no step that sets it", name, unset.Name)
 				return tool.Failed(err, s.run.fs.At(name, i+1)).Notes
 			}
 		}

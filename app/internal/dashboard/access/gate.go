@@ -104,7 +104,7 @@ func (g *Gate) Identify(r *http.Request) (Person, error) {
 	}
 	v := g.lookUp(r.Context(), token)
 	if errors.Is(v.err, github.ErrBadToken) {
-		return Person{}, unknownPerson("GitHub does not take this token for a user's: it may have expired or been revoked")
+		return Person{}, unknownPerson("GitHub does not accept this as a user token: it may have expired or been revoked")
 	} else if v.err != nil {
 		return Person{}, noAnswer(v.err)
 	}

@@ -106,7 +106,7 @@ func (i Inventory) Text(color bool) string {
 		p.WriteByte('\n')
 	}
 	if len(i.Skipped) > 0 {
-		p.heading("Skipped folders", "these are no owner by themselves")
+		p.heading("Skipped folders", "dibs does not treat these as owners")
 		p.columns(seq.Map(i.Skipped, func(skip model.Skip) entry { return entry{left: skip.Path, right: skip.Reason} }))
 		p.WriteByte('\n')
 	}
@@ -206,7 +206,7 @@ func (p *page) verdict(a Answer) {
 		}
 	case a.Verdict == search.Unsure && len(a.Matches) > 0:
 		p.lines("", fmt.Sprintf("%q may be taken: %s.", a.Query,
-			cmp.Or(a.Doubt, "it is a loose spelling of these claims, or their cluster, namespace or full name is not known")))
+			cmp.Or(a.Doubt, "it matches these claims only approximately, or their cluster, namespace or full name is not known")))
 	}
 }
 

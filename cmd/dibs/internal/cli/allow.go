@@ -73,7 +73,8 @@ func (r *allowRequest) readArguments(args []string) error {
 	}
 	for _, arg := range args {
 		if !isHex(arg) || len(arg) < shortestFingerprint {
-			return fmt.Errorf("%q is no fingerprint; give at least its first %d hex digits, as dibs check prints them", arg, shortestFingerprint)
+			return fmt.Errorf("%q is not a fingerprint; give its first %d or more hex digits, as dibs check prints them",
+				arg, shortestFingerprint)
 		}
 		r.prefixes = append(r.prefixes, strings.ToLower(arg))
 	}
@@ -88,7 +89,7 @@ func (r *allowRequest) checkFlags(cmd *cobra.Command) error {
 	case !utf8.ValidString(r.reason):
 		return errors.New("--reason is not in UTF-8")
 	case cmd.Flags().Changed("until") && badDate != nil:
-		return fmt.Errorf("--until %q is no date of the form YYYY-MM-DD", r.until)
+		return fmt.Errorf("--until %q is not a date of the form YYYY-MM-DD", r.until)
 	case config.Allow{Until: r.until}.Expired(r.now):
 		return fmt.Errorf("--until %s is in the past; today is %s in UTC", r.until, r.now.UTC().Format(time.DateOnly))
 	}
@@ -135,7 +136,7 @@ func (c *Command) runAllow(ctx context.Context, r allowRequest) error {
 	for _, entry := range entries {
 		said += allowlist.Block(entry, "  ")
 	}
-	return c.print(said + "A second check shows that no other finding is accepted by that.\n")
+	return c.print(said + "A second check confirmed that no other finding was accepted.\n")
 }
 
 func describeAccepted(f report.Finding) string {
@@ -205,9 +206,9 @@ func entryFor(f *finding.Finding, repo string) (config.Allow, error) {
 	case f.Status == report.Fixed:
 		return config.Allow{}, errors.New("is fixed by this change, and needs no entry")
 	case rules.IsIdleEntry(f):
-		return config.Allow{}, fmt.Errorf("tells of an allow entry that matches nothing; correct or remove that, at %s", claim.At)
+		return config.Allow{}, fmt.Errorf("reports an allow entry that matches nothing; correct or remove the entry at %s", claim.At)
 	case !isOurs:
-		return config.Allow{}, fmt.Errorf("is a finding of %s, and an entry counts only in a repository that has a part in it", f.Claims[0].Repo)
+		return config.Allow{}, fmt.Errorf("is a finding of %s, and only a repository involved in it can accept it", f.Claims[0].Repo)
 	}
 	return allowlist.For(f, f.Subject.String(), f.Cluster.String(), claim.Owner.String()), nil
 }
@@ -232,7 +233,7 @@ func verifyAllowances(wanted []allowance, before, after *check.Result) error {
 	}
 	others := seq.Distinct(seq.Without(accepted, func(fingerprint string) bool { return slices.Contains(expected, fingerprint) }))
 	if len(others) > 0 {
-		return fmt.Errorf("no entry can tell that finding from %s; to accept them together, give each fingerprint", strings.Join(others, ", "))
+		return fmt.Errorf("its entry would also accept %s; to accept all, give each fingerprint", strings.Join(others, ", "))
 	}
 	return nil
 }

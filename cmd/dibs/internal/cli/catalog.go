@@ -24,7 +24,7 @@ a Tanka hash or its start, or an owner's key.
 With --server, ask a dibs server instead: about every default branch and open pull request
 that you can see. It takes a GitHub user token from DIBS_TOKEN.
 
-Exit status: 0 something owns it or may, 1 nothing that dibs could see does,
+Exit status: 0 something owns it or may own it, 1 dibs found no owner,
 2 the search could not run, or the query was not understood.`,
 		Example: `  dibs owner redis
   dibs owner Deployment/shop/web
@@ -38,8 +38,8 @@ Exit status: 0 something owns it or may, 1 nothing that dibs could see does,
 	}
 	flags.addTo(cmd)
 	cmd.Flags().StringVar(&server, "server", "", "ask the dibs server at `URL`, and read no repository")
-	cmd.Flags().StringVar(&cluster, "cluster", "", "keep to the cluster with this `NAME`, URL or alias")
-	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "keep to the namespace `NAME`")
+	cmd.Flags().StringVar(&cluster, "cluster", "", "search only the cluster with this `NAME`, URL or alias")
+	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "search only the namespace `NAME`")
 	format := newChoice("text", "json").addTo(cmd, "format", "output format")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		query := args[0]
@@ -52,7 +52,7 @@ Exit status: 0 something owns it or may, 1 nothing that dibs could see does,
 		}
 		remote := cmd.Flags().Changed("server")
 		if remote && (len(args) > 1 || len(flags.with) > 0 || flags.orgConfig != "" || flags.offline) {
-			return usageError(cmd, errors.New("--server reads no repository, so it goes with no PATH, --with, --org-config or --offline"))
+			return usageError(cmd, errors.New("--server cannot be used with PATH, --with, --org-config or --offline"))
 		}
 		var answer catalog.Answer
 		var err error

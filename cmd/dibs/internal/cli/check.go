@@ -31,7 +31,7 @@ func (c *Command) check() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check [PATH]",
 		Short: "Report collisions, or those that a change would add",
-		Long: `Check a working tree, uncommitted edits included, or a folder that is no repository.
+		Long: `Check a working tree, uncommitted edits included, or a folder that is not a repository.
 With --base, judge the result of merging it into that branch, and fail only on what is new.
 
 Exit status: 0 no new error, 1 a new error, 2 the check could not run.`,
@@ -43,7 +43,7 @@ Exit status: 0 no new error, 1 a new error, 2 the check could not run.`,
 	}
 	flags.addTo(cmd)
 	addBaseFlag(cmd, &base, "compare with the branch or commit `REF`")
-	failOn := newFailOn().addTo(cmd, "fail-on", "the new finding that makes the exit status 1")
+	failOn := newFailOn().addTo(cmd, "fail-on", "the lowest severity of a new finding that gives exit status 1")
 	format := newChoice("text", "json", "markdown", "sarif", "github").addTo(cmd, "format", "output format")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -27,7 +27,7 @@ func (c *Command) fix() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fix [PATH]",
 		Short: "Apply the fixes that dibs has tried, and check again",
-		Long: `Apply to the working tree each fix that ends a new finding and brings no other, then check again.
+		Long: `Apply to the working tree each fix that resolves a new finding and causes no other, then check again.
 Nothing is changed if a file differs from the one on which a fix was tried. Nothing is staged or committed.
 
 Exit status: 0 no new error is left, 1 one is, 2 the check could not run or the fixes could not be applied.`,
@@ -39,7 +39,7 @@ Exit status: 0 no new error is left, 1 one is, 2 the check could not run or the 
 	flags.addTo(cmd)
 	addBaseFlag(cmd, &base, "fix only what the branch or commit `REF` does not have")
 	cmd.Flags().BoolVar(&onlyDiff, "diff", false, "print the fixes as a diff, and change nothing")
-	failOn := newFailOn().addTo(cmd, "fail-on", "the new finding that makes the exit status 1")
+	failOn := newFailOn().addTo(cmd, "fail-on", "the lowest severity of a new finding that gives exit status 1")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := checkBaseFlag(cmd, base); err != nil {

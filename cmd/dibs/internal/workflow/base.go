@@ -35,7 +35,7 @@ func (j *Job) Target(ctx context.Context, dir, base string) (Target, error) {
 	case base == "" && j.event.PullRequest == nil && j.event.MergeGroup == nil && j.eventName != "push":
 		return Target{}, nil
 	default:
-		return Target{}, fmt.Errorf("%s is no Git checkout; run actions/checkout before dibs: %w", dir, err)
+		return Target{}, fmt.Errorf("%s is not a Git checkout; run actions/checkout before dibs: %w", dir, err)
 	}
 	t := Target{Head: head}
 	if t.Merged = j.isMergeCommit(head, parents); t.Merged {

@@ -67,7 +67,7 @@ func (c clone) tokenEnv() []string {
 // fetchRef returns the commit that origin has under a name.
 func (c clone) fetchRef(ctx context.Context, name string) (string, error) {
 	if name == "" || strings.ContainsAny(name, ":*+") {
-		return "", fmt.Errorf("%q is no branch, tag or commit", name)
+		return "", fmt.Errorf("%q is not a branch, tag or commit", name)
 	}
 	if err := c.fetch(ctx, "--depth=1", name); err != nil {
 		return "", fmt.Errorf("cannot fetch the base %q: %w", name, err)

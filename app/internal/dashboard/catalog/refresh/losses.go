@@ -74,7 +74,7 @@ func withoutCluster(c counted, holdsOthers bool) loss {
 	}
 	part.group = part.Subject
 	if o.Origins != nil && !o.IsUnreached() {
-		part.Reason, part.group = "These declare roots, and nothing in Git says which cluster their deployer runs in", o.Path
+		part.Reason, part.group = "These hold top-level deployer objects, and Git does not say where the deployer runs", o.Path
 	}
 	if o.Guessed && (holdsOthers || c.WithoutNamespace > 0) {
 		part.deploy = deployEntry(c, "NAME")

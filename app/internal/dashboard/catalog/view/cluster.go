@@ -156,8 +156,8 @@ func declarationOf(c model.Cluster) string {
 
 func descentOf(kind model.RootKind) string {
 	return cmp.Or(map[model.RootKind]string{
-		model.SelfApplying: "Descends from a root that applies itself", model.HandApplied: "Descends from what is applied by hand",
-		model.ValuesFile: "Comes of the values for one cluster", model.Pipeline: "Applied in one run of a pipeline",
+		model.SelfApplying: "Descends from a root that applies itself", model.HandApplied: "Descends from manifests applied by hand",
+		model.ValuesFile: "Rendered from the values file of one cluster", model.Pipeline: "Applied in one run of a pipeline",
 	}[kind], "Descends from a root that nothing else applies")
 }
 

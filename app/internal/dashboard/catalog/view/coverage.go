@@ -118,7 +118,7 @@ func (v *View) unguardedOf(r *repo, loss *catalog.Loss) Unguarded {
 		Reason: loss.Reason, Remedy: loss.Remedy, Lines: loss.Lines,
 	}
 	if loss.Cause == catalog.Shared {
-		shown.Reason = "Namespaces, hooks and objects that give way on purpose may have several owners. There is nothing to settle"
+		shown.Reason = "Namespaces, hooks and objects that are applied only if absent may have several owners. There is nothing to settle"
 	}
 	for _, at := range loss.At {
 		if at.Path != "" {

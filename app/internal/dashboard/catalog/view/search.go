@@ -103,8 +103,8 @@ func (v *View) searchGaps(pulls []openPull) []Gap {
 	return append(gaps, unregistered...)
 }
 
-const shapedReason = audience.PrivateRepo + " has a part in the names of some of its objects, " +
-	"so they are known only as its own files spell them"
+const shapedReason = audience.PrivateRepo + " affects the names of some of its objects, " +
+	"so only the names in its own files were searched"
 
 // maxScan bounds the rows of one statement.
 const maxScan = 2048
