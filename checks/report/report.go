@@ -187,7 +187,7 @@ type Gap struct {
 	Noted bool   `json:"-"`
 }
 
-// Skip is a folder that is no owner.
+// Skip is a folder that dibs does not treat as an owner.
 type Skip struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`

@@ -19,7 +19,8 @@ import (
 func For(f *finding.Finding, subject, cluster, owner string) config.Allow {
 	entry := config.Allow{Subject: config.ExactSubject(subject), Rule: f.Rule, Cluster: cmp.Or(cluster, config.UnknownCluster)}
 	first := f.Claims[0]
-	// A subject with an unknown namespace means something else in each owner, and an owner's id is its namesakes' title.
+	// Name the owner if the subject alone is ambiguous. An id with an unknown namespace means something else in each
+	// owner, and an owner's id also matches the title of its namesakes.
 	if f.Scope != "" && f.Scope != first.Repo || f.IsAbout(first) && !first.Guessed {
 		entry.Owner = owner
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/dibs/dibs/render/config"
 )
 
-// This file finds the line to change, where that is not the one on which an object stands.
+// This file finds the line that causes a finding, when that is not the line that defines the object.
 
 // causes returns the changed lines that brought a finding about, if none of its own lines was edited.
 func (r *run) causes(ctx context.Context, f *finding.Finding, sites []site) []site {
@@ -111,8 +111,8 @@ func (r *run) filesRead(claim finding.Claim) []model.Location {
 	return append(append(files, r.readForController(claim)...), model.Location{Repo: r.repo, Path: config.FileName, Line: 1})
 }
 
-// indirectCause finds the edited line, in values or a patch, that made a controller stamp or copy something.
-// Such a line is in no object's own file, so it is told by its words.
+// indirectCause finds the edited line, in values or a patch, that made a controller stamp or copy something. No object
+// points to such a line, so it is found by searching for the kind's Clues and the object's name.
 func (r *run) indirectCause(ctx context.Context, f *finding.Finding) (site, bool) {
 	for n, claim := range f.Claims {
 		if claim.Source.Object == nil || !claim.Kind().Predicted {

@@ -88,7 +88,7 @@ func (f placed) compose(who audience.Reader) report.Finding {
 		}
 		composed.Locations = append(composed.Locations, at)
 	}
-	// Hidden ones come last, as their place in the order would tell of their names.
+	// Hidden ones come last, as their position in a sorted list would hint at their names.
 	composed.Locations = append(composed.Locations, hidden...)
 	return composed
 }
@@ -103,7 +103,7 @@ func claimantOf(claim finding.Claim) report.Claimant {
 	return claimant
 }
 
-// compose shows a claim only to who sees its owner, its file and its causes, since each can have a part in its name.
+// compose shows a claim only to a reader who may see its owner, its file and its causes, since each can affect its name.
 func (c change) compose(who audience.Reader) (entry report.Change, shown bool) {
 	entry = c.Change
 	entry.OwnerName, entry.FromName = c.OwnerWords, c.FromWords

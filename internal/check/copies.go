@@ -14,7 +14,7 @@ import (
 	"github.com/dibs/dibs/internal/seq"
 )
 
-// A folder that is copied and keeps its namespace collides on every object, and one line mends them all.
+// A folder that is copied and keeps its namespace collides on every object, and changing one line fixes them all.
 
 // namespaceLine is where the owner of one of a finding's claims gives its objects their namespace. at is zero for a new
 // owner whose objects each name their own.
@@ -86,8 +86,8 @@ func (r *run) namespaceLineOf(ctx context.Context, claim finding.Claim, namespac
 	if claim.Guessed || slices.ContainsFunc(linesOf(claim.At), sets) {
 		return model.Location{}
 	}
-	// The declaring object may lie in that namespace itself, so its last such line is the one. A deploys entry has no
-	// document of its own, and there it is the first.
+	// The declaring object's own metadata may name that namespace too, so take the last matching line of its document.
+	// A deploys entry has no document of its own, so there take the first.
 	lines := linesOf(claim.OwnerAt)
 	for i := max(claim.OwnerAt.Line, 1) - 1; i < len(lines) && !strings.HasPrefix(lines[i], "---"); i++ {
 		if sets(lines[i]) && (found.Line == 0 || claim.Owner.Scheme != model.DeployScheme) {

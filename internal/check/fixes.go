@@ -14,7 +14,7 @@ import (
 	"github.com/dibs/dibs/internal/source/git"
 )
 
-// A trial is a second check, so a verdict waits for only a few, and only so long.
+// Trying a fix takes a second check, so both the number of trials and their time are limited.
 const (
 	maxTrials       = 4
 	maxTrialsFixing = 30
@@ -141,7 +141,7 @@ func (r *run) fixWorks(ctx context.Context, files *fix.Tree, set []candidate, fo
 		return false
 	}
 	after, err := r.findWith(ctx, files, all)
-	if err != nil { // A fix that cannot be tried is none, and the verdict stands without it.
+	if err != nil { // A fix that cannot be tried is not offered. The check's result is unaffected.
 		return false
 	}
 	tolerated := newFindings(found)

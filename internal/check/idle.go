@@ -65,7 +65,8 @@ func isPartlyRead(repo *world.Repository) bool {
 		slices.ContainsFunc(repo.Owners, func(o *model.Owner) bool { return !o.Rendered() })
 }
 
-// mayClaim reports whether the repository has a part in a claim on an entry's subject, without which the entry never counts.
+// mayClaim reports whether the repository is involved in a claim on an entry's subject. If it is not, the entry can
+// never apply.
 func (r *run) mayClaim(entry config.Allow) bool {
 	isOurs := func(claim model.Claim) bool { return finding.NewClaim(claim).Involves(r.repo) }
 	// This look-up spares most checks the decoding of every owner.

@@ -89,7 +89,8 @@ func (p Pull) reservation(c Claim) rules.Reservation {
 	return reserved
 }
 
-// told keeps of a claim what lies in the pull request's own repository, since whoever sees that one is shown it all.
+// told keeps only the parts of a claim that lie in the pull request's own repository, because anyone who may see that
+// repository is shown the whole result.
 func (p Pull) told(c Claim) finding.Claim {
 	told := c.claim
 	if told.Repo != c.repo {

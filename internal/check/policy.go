@@ -183,7 +183,7 @@ func (p *policy) acceptsUnder(settings *config.Config, f *finding.Finding) bool 
 	return slices.ContainsFunc(settings.Allow, func(allow config.Allow) bool { return p.isAbout(allow, f) && !allow.Expired(p.now) })
 }
 
-// isAbout reports whether an entry is about a finding. Its cluster may be any name that the finding's has.
+// isAbout reports whether an entry is about a finding. The entry may give any name of the finding's cluster.
 func (p *policy) isAbout(allow config.Allow, f *finding.Finding) bool {
 	named := p.world.Cluster(model.Cluster{Name: allow.Cluster}).Name
 	onCluster := allow.Cluster == "" || named == f.Cluster.String() || allow.Cluster == f.Cluster.Declared ||

@@ -10,7 +10,7 @@ import (
 	"github.com/dibs/dibs/internal/source/git"
 )
 
-// pointAtRemovals gives each claim that the change removes a line of the change, since its own is one of the target.
+// pointAtRemovals moves each removed claim to a line of the change, because its own line exists only in the target.
 func (r *run) pointAtRemovals(ctx context.Context, findings []*finding.Finding) []*finding.Finding {
 	for _, f := range findings {
 		for i := range f.Claims {

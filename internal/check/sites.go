@@ -23,7 +23,7 @@ type site struct {
 	report.Location
 	// Claim is the index of the claim that it belongs to.
 	Claim int `json:"claim"`
-	// IsCopy is set on the line that gives a copied folder the namespace of its original, or else on its object.
+	// IsCopy is set on the line that gives a copied folder its original's namespace or, without such a line, on the object's.
 	IsCopy bool `json:"copy,omitempty"`
 }
 
@@ -119,7 +119,7 @@ func wordsOf(f *finding.Finding) []string {
 	return []string{id.Namespace, id.Name, host, "/" + path}
 }
 
-// isOnOtherBranch reports whether a site's line is not in the tree under check, whatever file that has at its path.
+// isOnOtherBranch reports whether a site's line is on another branch, even if the tree under check has a file at that path.
 func isOnOtherBranch(f *finding.Finding, s site) bool {
 	return !s.Cause && f.Claims[s.Claim].Traits.Has(model.OnOtherBranch)
 }

@@ -23,13 +23,13 @@ type Kind struct {
 	Scope  Scope
 	// Find returns an object's targets, with no Kind, scheme or namespace. It runs in a worker, on every object.
 	Find func(id model.ID, body map[string]any) []model.Target
-	// Compare tells whether two claims with one subject and variant meet. Without it, they do for certain.
+	// Compare tells whether two claims with one subject and variant meet. If it is nil, they always do.
 	Compare func(a, b Claimant) Overlap
 	// Drives is for a kind whose targets are label selectors. It returns what a selector claims through one object that
 	// it matches: a budget claims that workload, and a ClusterExternalSecret a Secret in that Namespace.
 	Drives func(selector *model.Target, selected model.ID) model.Subject
 
-	// IsRoute is set if a clash only splits traffic. Fails is set if one that is certain makes something fail.
+	// IsRoute is set if a clash only splits traffic. Fails is set if a certain clash makes something fail.
 	IsRoute, Fails bool
 
 	// Subject shows the form of a subject, Claimants says which objects make such claims, and Sharing when two may.

@@ -111,8 +111,8 @@ func dnsTargets(flags flags, containers []any) []model.Target {
 // anyZone stands for all zones of an account. It lies above every domain.
 const anyZone = "*"
 
-// reachesAllZones reports whether an instance without domains or zone ids has no other filter either.
-// One that names no provider gets its flags from where dibs does not see them.
+// reachesAllZones reports whether an instance without domains or zone ids has no other filter either. An instance that
+// names no provider must get its flags from somewhere that dibs cannot see.
 func reachesAllZones(flags flags) bool {
 	return flags.last("provider") != "" && len(flags.all("regex-domain-filter", "zone-name-filter", "aws-zone-tags")) == 0
 }

@@ -23,7 +23,7 @@ func ingressRoute() Kind {
 	})
 }
 
-// The terms of an Ingress's claim. Without one of the lists, it is served on all.
+// The terms of an Ingress's claim. Each is a list, and a missing list means all values.
 const (
 	listenPortsTerm = "listenPorts"
 	entryPointsTerm = "entryPoints"

@@ -19,7 +19,7 @@ type Labels map[model.Subject]bool
 // NewIn returns the labels of an object that name an application, and that no earlier object has.
 func (seen Labels) NewIn(body map[string]any) (targets []model.Target) {
 	labels := manifest.Map(body, "metadata", "labels")
-	if len(labels) == 0 || manifest.String(body, "kind") == "CustomResourceDefinition" { // No tag has a CRD pruned.
+	if len(labels) == 0 || manifest.String(body, "kind") == "CustomResourceDefinition" { // No tool prunes a CRD by its tag.
 		return nil
 	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {

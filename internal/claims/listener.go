@@ -40,7 +40,7 @@ func findListeners(id model.ID, body map[string]any) (targets []model.Target) {
 	return targets
 }
 
-// compareListeners leaves two Gateways of one name to the rule on ids.
+// compareListeners skips two Gateways with the same name, which the rule on ids reports.
 func compareListeners(a, b Claimant) Overlap {
 	return meetIf(haveOneGateway(a, b) && (a.Object.Kind != "Gateway" || b.Object.Kind != "Gateway"))
 }

@@ -85,10 +85,10 @@ func nodeTerms(c Claimant) []model.Requirement {
 	return seq.Without(c.Terms, func(term model.Requirement) bool { return term.Key == bindingsTerm || term.Key == toleratesTerm })
 }
 
-// runsWithin reports whether the nodes that one pod is meant for get the other too.
+// runsWithin reports whether wide's pod also runs on every node that narrow's pod is meant for.
 func runsWithin(narrow, wide Claimant) bool {
 	known := nodeTerms(narrow)
-	// A pod that names no system is one for Linux.
+	// A pod that names no operating system is assumed to be for Linux.
 	if !slices.ContainsFunc(known, func(term model.Requirement) bool { return term.Key == osLabel }) {
 		known = append(known, model.Is(osLabel, "linux"))
 	}

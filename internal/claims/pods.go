@@ -5,7 +5,7 @@ import (
 	"github.com/dibs/dibs/internal/model"
 )
 
-// podOf returns the pods of a workload that runs for good, with their metadata and spec, or nil.
+// podOf returns the metadata and spec of a long-running workload's pods, or nil.
 func podOf(id model.ID, body map[string]any) map[string]any {
 	switch id.GroupKind() {
 	case "Pod":
@@ -30,7 +30,7 @@ func SelectableBy(body map[string]any) map[string]string {
 	for key, value := range manifest.Map(labelled, "metadata", "labels") {
 		labels[key] = manifest.Scalar(value)
 	}
-	// What is scaled to nothing on purpose has no pods.
+	// A workload that is scaled to zero on purpose has no pods.
 	if len(labels) == 0 || manifest.Scalar(body, "spec", "replicas") == "0" {
 		return nil
 	}

@@ -62,7 +62,8 @@ func splitList(text string) []string {
 // earlierTerm lists the names that an object claims before the one at hand, in the order of the alphabet.
 const earlierTerm = "earlier"
 
-// onEach returns a target on each of some names. With meetEarlier, two objects that share several make one finding.
+// onEach returns a target on each of some names. Each target lists the names before it, so that meetEarlier can give
+// one finding for two objects that share several.
 func onEach(names []string, terms []model.Requirement) (targets []model.Target) {
 	const remembered = 8 // so that the cost stays linear
 	names = slices.Compact(slices.Sorted(slices.Values(names)))

@@ -61,7 +61,8 @@ func findMeshHosts(id model.ID, body map[string]any) []model.Target {
 	return seq.Map(istioHosts(spec), func(host string) model.Target { return match{}.target(host, meshGateway, exports) })
 }
 
-// istioHosts takes a name without a dot for a Service beside the VirtualService, as Istio does. A delegate has no hosts.
+// istioHosts treats a name without a dot as a Service in the VirtualService's namespace, as Istio does. A delegate has
+// no hosts.
 func istioHosts(spec map[string]any) []string {
 	return seq.Map(manifest.Scalars(spec, "hosts"), func(host string) string {
 		if strings.ContainsAny(host, ".:*") || manifest.HasPlaceholder(host) {
@@ -155,7 +156,7 @@ func exportsOf(c Claimant) []string {
 	return seq.Map(exports, func(namespace string) string { return cmp.Or(strings.TrimPrefix(namespace, "."), c.Object.Namespace) })
 }
 
-// compareIstioRoutes leaves two that are both in the mesh to the one finding on their host.
+// compareIstioRoutes skips two VirtualServices that are both in the mesh, as the finding on their host covers them.
 func compareIstioRoutes(a, b Claimant) Overlap {
 	clashInMesh := a.Term(alsoInMeshTerm) != nil && b.Term(alsoInMeshTerm) != nil
 	return meetIf(!clashInMesh && haveOneGateway(a, b) && mayOverlap(exportsOf(a), exportsOf(b)))

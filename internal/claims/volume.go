@@ -57,8 +57,8 @@ func compareVolumes(a, b Claimant) Overlap {
 	case !isShare(a) || !isShare(b) || !agreeOn(attributesTerm, a, b):
 		return Possible
 	}
-	// A claim cannot cross namespaces, so a share that two of them use needs two volumes, and no pod mounts both.
-	// Short of reservations, attributes that spell out one share twice show that this is meant.
+	// A PersistentVolumeClaim cannot cross namespaces, so a share that two namespaces use needs two volumes, and no pod
+	// mounts both. If the volumes are not reserved, attributes that name the same share show that this is intended.
 	areReserved := a.Term(reservedTerm) != nil && b.Term(reservedTerm) != nil
 	if areReserved && !agreeOn(reservedTerm, a, b) || !areReserved && a.Term(attributesTerm) != nil {
 		return Apart

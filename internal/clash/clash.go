@@ -46,11 +46,11 @@ func On(w *world.World, digests iter.Seq[string]) *Contests {
 	return newContests(w, claims)
 }
 
-// Everywhere returns the contests of a world whose focus is all of it. To ask each repository about each subject would
-// cost their product.
+// Everywhere returns the contests of a world in which every repository is in focus. It is faster than asking each
+// repository about each subject.
 func Everywhere(w *world.World) *Contests {
 	claims := index.ClaimsByDigest(w.Focus()...)
-	// Claims that are only printed alike are no contest, unless one of them is really on that subject.
+	// Claims whose subjects only print the same are not a contest, unless one of them really is on that subject.
 	maps.DeleteFunc(claims, func(digest string, alike []model.Claim) bool {
 		return len(alike) > 1 && !slices.ContainsFunc(alike, func(claim model.Claim) bool { return claim.Digest() == digest })
 	})
@@ -82,8 +82,8 @@ func Digests(owners ...[]*model.Owner) map[string]bool {
 	return digests
 }
 
-// Eventful returns the sorted digests of the contests in which the rules found anything, and that a repository in focus
-// has a part in. As long as their claimants stay as they are, the other contests will add nothing.
+// Eventful returns the sorted digests of the contests that involve a repository in focus, and in which the rules found
+// anything. The other contests cannot give a finding until their claimants change.
 func (c *Contests) Eventful() (digests []string) {
 	inFocus := func(claim model.Claim) bool { return c.world.Repo(claim.Owner.Repo).InFocus }
 	for _, contest := range c.all {
@@ -139,7 +139,7 @@ func (c *Contests) SameCopies(other *Contests) bool {
 
 // rivalsIn splits a contest into the groups of claims that mean the same thing by its subject.
 func (c *Contests) rivalsIn(contest contest, pick func(model.Claim) bool) [][]model.Claim {
-	// What many may share is contested only by an owner that takes all of it for its own.
+	// A shared target, such as a label, is contested only if it is some owner's tag: that owner prunes everything that has it.
 	isTag := slices.ContainsFunc(contest.claims, func(claim model.Claim) bool { return claim.OnTag && pick(claim) })
 	picked := seq.Filter(contest.claims, func(claim model.Claim) bool {
 		return (claim.Target == nil || !claim.Target.Shared || isTag) && pick(claim) && !claim.Has(model.Yields)
@@ -198,7 +198,7 @@ func IsReservable(w *world.World, claim model.Claim) bool {
 // copyGroups gathers the owners that look like copies, over all contests.
 type copyGroups struct {
 	joined seq.Partition[*model.Owner]
-	// owners is in the order of the contests, and subjects has the first that showed each to be a copy.
+	// owners is in the order of the contests. subjects has, for each owner, the first subject that showed it to be a copy.
 	owners   []*model.Owner
 	subjects map[*model.Owner]model.Subject
 }

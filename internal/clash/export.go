@@ -6,8 +6,8 @@ import (
 	"github.com/dibs/dibs/internal/tools"
 )
 
-// withoutExports leaves one of the two claims that a definition in code makes if it is also committed as manifests.
-// That is the export's if anything deploys the export, and else the code's.
+// withoutExports handles objects that are defined in code and also committed as exported manifests, and so are claimed
+// twice. It keeps the export's claim if anything deploys the export, and otherwise the code's.
 func (c *Contests) withoutExports(claims []model.Claim) []model.Claim {
 	isCode := func(claim model.Claim) bool { return claim.IsObject() && tools.Kind(claim.Owner.Tool).EntryFile != "" }
 	for _, code := range seq.Filter(claims, isCode) {

@@ -34,13 +34,13 @@ type meeting struct {
 	joined  seq.Partition[*party]
 	// hasDoubt is set if any two parties may or may not meet.
 	hasDoubt bool
-	// suspicions tells for each claim how much it weighs that it may meet another. It is empty if it meets none.
+	// suspicions has, for each claim, the severity of its possible clash with another claim. It is empty if there is none.
 	suspicions []report.Severity
 }
 
 func newMeeting(w *world.World, claims []model.Claim) *meeting {
 	m := &meeting{world: w, claims: claims, joined: seq.Partition[*party]{}, suspicions: make([]report.Severity, len(claims))}
-	// A party without a placement can be sure only of its own owner's others, so it is compared with no more.
+	// A party without a placement can be sure to meet only parties of its own owner, so it is compared only with those.
 	neighbours := map[*model.Owner][]*party{}
 	for _, p := range m.findParties() {
 		for _, other := range neighbours[p.owner] {
@@ -54,7 +54,7 @@ func newMeeting(w *world.World, claims []model.Claim) *meeting {
 		neighbours[p.owner] = append(neighbours[p.owner], p)
 	}
 	m.hasDoubt = m.hasDoubt || len(neighbours) > 1
-	// Anyone may declare a Namespace, so a mere doubt about one is not worth telling.
+	// Many owners may declare one Namespace, so a clash that is only possible is not worth reporting.
 	if m.hasDoubt && !seq.All(claims, isOrdinaryNamespace) {
 		m.findSuspects()
 	}
@@ -159,8 +159,9 @@ func (m *meeting) suspect(i int, weight report.Severity) {
 	}
 }
 
-// weightOfDoubt is a notice if one of two owners is out of use, or is applied by hand to start the other's root.
-// So it is for an object of a deployer that someone would apply by hand: two of one name are for two installations.
+// weightOfDoubt returns the severity of a possible clash. It is a notice if one of the two owners is out of use, or is
+// applied by hand to start the other's root. It is also a notice for a deployer's object that someone would apply by
+// hand, as two of those with one name are meant for two installations.
 func (m *meeting) weightOfDoubt(i, j int) report.Severity {
 	a, b := m.applier(i), m.applier(j)
 	startsDeployer := m.claims[i].IsObject() && slices.ContainsFunc(m.claims[i].Object.Bodies, tools.IsDeployers)
@@ -196,7 +197,7 @@ func (m *meeting) clashes() []finding.Finding {
 			found, told = append(found, finding.OnCluster(subjectOf(claims), claims, placements)), append(told, claims)
 		}
 	}
-	// A doubt adds nothing if its lines are sure to clash.
+	// Drop a possible clash if a certain one already covers its lines.
 	return append(found, seq.Without(m.doubt(), func(doubt finding.Finding) bool {
 		return slices.ContainsFunc(found, func(sure finding.Finding) bool { return hasLinesOf(sure, doubt) })
 	})...)
@@ -254,7 +255,7 @@ func (m *meeting) copies() (pairs [][2]*model.Owner) {
 		for left = left[1:]; len(queue) > 0; queue = queue[1:] {
 			i := queue[0]
 			left = slices.DeleteFunc(left, func(j int) bool {
-				// If both are suspects, this subject is that finding's. Their notice takes the next.
+				// If both are suspects, the possible clash is reported on this subject, and the notice on copies uses another.
 				isCopy := (m.suspicions[i] == "" || m.suspicions[j] == "") && m.resemble(i, j) == lookalike.Copies
 				if isCopy {
 					queue, pairs = append(queue, j), append(pairs, [2]*model.Owner{m.applier(i), m.applier(j)})

@@ -30,7 +30,7 @@ func NormalURL(raw string) string {
 	return parsed.Scheme + "://" + host + strings.TrimRight(parsed.Path, "/")
 }
 
-// IsLocalURL reports whether an address means another cluster to each who uses it.
+// IsLocalURL reports whether an address means a different cluster depending on where it is used.
 func IsLocalURL(address string) bool {
 	parsed, err := url.Parse(address)
 	if err != nil {
@@ -87,8 +87,8 @@ func ConfiguredName(settings *config.Config, c model.Cluster) string {
 	return ""
 }
 
-// NameByGlob returns the cluster that globs give to a path which a tool sends to c. If they give several, the tool's
-// own word picks one of them, or none.
+// NameByGlob returns the cluster that the configuration's globs give to a path which a tool sends to c. If several
+// clusters match, it returns the one that c names, or "" if c names none of them.
 func NameByGlob(settings *config.Config, path string, c model.Cluster) string {
 	names := settings.ClustersFor(path)
 	if len(names) < 2 || !c.IsNamedOrDeclared() {
@@ -112,7 +112,7 @@ func Vars(settings *config.Config, dir string, c model.Cluster) map[string]strin
 
 // NameAll applies a repository's aliases and its "cluster:" to those of its owners that have no name yet.
 func NameAll(settings *config.Config, owners []*model.Owner) {
-	// Beside an in-cluster destination, "cluster:" means that one, and not the remote ones.
+	// If the repository has an in-cluster destination, "cluster:" names that cluster, and not the remote ones.
 	hasHub := slices.ContainsFunc(owners, func(o *model.Owner) bool { return o.Cluster.Hub })
 	takesDefault := func(c *model.Cluster) bool {
 		return c.Kind != model.KubeConfig && (!c.IsDestination() || c.Hub || !hasHub)
@@ -191,7 +191,8 @@ func namesIn(settings *config.Config) []string {
 	return seq.Without(names, func(name string) bool { return name == "" || pattern.Words(name) != nil })
 }
 
-// wordsOfName makes "Production" the start of "prod-eu" and of "eu-prod".
+// wordsOfName splits a name into words with the environments first, so that "Production" is a prefix of both "prod-eu"
+// and "eu-prod".
 func wordsOfName(name string) []string {
 	environments, others := PathWords(name)
 	return append(environments, others...)

@@ -47,8 +47,9 @@ func areTwoStages(a, b string) bool {
 	return first != nil && second != nil && !seq.Overlap(first, second)
 }
 
-// meantBy returns those of the clusters that a repository's pipelines reach which one name for the repository means.
-// Beside others, one of another stage is not meant. If the rest are several too, only one of the name's stage is.
+// meantBy picks, from the clusters that a repository's pipelines reach, those that the repository's "cluster:" name
+// means. If there are several, it drops those of another stage, such as qa for the name prod. If the rest still look
+// like different clusters, it keeps only those of the name's own stage.
 func meantBy(name string, reached []model.Cluster) []model.Cluster {
 	label := func(c model.Cluster) string { return c.Declared + "-" + c.Login.Environment }
 	if len(reached) > 1 {

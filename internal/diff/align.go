@@ -13,8 +13,8 @@ import (
 	"github.com/dibs/dibs/render/config"
 )
 
-// align returns the target's index with the ids and the clusters that its owners have in the merge result, as far as
-// those differ for no reason that a check should tell of. Mostly that is the index as it is.
+// align returns the target's index with its owners' ids and clusters changed to those in the merge result, where the
+// difference is not one that a check should report. Usually it returns the index unchanged.
 func align(target, merged *index.Index) *index.Index {
 	placedAlike := func(a, b *index.Entry) bool {
 		old, now := &a.Owner, &b.Owner
@@ -103,7 +103,8 @@ type lenders struct {
 func borrowClusters(target []index.Entry, merged *index.Index, editsDeploys bool) (borrowed []index.Entry) {
 	l := lenders{merged.Config, map[model.OwnerID][]*model.Owner{}, map[string][]*model.Owner{}, map[string]string{}}
 	for _, entry := range merged.Entries {
-		// An entry that the change did not write tells nothing new of the target. If it matches only now, it deploys only now.
+		// A deploys entry that the change did not edit says nothing new about the target. If it matches a folder only
+		// after the change, the folder was not deployed before.
 		o := &entry.Owner
 		l.add(o)
 		if o.ID.Scheme != model.DeployScheme || editsDeploys && o.At.Path == config.FileName {

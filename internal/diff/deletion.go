@@ -30,7 +30,7 @@ func (d *Diff) Needs(old *model.Owner, leavesFolder bool) (needs model.Traits) {
 // Lacks reports whether an object would need some traits, and does not have them in the target.
 // A mark that comes with the change itself comes too late. A hook needs none, as it is made afresh on each run.
 func (d *Diff) Lacks(old *model.Owner, object *model.Object, needs model.Traits) bool {
-	// If there is a copy for an object to give way to, that copy decides what becomes of it.
+	// An object that yields to another copy shares that copy's fate, so its own marks do not matter.
 	isRealCopy := func(other model.Claim) bool {
 		return other.IsObject() && !other.Has(model.Yields) && other.Owner.Cluster == old.Cluster && !other.Owner.Guessed
 	}

@@ -71,7 +71,7 @@ func Load(ctx context.Context, renderer *world.Renderer, repo world.Repo, compar
 }
 
 func load(ctx context.Context, renderer *world.Renderer, repo world.Repo, comparison *git.Comparison, org world.Org) (*Diff, error) {
-	// The last index counts only for claims that it already keeps, which no commit could show again.
+	// The last index is needed only for its stale claims, which cannot be rendered again from any commit.
 	if repo.Index != nil && !slices.ContainsFunc(repo.Index.Entries, func(e *index.Entry) bool { return e.Owner.Stale }) {
 		repo.Index = nil
 	}
@@ -94,7 +94,7 @@ func load(ctx context.Context, renderer *world.Renderer, repo world.Repo, compar
 		return nil, merged.Index.ConfigError
 	}
 	settings, before := target.Index.Config, target
-	// What the change has dibs look at, or look away from, is neither added nor removed by it.
+	// Give the target the change's "ignore" and "claims", so that editing those does not look like adding or removing claims.
 	looking := *settings
 	looking.Ignore, looking.Claims = merged.Index.Config.Ignore, merged.Index.Config.Claims
 	if len(looking.PlacingEdits(settings)) > 0 {
@@ -208,10 +208,10 @@ func (d *Diff) Touches(o *model.Owner) bool {
 	return old == nil || old.Revision != o.Revision
 }
 
-// The rules need not look at every subject. If nothing came of a contest in the target, nothing comes of it in the merge
-// result either, unless the change alters one of its claimants, or something by which package lookalike judges them.
-// So the few subjects of which something did come are remembered for each world, and the target's findings are carried
-// over by looking at those again.
+// The rules need not look at every subject. A contest that gave no finding in the target gives none in the merge result
+// either, unless the change alters one of its claimants, or something by which package lookalike judges them. So the
+// few subjects that did give a finding are remembered for each world, and the target's findings are carried over by
+// looking at those again.
 
 // Finder runs some rules. They must find the same wherever they are given the same contests.
 type Finder func(*world.World, *clash.Contests) []*finding.Finding
@@ -220,7 +220,7 @@ type Finder func(*world.World, *clash.Contests) []*finding.Finding
 func (d *Diff) Find(find Finder) (before, after []*finding.Finding) {
 	subjects, isAll := d.subjects()
 	target, merged := d.look(subjects, find)
-	// A group of copies is remembered by just enough subjects to hold it together. If it changes, the others may count.
+	// Only enough subjects to connect each group of copies are remembered. If a group changes, any subject may matter.
 	if !isAll && !target.contests.SameCopies(merged.contests) {
 		target, merged = d.look(d.allSubjects(), find)
 	}

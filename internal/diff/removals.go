@@ -12,8 +12,8 @@ import (
 
 // This file tells what becomes of an object that its owner gives up, and that no other gains.
 
-// Deletes returns the traits for lack of which an owner deletes an object that it gives up, or 0 if it does not.
-// See [Diff.Needs] for leavesFolder.
+// Deletes reports whether an owner deletes an object that it gives up. It returns the traits that would have saved the
+// object, or 0 if the object is not deleted. See [Diff.Needs] for leavesFolder.
 func (d *Diff) Deletes(claim model.Claim, leavesFolder bool) model.Traits {
 	old, now := claim.Owner, d.Now(claim.Owner)
 	needs := d.Needs(old, leavesFolder)
@@ -40,7 +40,7 @@ func (d *Diff) isDeleted(old *model.Owner, seen map[*model.Owner]bool) bool {
 	}
 	now := d.Now(holder)
 	if now != nil && now.Object(old.DeclaredBy) != nil {
-		return true // The object that made it makes it no longer.
+		return true // The object that generated this owner is still there, but no longer generates it.
 	}
 	return d.holderDeletes(old) && (now != nil || holder.Guessed || d.isDeleted(holder, seen))
 }

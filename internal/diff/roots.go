@@ -9,8 +9,8 @@ import (
 	"github.com/dibs/dibs/internal/model"
 )
 
-// Roots are worked out from the files, so a slip in a file can undo them. This file holds what the target knows of its
-// roots against the merge result, so that such a slip hides no collision.
+// Roots are worked out from the files, so a mistake in a file can make a root vanish or split. This file carries the
+// target's roots over to the merge result, so that such a mistake hides no collision.
 
 // keepRootsInUse gives full weight to a new failure in what was a root. A file that does not parse declares nothing,
 // so its folder looks out of use in the merge result.
@@ -28,8 +28,9 @@ func (d *Diff) keepRootsInUse(findings []*finding.Finding) {
 	}
 }
 
-// doubtSplits returns the merge result's index without the proof that two roots are apart, where the change makes a
-// second installation by giving one name twice: that may be a copy that was not renamed. Mostly the index stays as it is.
+// doubtSplits handles a change that seems to add a second installation only because it defines the same name twice.
+// That may be a copy that was not renamed, so the returned index no longer says that the two roots are on different
+// clusters. Usually it returns the merge result's index unchanged.
 func doubtSplits(target, merged *index.Index) *index.Index {
 	split := splitFamilies(target, merged)
 	if len(split) == 0 {

@@ -10,7 +10,8 @@ import (
 	"github.com/dibs/dibs/internal/world"
 )
 
-// What dibs can no longer see is not gone. This file tells the two apart, so that breaking something fixes nothing.
+// A claim that dibs can no longer see has not been removed. This file tells the two apart, so that breaking a render
+// never counts as fixing a finding.
 
 // becomes reports whether the change keeps or renames one location's file as another's.
 func (d *Diff) becomes(old, now model.Location) bool {

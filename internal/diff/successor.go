@@ -44,7 +44,8 @@ func (d *Diff) Successor(old *model.Owner) *model.Owner {
 	case entryFile == "":
 		return nil
 	}
-	// Its folder may have moved. Git's word decides, since the objects may be unknown, or be named after the folder.
+	// Its folder may have moved. Git's rename detection decides, since the objects may be unknown, or be named after
+	// the folder.
 	entryOf := func(o *model.Owner) model.Location {
 		return model.Location{Repo: o.Repo, Path: path.Join(o.Path, entryFile)}
 	}

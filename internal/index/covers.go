@@ -84,7 +84,7 @@ func (ix *Index) byID() map[string]*Entry {
 	return entries
 }
 
-// uncover takes from a guessed owner the files that others deploy, and reports whether that was all of it.
+// uncover removes from a guessed owner the files that other owners deploy, and reports whether nothing is left of it.
 func uncover(o *model.Owner, covered func(path string) bool) (gone bool) {
 	switch {
 	case !o.Guessed:

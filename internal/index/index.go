@@ -73,7 +73,7 @@ type Entry struct {
 	Unreachable bool `json:"unreachable,omitzero"`
 	// KnownFaults holds, for a stale owner, the faults that it already had when its claims were last seen.
 	KnownFaults []fault `json:"knownFaults,omitempty"`
-	// Vanished is set for a stale owner of which nothing is left in sight.
+	// Vanished is set for a stale owner that the current tree no longer shows at all.
 	Vanished bool `json:"vanished,omitzero"`
 
 	// The rest follows from the owner's contents, so that nobody need decode those to learn it.

@@ -10,10 +10,10 @@ import (
 	"github.com/dibs/dibs/render/config"
 )
 
-// A typo takes nothing out of a cluster, so it must take nothing out of an index. This file fills in, from the last
-// index, what a repository no longer renders. None of it is cached, as it depends on the repository's history.
+// A typo does not remove objects from a cluster, so it must not remove claims from an index. This file restores, from
+// the last index, what a repository no longer renders. None of it is cached, as it depends on the repository's history.
 
-// fault is a fault in one file, wherever in that it has moved.
+// fault identifies a fault in one file, whichever line it is on.
 type fault struct {
 	File  string      `json:"file"`
 	Fault model.Fault `json:"fault"`
@@ -55,7 +55,7 @@ func (ix *Index) WithLastGood(last *Index) *Index {
 	return New(header, all)
 }
 
-// knownFaults returns the faults with which the owner's claims were seen, and which so hide none of them.
+// knownFaults returns the faults that the owner already had when its claims were seen. Those cannot hide any of the claims.
 func (e *Entry) knownFaults() []fault {
 	if e.Owner.Stale {
 		return e.KnownFaults
@@ -63,16 +63,17 @@ func (e *Entry) knownFaults() []fault {
 	return seq.Map(seq.Filter(e.Owner.Notes, model.Note.IsGap), faultOf)
 }
 
-// mayHide reports whether one of an owner's notes may be why it lacks what a file defined.
+// mayHide reports whether a note may be the reason that an owner lacks the objects which a file used to define.
 func mayHide(o *model.Owner, note model.Note, file string) bool {
 	if tools.Kind(o.Tool).Loose && note.File != "" {
 		return note.IsGap() && note.File == file
 	}
-	// A notice about a part may stay for good, and what is deleted meanwhile must be able to go.
+	// A notice about part of an owner can last forever. If it hid claims, objects that are really deleted would never
+	// leave the index.
 	return note.Kind == model.RenderError || note.IsGap() && o.Size == 0
 }
 
-// keepHidden adds the claims of its former self that the owner's new faults hide, and reports whether there were any.
+// keepHidden restores the owner's earlier claims that its new faults hide, and reports whether there were any.
 func (e *Entry) keepHidden(former *Entry) bool {
 	o, old, known := &e.Owner, &former.Owner, former.knownFaults()
 	newFaults := seq.Filter(o.Notes, func(note model.Note) bool { return note.IsGap() && !slices.Contains(known, faultOf(note)) })
@@ -103,8 +104,8 @@ func (e *Entry) keepHidden(former *Entry) bool {
 	return true
 }
 
-// withHidden returns an owner's objects with the former ones that are hidden. One of those also takes the place of an
-// object of which only the id is sure.
+// withHidden returns an owner's objects plus the former ones that are hidden. A former object also replaces an
+// Incomplete one with the same id.
 func withHidden(objects, former []model.Object, hides func(file string) bool) (all []model.Object, anyHidden bool) {
 	restorable := map[model.ID]bool{}
 	for _, object := range former {
@@ -170,8 +171,9 @@ func (e Entry) asVanished(known []fault) *Entry {
 	return &e
 }
 
-// giveWay takes from an owner what only seems its own: a broken overlay's base looks like a root, and a declaration
-// gets another id when its entry folder is no longer known.
+// giveWay empties an owner that exists only because of a fault, so that it does not collide with the restored one. The
+// base of a broken overlay looks like an owner itself, and a declaration gets another id when its entry folder is no
+// longer known.
 func giveWay(o *model.Owner, kept []Entry, keptFiles map[string]bool) {
 	isKept := func(other Entry) bool {
 		return other.Vanished && !o.Guessed && other.Owner.Tool == o.Tool && other.Owner.At.Path == o.At.Path && sameKeys(&other.Owner, o)

@@ -18,7 +18,7 @@ func (ix *Index) takesFrom(other *Index) fileSet {
 		return ix.coversIn(other)
 	}
 	ours, theirs := ix.coversAfter(other, other.coversIn(ix)), other.coversAfter(ix, ix.coversIn(other))
-	// The one that has more left leads. In a ring neither has any, and the names decide.
+	// The repository that still covers more files takes over. In a cycle neither covers any, and the order of names decides.
 	if cmp.Or(len(ours)-len(theirs), cmp.Compare(other.Repo, ix.Repo)) > 0 {
 		return ix.coversAfter(other, theirs)
 	}

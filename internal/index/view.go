@@ -63,7 +63,7 @@ type View struct {
 	byID      func() map[model.OwnerID]*model.Owner
 }
 
-// View returns the index in some surroundings. It is the same view for all that change the index alike.
+// View returns the index in some surroundings. Surroundings that have the same effect on the index share one view.
 func (ix *Index) View(around Surroundings) *View {
 	key := ix.effectOf(around)
 	ix.mu.Lock()

@@ -189,7 +189,8 @@ func sharedIDs(a, b *profile) int {
 	return countShared(withoutNamespaces(a), withoutNamespaces(b))
 }
 
-// isExpectedBase tells of a base that a generator deploys as it is, mostly to the clusters that have no overlay.
+// isExpectedBase reports whether an owner is a base that a generator deploys as it is, mostly to the clusters that have
+// no overlay.
 func isExpectedBase(o *model.Owner) bool { return o.Guessed && path.Base(o.Path) == "base" }
 
 func isGuessedChart(o *model.Owner) bool { return o.Guessed && tools.Kind(o.Tool).Release }

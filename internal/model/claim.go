@@ -53,8 +53,8 @@ type Naming struct {
 	Names []string
 	// StandsAlone is set if people also write such a name with nothing before it.
 	StandsAlone bool
-	// OrSelected is set if the id of a selected object may follow the scheme too. No index holds such a claim, so a search
-	// finds that object.
+	// OrSelected is set if a query may also name, after the scheme, an object that a selector matches. No index holds
+	// such a claim, so the search returns that object.
 	OrSelected bool
 	// Joiner is set if a name has its namespace before it, joined by this, but only where that is not the usual one.
 	Joiner string

@@ -41,12 +41,12 @@ const (
 	Context ClusterKind = "context"
 	// LoggedIn is a label for a Login.
 	LoggedIn ClusterKind = "login"
-	// Environment is the name of an environment of a pipeline, which says no more of its cluster.
+	// Environment is the name of a pipeline's environment, when the pipeline says nothing else about its cluster.
 	Environment ClusterKind = "environment"
 	// DestinationServer and DestinationName are the two forms of a deployer's destination.
 	DestinationServer ClusterKind = "destinationServer"
 	DestinationName   ClusterKind = "destinationName"
-	// Selected stands for each cluster that a generator selects and Git does not name. What is declared is only a label.
+	// Selected stands for each cluster that a generator selects and Git does not name. Declared is then only for display.
 	Selected ClusterKind = "selected"
 	// RootLabel is how a finding names the cluster of a root.
 	RootLabel ClusterKind = "root"
@@ -75,5 +75,5 @@ func (c Cluster) IsDestination() bool {
 	return c.Kind == DestinationName || c.Kind == DestinationServer || c.Kind == Selected
 }
 
-// IsNamedOrDeclared reports whether anything tells the cluster from others. To be a hub does not.
+// IsNamedOrDeclared reports whether the cluster has a name or a declaration. Hub alone does not count.
 func (c Cluster) IsNamedOrDeclared() bool { return c.Name != "" || c.Declared != "" }

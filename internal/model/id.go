@@ -78,7 +78,7 @@ type OwnerID struct {
 	Where string `json:"where,omitempty"`
 	// Number counts namesakes from 2. It goes by position, so it is the one field that can shift from commit to commit.
 	Number int `json:"number,omitzero"`
-	// Copy names the cluster, for each but the first of several that one glob sends the owner to.
+	// Copy is set if a glob sends the owner to several clusters. It names the cluster, in every copy but the first.
 	Copy string `json:"copy,omitempty"`
 }
 

@@ -88,13 +88,14 @@ const (
 	Refused
 	// Placeholder marks an id that something outside Git completes. It is compared within its owner.
 	Placeholder
-	// Tentative marks a stamp or a copy that is made only if owners which may not share a cluster do.
+	// Tentative marks a stamp or a copy that is made only if certain owners share a cluster, and dibs does not know
+	// whether they do.
 	Tentative
 	// Selective marks a copy whose source has a selector, so that it reaches only some descendants.
 	Selective
 	// Outlives marks an object that stays when its owner is deleted.
 	Outlives
-	// Incomplete marks an object of a broken owner of which only the id is sure.
+	// Incomplete marks an object whose owner failed to render, so that only its id is reliable.
 	Incomplete
 	// Stamp marks what a controller makes from a template, and Copy what it copies from another namespace.
 	Stamp
@@ -124,10 +125,11 @@ type Target struct {
 	Variant string `json:"variant,omitempty"`
 	// Terms holds what else its kind of claim needs to tell whether two claims meet, such as the nodes that a pod may run on.
 	Terms []Requirement `json:"terms,omitempty"`
-	// AcrossClusters is set if the target lies outside the clusters, so that claims meet whichever theirs are.
+	// AcrossClusters is set if the target lies outside the clusters, so that claims on it meet even from different clusters.
 	AcrossClusters bool `json:"everywhere,omitzero"`
-	// Selects is set if the object drives something for each object whose Labels meet the Terms: for those of its own
-	// namespace if it is Namespaced, and else for Namespaces. Such a target is Shared, and its Subject only names it.
+	// Selects is set if the target is a label selector: the object drives something for each object whose Labels meet
+	// the Terms. If Namespaced is set, it selects objects in its own namespace; otherwise it selects Namespaces. Such a
+	// target is Shared, and its Subject only names the selector.
 	Selects bool `json:"selects,omitzero"`
 	// Doubtful is set if the claim comes from a selector, and it is unknown whether the selected object is on its cluster.
 	Doubtful bool `json:"doubtful,omitzero"`

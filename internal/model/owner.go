@@ -24,8 +24,9 @@ type Owner struct {
 	Guessed bool `json:"guessed,omitzero"`
 	// Dormant is set for a guessed owner that looks out of use: it is commented out, or left over beside patches.
 	Dormant bool `json:"dormant,omitzero"`
-	// Unreached is set if no root leads to the owner, although it is dormant or deployers account for its repository.
-	// Expected is set for a guessed owner that a generator which cannot be expanded may deploy. That is never unreached.
+	// Unreached is set if no root leads to the owner, and either it is Dormant or deployers apply the rest of its
+	// repository. Expected is set for a guessed owner that a generator may deploy, where dibs cannot expand that
+	// generator. An expected owner is never Unreached.
 	Unreached bool `json:"unreached,omitzero"`
 	Expected  bool `json:"expected,omitzero"`
 
@@ -58,12 +59,13 @@ type Owner struct {
 	Prunes bool `json:"prunes,omitzero"`
 	// Cascades is set when removing the owner, or changing its key, deletes its objects.
 	Cascades bool `json:"cascades,omitzero"`
-	// Lingers is set for a generated owner that is deleted only with its generator, and not when that drops it.
+	// Lingers is set for a generated owner that is deleted when its generator is, but stays if the generator only stops
+	// making it.
 	Lingers bool `json:"lingers,omitzero"`
 	// Namespace is the one given to objects that name none.
 	Namespace string `json:"namespace,omitempty"`
-	// ValuesFrom is set if Namespace or a key holds an expression. That has one value among the owners of a repository
-	// for which ValuesFrom is equal.
+	// ValuesFrom is set if Namespace or a key holds an expression. Within a repository, an expression has the same
+	// value for all owners whose ValuesFrom is equal.
 	ValuesFrom string `json:"valuesFrom,omitempty"`
 	// Chart tells which chart a release installs, whatever the version.
 	Chart string `json:"chart,omitempty"`
@@ -146,7 +148,7 @@ func (o *Owner) IsPlaced() bool {
 	return o.Cluster.IsNamedOrDeclared() || !o.Guessed && !o.Unreached && (o.Cluster.Hub || len(o.Origins) > 0)
 }
 
-// IsUnreached reports whether the owner is taken to be out of use. To name its cluster says otherwise.
+// IsUnreached reports whether the owner is assumed to be out of use. An owner whose cluster has a name counts as in use.
 func (o *Owner) IsUnreached() bool { return o.Unreached && o.Cluster.Name == "" }
 
 // Rendered reports whether dibs saw all that the owner applies.
@@ -164,7 +166,7 @@ func (o *Owner) KeyLacksNamespace() bool {
 	return len(o.Keys) > 0 && o.Keys[0].ID.Namespace == UnknownNamespace
 }
 
-// Skip is a folder that is no owner.
+// Skip is a folder that dibs does not treat as an owner.
 type Skip struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
@@ -179,8 +181,8 @@ type Rekey struct {
 	Key string `json:"key,omitempty"`
 }
 
-// Assumption says that an object was expanded as if another, which its repository lacks, did not exist.
-// A look-up never reaches a peer, as no index rests on another. Package world tells when a peer has the object.
+// Assumption records that an object was expanded without another object that it looked up and its repository lacks.
+// Look-ups never reach a peer, because no index depends on another. Package world reports it if a peer has the object.
 type Assumption struct {
 	By ID `json:"by"`
 	// Missing has no name if it stands for all objects of its kind and namespace that the tool would keep.

@@ -41,13 +41,13 @@ type Origin struct {
 	At     Location `json:"at,omitzero"`
 }
 
-// Selection is the clusters that a generator picks by their labels. For a pipeline, it is the runs in which a command is
-// reached, by the outcomes of the conditions on the way.
+// Selection is the set of clusters that a generator picks by their labels. For a pipeline, it is the set of runs that
+// reach a command, given by the outcomes of the conditions before it.
 type Selection struct {
 	// Requirements is empty if it picks all clusters.
 	Requirements []Requirement `json:"requirements,omitempty"`
-	// Granted holds for those clusters too, mostly because an earlier rule takes the others. It keeps a selection apart
-	// from those that contradict it, but another need not imply it for the two to meet.
+	// Granted is also true of those clusters, mostly because an earlier rule takes the other clusters. A selection that
+	// contradicts Granted does not meet this one, but a selection need not imply Granted to meet it.
 	Granted []Requirement `json:"granted,omitempty"`
 	// Except names the clusters that it treats in a way of their own.
 	Except []string `json:"except,omitempty"`

@@ -6,7 +6,8 @@ import (
 	"github.com/dibs/dibs/internal/seq"
 )
 
-// Requirement holds for what has a label, with one of the Values if there are any. Not turns it round.
+// Requirement is one term of a label selector: the label must exist, and have one of the Values if there are any. Not
+// negates it.
 type Requirement struct {
 	Key    string   `json:"key"`
 	Values []string `json:"values,omitempty"`
@@ -30,7 +31,7 @@ func (r Requirement) HoldsFor(labels map[string]string) bool {
 
 // FollowsFrom reports whether the requirement holds wherever another does.
 func (r Requirement) FollowsFrom(known Requirement) bool {
-	// No values stand for all.
+	// An empty list of values matches every value.
 	within := func(some, all []string) bool {
 		return all == nil || some != nil && seq.All(some, func(value string) bool { return slices.Contains(all, value) })
 	}
@@ -45,7 +46,7 @@ func (r Requirement) FollowsFrom(known Requirement) bool {
 	return within(known.Values, r.Values)
 }
 
-// Implies reports whether all that meets some requirements meets some others too.
+// Implies reports whether labels that meet one set of requirements always meet another set too.
 func Implies(narrow, wide []Requirement) bool {
 	return seq.All(wide, func(wanted Requirement) bool { return slices.ContainsFunc(narrow, wanted.FollowsFrom) })
 }

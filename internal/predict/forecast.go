@@ -64,7 +64,7 @@ func (p *predictor) forecastOf(on *stage, predicted *tool.Predicted, isOwn bool)
 	return f
 }
 
-// addTentative adds those of some objects that the owner does not make for sure.
+// addTentative adds some objects as Tentative, except those that the owner is already sure to make.
 func (f *forecast) addTentative(objects []model.Object) {
 	likeness := func(object model.Object) string { return fmt.Sprint(object.ID, object.Chain, object.Targets) }
 	sure := seq.Set(seq.Map(f.objects, likeness))

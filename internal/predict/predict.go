@@ -52,7 +52,7 @@ type predictor struct {
 
 	forecasts []*forecast
 	byHolder  map[forecastKey]*forecast
-	// served is set where a cluster that may be an owner's has what that needs.
+	// served is set for an owner if a cluster that it may be on has the blueprints and templates that it needs.
 	served  map[predictedID]bool
 	taken   map[string]model.TakenIDs
 	remarks []model.Remark
@@ -125,7 +125,7 @@ func (p *predictor) addStages(places ...model.Placement) {
 	}
 }
 
-// isOneCluster is false for a selection and a cluster in it, which may have more.
+// isOneCluster is false for a selection and one cluster in it, because the selection may hold other clusters too.
 func isOneCluster(a, b model.Placement) bool {
 	isSelection := a.Kind == model.Selected || b.Kind == model.Selected
 	return a == b || cluster.Relate(a, b) == cluster.Same && (!isSelection || a.Declared == b.Declared)
@@ -155,7 +155,7 @@ func (p *predictor) adopt(controller *tool.Controller, on *stage, prediction too
 		applier := p.result.Applier(predicted.Holder)
 		isOwn := on.relationOf(applier) == cluster.Same && (on.overlay == nil || on.overlay == applier)
 		if !isOwn && controller.Borrows && on.isWide {
-			continue // Its own stage does the borrowing.
+			continue // The owner's own stage looks for what it lacks.
 		}
 		f := p.forecastOf(on, predicted, isOwn)
 		switch {

@@ -97,7 +97,7 @@ func (c *controllerView) gather(pick func(*index.View) []model.Claim) (inputs []
 
 func (c *controllerView) InGroup(group string) []tool.Input {
 	inputs := c.gather(func(v *index.View) []model.Claim { return v.Kept(c.tool.Name, group) })
-	// Of two definitions the first counts, and the cluster's own should.
+	// The first of two definitions wins, so the cluster's own come first.
 	isOwn := func(in tool.Input) bool { return c.stage.relationOf(in.Owner) == cluster.Same }
 	return slices.Concat(seq.Filter(inputs, isOwn), seq.Without(inputs, isOwn), c.madeKept[group])
 }

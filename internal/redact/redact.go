@@ -117,8 +117,8 @@ func (f *File) Lines(from, to int) []string {
 	return shown
 }
 
-// Told returns a line without its comment, if all of its value is one of some that the reader is told anyway.
-// That a password or a Secret's data equals a name is itself a secret.
+// Told returns a line without its comment, if its whole value is one of some values that the reader is shown anyway. It
+// refuses passwords and a Secret's data, since the fact that one equals a name is itself a secret.
 func (f *File) Told(number int, values []string) (line string, isTold bool) {
 	if len(f.documents) == 0 || len(f.lines[number-1]) > maxJudged {
 		return "", false

@@ -101,7 +101,7 @@ func reportDuplicate(p *Pass, f finding.Finding) {
 	anchors, ordinary := len(f.Where(hasTrait(model.Anchor))), len(f.Claims)-len(f.Where(hasTrait(model.Hook)))
 	switch {
 	case !f.Unsure && len(f.Where(hasTrait(model.Refused))) > 1:
-		// However harmless the copies are, their tool builds nothing of that owner.
+		// Even if the copies are harmless, the tool refuses to build that owner.
 	case anchors > 1:
 		f.Form = formAnchors
 	case isNamespace && f.Unsure:
@@ -239,7 +239,7 @@ func fightOutcome(f *finding.Finding) string {
 	return "Whichever is applied last overwrites the other, without an error"
 }
 
-// firstWord returns what the first of the claimants' tools says that says anything.
+// firstWord returns the first text that is not empty among those that the claimants' tools give.
 func firstWord(f *finding.Finding, pick func(tool.Words) string) string {
 	for _, kind := range tools.Kinds() {
 		if pick(kind.Words) != "" && f.Any(func(claim finding.Claim) bool { return claim.Tool == kind.Name }) {

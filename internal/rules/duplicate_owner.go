@@ -11,7 +11,7 @@ import (
 )
 
 func duplicateOwner() Rule {
-	// A tool whose keys have a rule of their own says nothing of a shared one.
+	// Tools whose keys have a rule of their own leave SharedKey empty, and are skipped here.
 	isKey := func(claim model.Claim) bool {
 		return claim.IsKey() && !claim.OnTag && tools.Kind(claim.Owner.Tool).Words.SharedKey != tool.Advice{}
 	}

@@ -32,7 +32,7 @@ func (r Reader) whyUnsure(f *finding.Finding) string {
 		return "dibs cannot tell whether " + list(seq.Map(names, code)) + " are names for one cluster"
 	}
 	premise := ""
-	for _, kind := range tools.Kinds() { // What the last controller makes rests on most.
+	for _, kind := range tools.Kinds() { // The last controller wins, as its output depends on the most.
 		if f.Any(func(claim finding.Claim) bool { return claim.Tool == kind.Name && claim.Traits.Has(model.Tentative) }) {
 			premise = " with " + kind.Words.Premise
 		}
@@ -139,7 +139,7 @@ func originLines(f *finding.Finding) []model.Location {
 	return seq.Map(originsOf(f), func(origin model.Origin) model.Location { return origin.At })
 }
 
-// descent tells of the root that the claimants share.
+// descent describes the root that the claimants share.
 func (r Reader) descent(f *finding.Finding, label string) string {
 	origins, lines := originsOf(f), r.lines(originLines(f))
 	switch {

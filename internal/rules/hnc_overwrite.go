@@ -79,8 +79,8 @@ func joinCopies(claims []finding.Claim) []finding.Claim {
 	return joined
 }
 
-// knownSource gives the source to who may know its owner, which is named after it.
-// Who knows only a victim knows the source's kind and name, which are the victim's.
+// knownSource returns the source's full id to a reader who may know its owner, which is named after it. A reader who
+// may know only a victim gets the source's kind and name, as those are the victim's too.
 func knownSource(f *finding.Finding, r Reader) string {
 	if f.Any(func(claim finding.Claim) bool { return isCopy(claim) && r.Knows(claim.OwnerSources()) }) {
 		return f.Subject.String()

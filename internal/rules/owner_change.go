@@ -93,7 +93,7 @@ func findOwnerChanges(p *Pass) {
 	}
 }
 
-// reportRekey reports whether it has told of a new key, and so of all that the old owner deletes.
+// reportRekey reports a changed key, and returns whether it did. That finding covers everything that the old owner deletes.
 func reportRekey(p *Pass, old, now *model.Owner, dropped []*model.Object) bool {
 	// A namespace that Git does not show on one side may be the one that it shows on the other.
 	if now == nil || len(now.Keys) == 0 && !now.Rendered() || old.KeyLacksNamespace() != now.KeyLacksNamespace() {
@@ -128,7 +128,7 @@ func reportRekey(p *Pass, old, now *model.Owner, dropped []*model.Object) bool {
 	if !deletes {
 		// What the old owner would have pruned is now left behind.
 		atRisk = seq.Filter(dropped, func(o *model.Object) bool { return old.Prunes && !o.Traits.Has(model.Kept) })
-		// What a pipeline leaves under its old key is not in Git, so that change is always told.
+		// What a pipeline leaves under its old key is not in Git, so that change is always reported.
 		if old.HasController() && (len(atRisk) == 0 || form == formReplaced) {
 			return false
 		}
@@ -226,7 +226,8 @@ func isLostAsHook(rules tool.PruneRules, object, hook *model.Object) bool {
 	return lossRank(kind) < len(losses()) && (kind != "CustomResourceDefinition" || !rules.ByRevision)
 }
 
-// reportShifts completes a finding on some objects, if there are any. What holds data comes first, and names it.
+// reportShifts completes a finding on some objects, if there are any. Objects that hold data come first, and the first
+// is the subject by default.
 func reportShifts(p *Pass, start finding.Finding, shifts []diff.Shift) {
 	if len(shifts) == 0 {
 		return
@@ -241,7 +242,7 @@ func reportShifts(p *Pass, start finding.Finding, shifts []diff.Shift) {
 	p.Report(f)
 }
 
-// loss is a kind of object that applying again does not bring back, and what goes with one.
+// loss is a kind of object that applying again does not restore, and what is lost with it.
 type loss struct{ kind, takes string }
 
 // losses lists the worst first.

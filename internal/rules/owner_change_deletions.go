@@ -32,7 +32,7 @@ type deletion struct {
 // reportDeletions reports the objects with data that leave an owner, and that no finding on a move tells of.
 func reportDeletions(p *Pass, old *model.Owner, leaving departure) {
 	if tools.Kind(old.Tool).Predicted {
-		return // A stamp that is no longer predicted may only be out of sight.
+		return // A stamp that is no longer predicted may still exist, unseen by dibs.
 	}
 	d := p.Change.Diff
 	objects, keepsFile := slices.Clone(leaving.dropped), map[*model.Object]bool{}
@@ -57,7 +57,7 @@ func reportDeletions(p *Pass, old *model.Owner, leaving departure) {
 			all = append(all, deletion{claim, keeper, needs})
 		}
 	}
-	// A reader who may know one name of a finding may know them all.
+	// A reader who may see one object of a finding sees them all, so group only objects that the same readers may see.
 	alike := func(one deletion) [2]any { return [2]any{one.keeper.Owner, one.claim.At().Repo} }
 	for _, group := range seq.Groups(all, alike) {
 		p.Report(deletionFinding(group))

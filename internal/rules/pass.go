@@ -28,7 +28,8 @@ type Pass struct {
 // Change is a pull request among the other open ones.
 type Change struct {
 	Diff *diff.Diff
-	// Added holds what it brings to a cluster and does not collide on already, and Earlier the same of earlier ones.
+	// Added holds the claims that the pull request brings to a cluster, less those that collide already. Earlier holds
+	// the same for earlier pull requests.
 	Added, Earlier []Reservation
 }
 
@@ -37,7 +38,8 @@ type Reservation struct {
 	// Key is the claim's digest, and Content that of its object.
 	Key, Content string
 	Claim        finding.Claim
-	// Told stands for an earlier pull request's Claim in a finding. Merging is set if that one is about to merge.
+	// Told is the part of an earlier pull request's Claim that a finding may show. Merging is set if that pull request
+	// is about to merge.
 	Told    finding.Claim
 	Merging bool
 }

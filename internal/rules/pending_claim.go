@@ -26,13 +26,13 @@ func pendingClaim() Rule {
 	}
 }
 
-// formMerging is a pending claim whose earlier pull request will merge with nobody's further act.
+// formMerging is a pending claim whose earlier pull request will merge without anyone doing more.
 const formMerging finding.Form = "merging"
 
 func findPendingClaims(p *Pass) {
 	byKey := map[string][]Reservation{}
 	for _, theirs := range p.Change.Earlier {
-		// Its world is gone, but two claims must still be told apart.
+		// A stored claim has no live owner. Make one up, so that two claims can still be told apart.
 		theirs.Claim.Source.Owner = &model.Owner{
 			Repo: theirs.Claim.Repo, ID: theirs.Claim.Owner, Path: theirs.Claim.OwnerPath, Origins: theirs.Claim.Origins,
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/dibs/dibs/internal/tools"
 )
 
-// formSharedTag is a duplicate-owner in which an owner takes the objects of another for its own, as they bear its tag.
+// formSharedTag is a duplicate-owner in which an owner treats another owner's objects as its own, because they have its tag.
 const formSharedTag finding.Form = "shared-tag"
 
 func findSharedTags(p *Pass) {
@@ -33,7 +33,7 @@ func reachesCluster(label model.Claim) bool {
 	switch {
 	case label.Has(model.Hook), o.Guessed && kind.Release: // A chart labels with the release's name, which was guessed too.
 		return false
-	case kind.Tags: // It writes its tag over the label, unless that is known to be another.
+	case kind.Tags: // The tool overwrites the label with its tag, unless the tag is known to use another key.
 		key, _, _ := strings.Cut(label.Subject.String(), "=")
 		return o.Tag != model.Subject{} && !strings.HasPrefix(o.Tag.String(), key+"=")
 	}

@@ -115,7 +115,7 @@ func (n renaming) apply(name string, s stamper) string {
 	return name
 }
 
-// separates reports whether every stamper gets a name of its own, and one that says nothing twice.
+// separates reports whether the renaming gives every stamper its own name, without adding a part that the names already have.
 func (n renaming) separates(claims []finding.Claim) bool {
 	names := map[string]bool{}
 	needsName := false

@@ -46,8 +46,8 @@ func claimantOf(subject model.Subject, claim finding.Claim) claims.Claimant {
 	return claimant
 }
 
-// keepRivals leaves a finding the claims that meet that of another object, and reports whether there are any.
-// One object twice is another rule's to report.
+// keepRivals drops from a finding each claim that meets no other object's claim, and reports whether any are left. Two
+// claims by the same object are reported by another rule.
 func keepRivals(f *finding.Finding) bool {
 	f.Claims = withoutAdopted(f.Claims)
 	rivals, surest := rivalsIn(f)

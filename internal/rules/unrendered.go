@@ -41,7 +41,8 @@ func findUnrendered(p *Pass) {
 	}
 }
 
-// IdleEntry returns the notice on an allow entry that matches nothing. isFixed says that it did before the change.
+// IdleEntry returns the notice on an allow entry that matches nothing. isFixed says that it matched something before
+// the change.
 func IdleEntry(repo string, entry config.Allow, isFixed, isExpired bool) *finding.Finding {
 	note := model.Note{
 		File: config.FileName, At: []model.Location{{Repo: repo, Path: config.FileName, Line: entry.Line}},

@@ -50,7 +50,7 @@ func describeNotes(f *finding.Finding, r Reader, lead string) Text {
 			reason, remedy = audience.PrivateDetails, ""
 		}
 		reasons = append(reasons, reason)
-		// Of two remedies where one goes on from the other, the longer says both.
+		// If one remedy is a prefix of another, keep only the longer.
 		if !slices.ContainsFunc(remedies, func(known string) bool { return strings.HasPrefix(known, remedy) }) {
 			remedies = append(slices.DeleteFunc(remedies, func(known string) bool { return strings.HasPrefix(remedy, known) }), remedy)
 		}

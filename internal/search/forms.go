@@ -320,7 +320,7 @@ func (q *Query) guessSlashed(text string) {
 
 // guessKind takes the first word of "word/name" for a misspelt kind.
 func (q *Query) guessKind(word, name string) {
-	const shortest = 4 // a shorter word is one slip from too much
+	const shortest = 4 // a shorter word is one typo away from too many kinds
 	if len(word) < shortest {
 		return
 	}

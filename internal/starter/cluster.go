@@ -125,7 +125,7 @@ func declaredCluster(repo string, declared model.Cluster) *candidate {
 			c.naming.doubt = "The folder may not be named after the cluster."
 		}
 	case model.APIServer, model.DestinationServer:
-		if cluster.IsLocalURL(text) { // An alias holds across repositories, and this means another cluster to each.
+		if cluster.IsLocalURL(text) { // An alias holds in all repositories, but a local address differs in each.
 			return nil
 		}
 		c.name, c.naming.doubt = serverName(text)

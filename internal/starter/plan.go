@@ -48,7 +48,8 @@ type Plan struct {
 	conventions []*convention
 	// own is the repository whose file is written, if any.
 	own string
-	// before is the outcome without the files, after that with them, and confirmed that with the harmless sites too.
+	// before is the outcome without the files, and after is that with them. confirmed also has the harmless guesses of
+	// which folders are clusters.
 	before, after, confirmed Outcome
 	trials                   int
 	// forOneCluster remembers, for the advice, whether all in a folder may go to one cluster.
@@ -155,8 +156,8 @@ func (p *Plan) keepToOwn() {
 	}
 }
 
-// isProven reports whether Git shows that several repositories share the cluster. Then its name may make an error of a
-// warning, which is what it is for.
+// isProven reports whether Git shows that several repositories share the cluster. If so, naming it may turn a warning
+// into an error, which is the purpose of the name.
 func (c *candidate) isProven() bool {
 	repos := seq.Map(c.placements, func(p model.Placement) string { return p.Repo })
 	for _, f := range c.folders {

@@ -65,8 +65,8 @@ type move struct {
 	renamed  bool
 }
 
-// regrouping objects if two owners that were on one cluster no longer are, or two that were apart.
-// Either would alter the verdict on a collision that has yet to be written.
+// regrouping returns an objection if a setting separates two owners that were on one cluster, or joins two that were
+// apart. Either would change the verdict on a future collision between them.
 func regrouping(before, after Outcome) string {
 	var moves []move
 	for i, repo := range before.Repos {

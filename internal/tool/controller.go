@@ -6,12 +6,12 @@ import (
 	"github.com/dibs/dibs/internal/model"
 )
 
-// Controller is the part of a tool that makes objects in the cluster, which so appear in no manifest.
+// Controller is the part of a tool that creates objects in the cluster. Those objects appear in no manifest.
 type Controller struct {
-	// Role tells what an object that Keep has fields of means to the controller.
+	// Role tells what an object means to the controller. It is asked only about objects of which Keep kept fields.
 	Role    func(Input) ControllerRole
 	Predict func(ctx context.Context, cluster Cluster) (Prediction, error)
-	// Borrows is set if an owner of another cluster matters only to one that lacks something on its own.
+	// Borrows is set if an owner looks to other clusters only for what its own cluster lacks, such as a blueprint.
 	Borrows bool
 }
 
@@ -24,7 +24,7 @@ const (
 	Bystander ControllerRole = iota
 	// Request puts the controller to work.
 	Request
-	// Definition does so too, and decides what comes of other objects, as a template does.
+	// Definition puts the controller to work too, and decides what it makes for other objects, as a template does.
 	Definition
 )
 

@@ -10,7 +10,8 @@ import (
 
 // Deployer is the part of a tool that turns objects into more owners.
 type Deployer struct {
-	// InGroup reports whether an API group is the tool's. Declare gets each object of those that Keep has fields of.
+	// InGroup reports whether an API group is the tool's. Declare is called for each object in such a group of which
+	// Keep kept fields.
 	InGroup func(group string) bool
 	Declare func(ctx context.Context, lookup Lookup, in Input) ([]Deployment, []model.Note, error)
 
@@ -66,10 +67,10 @@ type Lookup interface {
 
 // Deployment is an owner that an object or a file declares.
 type Deployment struct {
-	// Owner has ID, Tool, Path, At, Keys, Prunes, Cascades, Namespace and Notes set. The ID need only be unique
-	// in a sound cluster. Cluster and KeyCluster are set where the declaration has them. A KeyCluster that declares
-	// nothing is the holder's cluster, and such a Cluster is KeyCluster.
-	// An entry point's owner may also have Origins, or be Guessed: it then goes when a declared owner reads the file at At.
+	// Owner has ID, Tool, Path, At, Keys, Prunes, Cascades, Namespace and Notes set. The ID need only be unique in a
+	// cluster that has no collisions. Cluster and KeyCluster are set if the declaration gives them. KeyCluster defaults
+	// to the holder's cluster, and Cluster to KeyCluster. An entry point's owner may also have Origins, or be Guessed.
+	// A guessed one is dropped if a declared owner reads the file at At.
 	Owner model.Owner
 	// Job renders the owner's objects. It is nil if they cannot be rendered.
 	Job Job
@@ -79,7 +80,8 @@ type Deployment struct {
 	KeyFollows bool
 	// ListedAs holds the paths by which a deploys entry may describe the owner. Such an entry takes its place.
 	ListedAs []string
-	// ListedByKey is set if an entry with the owner's key does so too, as nothing says which folder its chart is made of.
+	// ListedByKey is set if a deploys entry with the owner's key also takes its place. That is needed when nothing says
+	// which folder the owner's chart is built from.
 	ListedByKey bool
 	// Variant tells apart the owners that one object generates.
 	Variant string

@@ -19,7 +19,7 @@ type Repository struct {
 	VarsOf func(model.Cluster) map[string]string
 }
 
-// Declared is what an entry point comes to.
+// Declared is the result of reading an entry point.
 type Declared struct {
 	Deployments []Deployment
 	// Gaps lists what it deploys, or may deploy, that dibs could not make an owner of.
@@ -36,7 +36,7 @@ type Declared struct {
 	IsOther bool
 }
 
-// Gap is a note about a line of an entry point. It goes when a deploys entry says what the line does.
+// Gap is a note about a line of an entry point. It is dropped if a deploys entry says what the line does.
 type Gap struct {
 	Note model.Note `json:"note"`
 	// Applies holds globs, one of which is the chart, folder or manifest that the line applies.

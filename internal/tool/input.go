@@ -16,7 +16,7 @@ type Input struct {
 	Body map[string]any
 	// Lines maps the path of each field in Body, such as "/spec/resources/0/mode", to its line in the file at At.
 	Lines map[string]int
-	// GuessedValues is set if the object comes, directly or not, of a chart that was rendered without its real values.
+	// GuessedValues is set if the object comes, directly or not, from a chart that was rendered without its real values.
 	GuessedValues bool
 }
 
@@ -39,7 +39,7 @@ func (in Input) FieldAt(keys ...string) model.Location {
 	return at
 }
 
-// About makes a note tell of the object.
+// About makes the object the subject of a note.
 func (in Input) About(note model.Note) model.Note {
 	note.Object, note.At = in.ID, []model.Location{in.At}
 	return note

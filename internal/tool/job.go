@@ -52,10 +52,10 @@ type Output struct {
 	Notes []model.Note
 	// Includes lists the folders that were built on, the owner's own too.
 	Includes []string
-	// Skipped lists files that the owner leaves out on purpose, so that they are no guessed owner's either.
-	// A path with a final slash is a symlink to a folder, which the owner follows.
+	// Skipped lists files that the owner leaves out on purpose, so that no guessed owner is made for them. A path with
+	// a final slash is a symlink to a folder, which the owner follows.
 	Skipped []model.Location
-	// FileByFile is set if each note has its own cause. Otherwise a file that Git lacks excuses every failure.
+	// FileByFile is set if each note has its own cause. Otherwise, if Git lacks one file, every failure is blamed on that.
 	FileByFile bool
 	// Data is the answer of a job that yields something other than objects. It is cached as JSON.
 	Data any

@@ -37,7 +37,7 @@ type Role string
 const (
 	// NoUnit is a manifest that only has the name of a unit's file.
 	NoUnit Role = "no-unit"
-	// Part is a unit that is no owner even if nothing includes it, for the Reason.
+	// Part is a unit that is not an owner even if nothing includes it. Reason says why.
 	Part Role = "part"
 	// DeploysFolder holds an object that deploys a folder, which is taken to be the file's own.
 	DeploysFolder Role = "deploys-folder"
@@ -51,7 +51,7 @@ const (
 	Includes Role = "includes"
 	// Reads names files that are not applied as they are.
 	Reads Role = "reads"
-	// Patches is Reads for patches. What is left over beside one looks out of use.
+	// Patches is like Reads, for patch files. A manifest beside a patch that nothing refers to is assumed to be out of use.
 	Patches Role = "patches"
 	// Extends names files whose own references count as the referrer's, and start at the referrer's folder.
 	Extends Role = "extends"
@@ -167,14 +167,15 @@ type Found struct {
 	EntryPoints []string
 	// MayBeExamples is set if they do not count in a folder of examples or tests.
 	MayBeExamples bool
-	// Sources lists the files that are in use if the project has an entry point. Idle says why they are not otherwise.
+	// Sources lists the files that are in use if the project has an entry point. If it has none, Idle is the reason to
+	// skip them.
 	Sources []string
 	Idle    string
 }
 
-// Misnamed is a file that its tool passes over for its name alone.
+// Misnamed is a file that its tool ignores only because of its name.
 type Misnamed struct {
 	Name, Meant string
-	// IsUnit takes the file for the folder's unit all the same, so that what it refers to is no owner.
+	// IsUnit treats the file as the folder's unit anyway, so that the files it refers to do not become owners.
 	IsUnit bool
 }

@@ -61,7 +61,7 @@ type OwnerKind struct {
 	// Key is set if an owner can have a key whose scheme is Name, or that is a hash.
 	Key    *model.Naming
 	Prunes PruneRules
-	// Tags is set if the tool marks all that an owner applies with the owner's name, as its installation spells that.
+	// Tags is set if the tool marks every object of an owner with the owner's name, in a form that depends on the installation.
 	Tags bool
 	// Rekey looks for an edit that gives an owner a key which nobody has, and tries it.
 	Rekey func(ctx context.Context, trial Trial) (model.Rekey, error)
@@ -96,8 +96,8 @@ type Words struct {
 	Fight, FightAmongEquals string
 	// SharedKey is for two owners that have one key, and SharedTag for an owner whose tag is on the objects of another.
 	SharedKey, SharedTag Advice
-	// Rekey is for an owner whose key changes, unless that just deletes the old one.
-	// KeepsAll is set if all that the old key has then stays whole, so that there are no objects to single out.
+	// Rekey is for an owner whose key changes, unless the change simply deletes the old owner. KeepsAll is set if every
+	// object under the old key then stays in the cluster, so that the message lists none.
 	Rekey    Advice
 	KeepsAll bool
 	// Deletion is for an owner that is deleted with its objects, and GeneratedDeletion for a generated one.
@@ -107,10 +107,10 @@ type Words struct {
 	Move string
 	// MoveYielding is added for an object that gave way to another copy, and MoveHere for a move to such an owner.
 	MoveYielding, MoveHere string
-	// DeclaredBy is the kind of object that declares such an owner, if Loss says what else goes when that is deleted.
+	// Loss says what else is lost when the object that declares such an owner is deleted. DeclaredBy is that object's kind.
 	DeclaredBy, Loss string
 
-	// Premise is what a predicted object rests on, to follow "one cluster with".
+	// Premise names what a predicted object depends on. It completes the phrase "they go to one cluster with".
 	Premise string
 	// CreateOnly is Fight for an object with that trait, and Anchored is for an anchor's Namespace that is declared too.
 	CreateOnly string

@@ -57,7 +57,7 @@ func (p *Poster) Begin(ctx context.Context, attempt jobs.Attempt, repo store.Rep
 	if r.InProgress() || !r.Pull.Rerun && r.Concluded() {
 		return r, nil
 	}
-	if r.Last.Head != "" && r.Last.Head != pull.Head { // its last word on that commit no longer counts
+	if r.Last.Head != "" && r.Last.Head != pull.Head { // this pull's run on its former head no longer counts
 		differs := func(other store.Run) bool { return other.Conclusion != r.Last.Conclusion }
 		if err := r.rerunOthers(ctx, r.Last.Head, differs); err != nil {
 			return nil, err
@@ -210,9 +210,9 @@ func (r *Runs) finish(ctx context.Context, run store.Run) error {
 	return nil
 }
 
-// keepFailureLast has a failure posted again if a milder run of the same commit was started after it.
-// GitHub keeps runs by commit and heeds the newest, so a pull request with the same head and a harmless target could
-// turn the other green.
+// keepFailureLast posts a failure again if a milder run of the same commit was started after it. GitHub keeps runs by
+// commit and uses the newest, so a second pull request with the same head and a harmless target could turn the first
+// one green.
 func (r *Runs) keepFailureLast(ctx context.Context) error {
 	runs, err := r.Store.LastRuns(ctx, r.repo.ID, r.Pull.Head)
 	if err != nil {

@@ -31,7 +31,7 @@ const (
 type Verdict struct {
 	// Output's Summary holds the server's own remarks. The report follows them.
 	Output github.Output
-	// Digest is equal for verdicts that are not worth telling apart with a new run.
+	// Digest is equal for verdicts that differ too little to be worth a new run.
 	Digest string
 	// BaseCommit is the target's commit. RecheckAt is when the verdict may change by itself, or zero.
 	BaseCommit string

@@ -178,7 +178,7 @@ func ConvertManifest(ctx context.Context, host Host, code string) (Credentials, 
 	path := "app-manifests/" + url.PathEscape(code) + "/conversions"
 	app, err := newAPI(host, "", newNetwork(nil)).object(ctx, http.MethodPost, path, nil)
 	if err != nil {
-		// The error quotes the address, and until it is used the code in there is worth the App's key.
+		// The error quotes the address, which holds the code. Until it is used, that code is as secret as the App's key.
 		if status := status(err); status != 0 {
 			return Credentials{}, "", fmt.Errorf("GitHub answered %d to the request for the App's credentials", status)
 		}

@@ -100,7 +100,7 @@ func (c *Client) StartRun(ctx context.Context, run Run, output Output) (int64, e
 		options.DetailsURL = &run.DetailsURL
 	}
 	for try := 1; ; try++ {
-		// A write that is cut off may still land later, so none is.
+		// A cancelled write may still land later, so never cancel one.
 		created, err := c.api.object(context.WithoutCancel(ctx), http.MethodPost, repoPath(run.Owner, run.Repo, "check-runs"), options)
 		if err == nil {
 			return idOf(created), nil

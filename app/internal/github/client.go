@@ -130,7 +130,7 @@ func (c *Client) Tip(ctx context.Context, owner, name, branch string) (string, e
 	return found.Get("object.sha").Str, err
 }
 
-// ErrBadToken is the error for a token that GitHub does not take for a person's.
+// ErrBadToken is the error for a token that GitHub does not accept as a user's.
 var ErrBadToken = errors.New("GitHub does not accept the token as a user's")
 
 // User is a person, and what they may see.

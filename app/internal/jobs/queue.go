@@ -108,8 +108,8 @@ func driverFor(s *store.Store) riverdriver.Driver[*sql.Tx] {
 	return riverdatabasesql.NewWithPgxListener(db, listener)
 }
 
-// River works on lower numbers first. The timer comes last, or on a busy server it would ask for more before
-// what it last asked for is done, and that would never get its turn.
+// River works on lower numbers first. The timer comes last. Otherwise, on a busy server, it would request new tasks
+// before its earlier ones were done, and those would never run.
 const (
 	requestPriority = 1 + iota
 	backgroundPriority

@@ -72,7 +72,7 @@ func (c Claims) KeepMerged(ctx context.Context, attempt jobs.Attempt, repo store
 		for _, key := range keys {
 			first[key] = time.Time{}
 		}
-		// Those that wake wait a while for the index, and so mostly fail at once.
+		// The woken checks wait a while for the new index, so most of them already fail on the merged claim.
 		return c.wakeLater(ctx, tx, attempt, pull, first, task.ForRepo(task.Index, repo, attempt.Delivery))
 	})
 }
@@ -121,8 +121,8 @@ func (c Claims) wakeLater(
 	return c.Queue.AddTx(ctx, tx, append(also, task.Rechecks(attempt.Installation, ids, attempt.Delivery)...)...)
 }
 
-// Earlier picks the claims that other pull requests made before this one did. Its own date from since, unless they
-// are among the stored ones.
+// Earlier picks the claims that other pull requests made before this one did. This one's claims date from since, unless
+// they are stored already.
 func Earlier(stored []store.Claim, pull store.Pull, since time.Time) []store.Claim {
 	own := map[string]store.Claim{}
 	for _, claim := range stored {

@@ -67,8 +67,8 @@ type change struct {
 	screening bool
 }
 
-// reserves reports whether its claims count against later ones, and earlier ones against it. Only what is bound for
-// the default branch does: a backport makes the same claims as its original.
+// reserves reports whether the change's claims count against later pull requests, and earlier ones against it. That is
+// so only if it targets the default branch, because a backport makes the same claims as its original.
 func (ch change) reserves() bool { return !ch.pull.IsGroup() && ch.pull.Base == ch.repo.DefaultBranch }
 
 // Check brings a pull's check run up to date.
@@ -78,7 +78,7 @@ func (c *Checker) Check(ctx context.Context, attempt jobs.Attempt, repo store.Re
 	}
 	id := store.PullID{Repo: repo.ID, Ref: attempt.Ref}
 	err := c.update(ctx, change{attempt: attempt, repo: repo, pull: store.Pull{PullID: id}})
-	if err != nil && attempt.Last() && !task.MustWait(err) { // else no reconciliation would know that a repeat is owed
+	if err != nil && attempt.Last() && !task.MustWait(err) { // so that the next reconciliation repeats the check
 		return errors.Join(err, c.Store.SetDue(ctx, id, c.Today()))
 	}
 	return err

@@ -222,8 +222,9 @@ func watchesOf(repo store.Repo, b basis, result *check.Result) []string {
 	return keys
 }
 
-// redoIfStale looks for a change that was stored while the check ran, and so found no watch to wake. The result is
-// then held back, since a moment of green is enough for an automatic merge, unless the author has waited long.
+// redoIfStale looks for a change that was stored while the check ran, before the check's watches could notice it. The
+// result is then held back, unless the author has waited long, since a moment of green is enough for an automatic
+// merge.
 func (c *Checker) redoIfStale(ctx context.Context, ch change, b basis) error {
 	stale, err := c.isStale(ctx, ch, b)
 	if err != nil || !stale {

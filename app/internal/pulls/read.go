@@ -59,7 +59,7 @@ func (c *Checker) readPull(ctx context.Context, ch change, known store.Pull) (ch
 		return ch, jobs.Wait(time.Second)
 	}
 	ch.merged, ch.since = found.Merged, found.UpdatedAt
-	if known.BaseCommit == "" && (known.Ref == "" || known.Open) { // no check has told yet what it claimed at the start
+	if known.BaseCommit == "" && (known.Ref == "" || known.Open) { // never checked, so date its claims from its creation
 		ch.since = found.CreatedAt
 	}
 	ch, err = c.adopt(ctx, ch, found.Repo)
@@ -124,7 +124,7 @@ func (c *Checker) readGroup(ctx context.Context, ch change, known store.Pull) (_
 	return c.adopt(ctx, ch, fresh)
 }
 
-// adopt goes by what GitHub says of the repository now, since its visibility decides what the run may tell.
+// adopt takes over what GitHub now says of the repository, since its visibility decides what the run may show.
 func (c *Checker) adopt(ctx context.Context, ch change, fresh github.Repo) (change, error) {
 	if orgs.Updated(ch.repo, fresh) == ch.repo {
 		return ch, nil

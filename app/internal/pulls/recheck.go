@@ -120,7 +120,7 @@ func (c *Checker) FollowTarget(ctx context.Context, attempt jobs.Attempt, repo s
 
 // screen reports whether a pull request's last run still holds, now that its target has moved.
 func (c *Checker) screen(ctx context.Context, attempt jobs.Attempt, repo store.Repo, known store.Pull) (holds bool, err error) {
-	// In GitHub's whole seconds, or a pull request that is opened a moment later would seem the earlier.
+	// Round down to GitHub's whole seconds, or a pull request that is opened a moment later would seem the earlier.
 	ch := change{attempt: attempt, repo: repo, pull: known, since: time.Now().Truncate(time.Second), screening: true}
 	last, err := c.Store.Run(ctx, known.Run)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {

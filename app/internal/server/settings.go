@@ -35,7 +35,7 @@ type Settings struct {
 	// Credentials has no AppID until the App has been set up.
 	Credentials github.Credentials
 	Policy      service.Policy
-	// Queue holds only numbers.
+	// Queue has only its counts and durations set.
 	Queue      jobs.Options
 	MaxRequest int64
 	LogLevel   slog.Level

@@ -105,13 +105,13 @@ func (s *Store) ScanClaims(ctx context.Context, scan Scan) (claims []CatalogClai
 	first := ` ORDER BY term, repo, owner, ordinal LIMIT ` + strconv.Itoa(scan.Limit)
 	matching := `SELECT ` + catalogClaimColumns + ` FROM catalog_claims
 		WHERE ` + condition + ` AND (term > $1 OR (repo, owner, ordinal) > ($2, $3, $4)) AND gate `
-	// SQLite leaves a gate as soon as its rows no longer make the limit. PostgreSQL must be told to.
+	// SQLite stops reading a gate's rows once they can no longer be within the limit. PostgreSQL needs a lateral join for that.
 	if !s.Shared() {
 		return all[CatalogClaim](ctx, s.read, matching+`IN `+idList(scan.Repos)+first, args...)
 	}
 	query := `SELECT c.* FROM repos r, LATERAL (` + matching + `= r.id` + first + `) c WHERE r.id IN ` + idList(scan.Repos) + first
 	err = s.InTx(ctx, func(tx *Tx) (err error) {
-		// While its statistics lag behind the table, it would read and sort all that a prefix matches.
+		// While PostgreSQL's statistics are out of date, it would read and sort every row that a prefix matches.
 		if err = tx.do(ctx, `SET LOCAL enable_bitmapscan = off`); err == nil {
 			claims, err = all[CatalogClaim](ctx, tx.read, query, args...)
 		}

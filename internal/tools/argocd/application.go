@@ -29,7 +29,7 @@ type application struct {
 	NoDelete bool `json:"noDelete,omitempty"`
 	// GuessedValues is set if the sources may lack values that only the installer of a chart knows.
 	GuessedValues bool `json:"guessedValues,omitempty"`
-	// Lacks tells of cluster metadata that the Application was generated without.
+	// Lacks names the cluster metadata that was missing when the Application was generated.
 	Lacks string `json:"lacks,omitempty"`
 }
 
@@ -41,7 +41,7 @@ func (a application) complete() error {
 	if len(a.Sources) == 0 {
 		return tool.Unavailable("Set spec.source or spec.sources", "Application %s names no source in Git", a.Name)
 	}
-	// With other sources to render, the job tells of one that is incomplete.
+	// If there are other sources to render, the job reports an incomplete one itself.
 	if len(a.Sources) == 1 {
 		return a.checkLocation(a.Sources[0])
 	}

@@ -46,8 +46,8 @@ func (s *source) directory() (tool.Output, error) {
 	return out, err
 }
 
-// passesOver reports whether leaving a subfolder out says that it is not deployed. It says nothing of a kustomization
-// or a chart, which this tool never builds, nor of the folders at a repository's root.
+// passesOver reports whether a subfolder that the source leaves out can be assumed not to be deployed. That is not so
+// for a kustomization or a chart, which a directory source never builds, nor for the folders at a repository's root.
 func (s *source) passesOver(dir string) bool {
 	return s.dir != "." && s.tree.Editable() && tool.KustomizationIn(s.tree, dir) == "" && !s.isChart(dir)
 }

@@ -36,8 +36,8 @@ func (job generation) expand(g *generator, spec map[string]any) (expansion, erro
 	return expansion{}, errTooManyKinds()
 }
 
-// applications runs a generator once, and fills in the template with each parameter set. A failure for a stand-in is
-// the set's only if every real cluster would give it too.
+// applications runs a generator once, and fills in the template with each parameter set. A failure for a stand-in is an
+// error in the set only if it would happen for every real cluster too.
 func (job generation) applications(g *generator, spec map[string]any) (found expansion, _ error) {
 	sets, err := g.generate(spec, nil)
 	if err != nil {

@@ -68,8 +68,8 @@ func valuesNeed(all []map[string]any, source map[string]any, file string) need {
 	return need{from: remote(source), path: tool.Inside(path.Join(manifest.String(source, "path"), file))}
 }
 
-// checkPaths fails unless Git has the files for an Application of a stand-in. On the way it notes the clusters that
-// other files are for.
+// checkPaths fails unless Git has the files for an Application of a stand-in. It also notes the clusters that other
+// existing files are named for.
 func (g *generator) checkPaths(spec map[string]any, on *standIn) error {
 	for _, source := range sources(spec) {
 		for _, field := range []string{"repoURL", "chart", "targetRevision"} {
@@ -103,14 +103,14 @@ func errNeeds(what string, key metadataKey) error {
 	return tool.Unavailable(remedy, "%s needs %s of each cluster, which is not in Git", what, key)
 }
 
-// checkPath does for one of all the needs what checkPaths does. It returns errNoFolder if a cluster's own path is missing.
+// checkPath is checkPaths for one of the needs. It returns errNoFolder if a cluster's own path is missing.
 func (g *generator) checkPath(n need, all []need, on *standIn) error {
 	open, tree := g.splitter.openIn(n.path), g.treeOf(n)
 	if tree == nil || slices.ContainsFunc(open, metadataKey.isAnnotation) {
 		if open != nil && !n.optional {
 			return errNeeds("a path in its template", open[len(open)-1])
 		}
-		return nil // the render tells of it
+		return nil // the render reports it
 	}
 	// Optional files for each label would multiply the Applications, and say little.
 	if open != nil && (!n.optional || seq.All(open, func(key metadataKey) bool { return key.kind == nameKind })) {
@@ -150,8 +150,8 @@ func (s *splitter) noteGitPattern(tree *vfs.FS, pattern string) error {
 	return nil
 }
 
-// notePaths notes the names and labels that existing paths have where a pattern has made-up values.
-// Shared paths are read for every cluster, and so are no cluster's own.
+// notePaths matches a pattern against the existing paths, and notes the cluster names and labels that stand where the
+// pattern has made-up values. Shared paths are read for every cluster, so they name no cluster.
 func (s *splitter) notePaths(tree *vfs.FS, pattern string, shared []string) error {
 	replace := func(text, with string) string {
 		return madeUpForm().ReplaceAllStringFunc(text, func(value string) string {
@@ -198,7 +198,7 @@ func basesOf(tree *vfs.FS, dirs []string) (bases []string) {
 		if file == "" {
 			continue
 		}
-		fields := fieldsIn(tree, file) // The render tells of a broken one.
+		fields := fieldsIn(tree, file) // The render reports a broken one.
 		for _, list := range []string{"resources", "bases", "components"} {
 			for _, entry := range manifest.Scalars(fields, list) {
 				if base := path.Join(dir, entry); !vfs.Holds(dir, base) {

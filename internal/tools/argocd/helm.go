@@ -48,8 +48,8 @@ func (s *source) helm() tool.Output {
 	return out
 }
 
-// doubtDefaultNames keeps the ids that come of the chart's default values from being compared with other owners'.
-// The values that dibs lacks may be there to change just those.
+// doubtDefaultNames keeps the ids that come from the chart's default values from being compared with other owners' ids.
+// The values that dibs lacks may well change exactly those.
 func (s *source) doubtDefaultNames(docs []manifest.Doc) {
 	defaults := s.tree.At(path.Join(s.dir, "values.yaml"), 1).File()
 	isDefault := func(at model.Location) bool { return at.File() == defaults }

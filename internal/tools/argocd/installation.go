@@ -138,8 +138,9 @@ func (all installations) track(d *tool.Deployment, namespace string) {
 		job.Instance = name
 		d.Job = job
 	}
-	// A key must be unique where Argo CD runs. But the namesakes of two installations do harm only if they deploy to
-	// one cluster, and not even there if an installationID keeps them apart. So their keys differ, and tags compare them.
+	// A key must be unique where Argo CD runs. But two installations' Applications of the same name do harm only if
+	// they deploy to one cluster, and not even then if an installationID keeps them apart. So they get different keys,
+	// and are compared by their tags instead.
 	if len(all) == 1 && own.id == "" {
 		d.Owner.Keys = []model.Subject{model.Named(string(applicationKind), name)}
 	}

@@ -34,7 +34,7 @@ func (job generation) outline(own *vfs.FS, strict *templater, spec map[string]an
 	lenient := *strict
 	lenient.lenient = true
 	g := &generator{own: own, templater: &lenient}
-	sets, _ := g.generate(spec, nil) // the set's notice stands for any failure
+	sets, _ := g.generate(spec, nil) // the notice on the set covers any failure
 	template := job.template(spec)
 	var targets []target
 	for _, set := range sets {

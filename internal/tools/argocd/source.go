@@ -35,7 +35,7 @@ type source struct {
 	lacksValues bool
 }
 
-// render returns what can be had of the source. After a gap, a failure may be of dibs's making, and so is no error.
+// render renders as much of the source as it can. After a gap, a failure may be caused by the gap, so it is not an error.
 func (s *source) render() tool.Output {
 	out, err := s.build()
 	if err != nil {
@@ -65,8 +65,8 @@ func (s *source) build() (tool.Output, error) {
 	return s.runTool()
 }
 
-// checkOut returns the tree of this source or another. If Git does not give the revision, that is the default branch,
-// but only of a repository that is being checked.
+// checkOut returns the tree of this source or another. If Git does not give the revision, it falls back to the default
+// branch, but only for a repository that is being checked.
 func (s *source) checkOut(fields map[string]any) (*vfs.FS, error) {
 	where := remote(fields)
 	if !unresolved(manifest.String(fields, "targetRevision")) {
@@ -176,7 +176,7 @@ func (s *source) withoutPlugin(name string) (tool.Output, error) {
 	case s.isChart(s.dir):
 		return s.helm(), nil
 	}
-	// A program needs the plugin's arguments, and what is passed over here the plugin may well read.
+	// Jsonnet files need the plugin's arguments, so leave them out. The plugin may read any file, so none counts as skipped.
 	s.fields = manifest.Overlay(s.fields, map[string]any{"directory": map[string]any{"exclude": "*.jsonnet"}})
 	out, err := s.directory()
 	out.Skipped = nil

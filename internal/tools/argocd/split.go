@@ -43,7 +43,7 @@ func errTooManyKinds() error {
 	return tool.Unavailable(clustersRemedy, "it distinguishes too many kinds of cluster, and Git does not describe the clusters")
 }
 
-// noted grows whenever another run would give other stand-ins.
+// noted counts the names and tests noted so far. If it has grown, another run would give different stand-ins.
 func (s *splitter) noted() int { return len(s.named) + len(s.tests) }
 
 // noteCluster sets apart the cluster that has a name or an address, unless that is made up.
@@ -82,7 +82,7 @@ func (s *splitter) noteValue(key metadataKey, value string) {
 // madeUpForm matches eachCluster, and what madeUpValue returns.
 var madeUpForm = lazy.Regexp(eachCluster + `|(?:cluster|label|annotation)-[0-9a-f]{6}`)
 
-// openIn returns what the made-up values in a text are in the place of.
+// openIn returns the metadata that the made-up values in a text stand for.
 func (s *splitter) openIn(text string) (keys []metadataKey) {
 	for _, value := range madeUpForm().FindAllString(text, -1) {
 		if key, isMadeUp := s.open[value]; isMadeUp {
@@ -171,8 +171,8 @@ func opposite(r model.Requirement) model.Requirement {
 	return r
 }
 
-// nameFor makes up a name from the tests that a selection passes. One that passes none keeps its name, and so its
-// Applications do, when a list gains an element.
+// nameFor makes up a name from the tests that a selection passes. A selection that passes none keeps the default name,
+// so that its Applications keep theirs when a list gains an element.
 func (s *splitter) nameFor(selector, selection []model.Requirement) string {
 	passed, _ := placement.Narrow(selector, seq.Filter(s.tests, func(test model.Requirement) bool {
 		_, canFail := placement.Narrow(selection, opposite(test))

@@ -81,7 +81,7 @@ func (job valuesSearch) run(tree *vfs.FS) tool.Output {
 
 // valuesFiles lists the values files beside a chart's own, and those in a folder for them.
 func valuesFiles(tree *vfs.FS, dir string) (files []namedValues) {
-	entries, _ := tree.ReadDir(dir) // The chart's render tells of a folder that cannot be read.
+	entries, _ := tree.ReadDir(dir) // The chart's render reports a folder that cannot be read.
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name)
 		match := valuesName().FindStringSubmatch(entry.Name)
@@ -134,12 +134,12 @@ func makesApplications(tree *vfs.FS, dir string) bool {
 	})
 }
 
-// withoutAddOns drops the files that only add to others. Those of clusters mirror each other, so where some set the
-// same values, one that sets none of anyone else's is no cluster's.
+// withoutAddOns drops the values files that are add-ons and not for a cluster. Files for clusters set the same keys as
+// each other. So if some files share keys, a file that shares none with any other is an add-on.
 func withoutAddOns(tree *vfs.FS, files []namedValues) []namedValues {
 	keys, setters := map[namedValues][]string{}, map[string]int{}
 	for _, file := range files {
-		fields := fieldsIn(tree, file.Path) // A broken file stays, and its render tells of it.
+		fields := fieldsIn(tree, file.Path) // A broken file stays, and its render reports it.
 		keys[file] = slices.Collect(maps.Keys(fields))
 		for key := range fields {
 			setters[key]++

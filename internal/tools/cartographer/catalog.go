@@ -63,7 +63,7 @@ func newTemplate(in tool.Input) *template {
 	return t
 }
 
-// role takes blueprints and templates for definitions.
+// role gives blueprints and templates the role Definition.
 func role(in tool.Input) tool.ControllerRole {
 	if in.ID.Kind == supplyChainKind || in.ID.Kind == deliveryKind || isTemplate(in.ID) {
 		return tool.Definition
@@ -170,7 +170,7 @@ func closeness(a, b *model.Owner) int {
 	return 1 + seq.CommonLength(strings.Split(a.Path, "/"), strings.Split(b.Path, "/"))
 }
 
-// isGuess reports whether a cluster may well have another of the definitions than the one that an owner was given.
+// isGuess reports whether dibs had to guess which of several definitions an owner's cluster has.
 func isGuess[T interface{ holder() *model.Owner }](definitions []T, to *model.Owner) bool {
 	return len(definitions) > 1 && closeness(nearest(definitions, to).holder(), to) != math.MaxInt
 }

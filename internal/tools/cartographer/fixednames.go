@@ -13,7 +13,7 @@ import (
 	"github.com/dibs/dibs/internal/words"
 )
 
-// findFixedNames notes the templates that will collide as soon as there are owners enough.
+// findFixedNames notes the templates that will collide as soon as a second owner uses them.
 func (p *predictor) findFixedNames() {
 	for _, id := range p.templateIDs {
 		for _, t := range p.templates[id] {
@@ -49,7 +49,7 @@ func (p *predictor) noteFixedName(t *template, uses []*resource) {
 		}
 		return
 	}
-	// The second is the run of an inline Runnable.
+	// The loop goes on into spec.template, which is the run of an inline Runnable.
 	for body, path := t.body, []string{"metadata", "name"}; body != nil; path = append([]string{"spec", "template"}, path...) {
 		name := manifest.String(body, "metadata", "name")
 		if locks, fixed := isFixed(name, t, uses); fixed && !t.mixupAt(path...) {
@@ -64,7 +64,8 @@ func (p *predictor) noteFixedName(t *template, uses []*resource) {
 	}
 }
 
-// isFixed reports whether owners of one namespace can do nothing about a name, and which locked params make it so.
+// isFixed reports whether a name is the same for all owners in a namespace, whatever they set, and which locked params
+// make it so.
 func isFixed(name string, t *template, uses []*resource) (locks []model.Location, fixed bool) {
 	_, tags := split(name)
 	var needed []string

@@ -145,7 +145,7 @@ func (o *owner) namespace() string {
 	return o.ID.Namespace
 }
 
-// called is how a note on the owner in Git speaks of this one.
+// called returns how to name this owner in a note, which is reported on its root in Git.
 func (o *owner) called() string {
 	if o.depth == 0 {
 		return "the " + o.ID.Kind
@@ -153,7 +153,7 @@ func (o *owner) called() string {
 	return "the stamped " + o.ID.Kind + " " + o.ID.Name
 }
 
-// title tells the owner from all others, in a marker.
+// title identifies the owner in a marker.
 func (o *owner) title() string { return o.ID.Kind + " " + o.ID.Namespace + "/" + o.ID.Name }
 
 // rootName is what a tag calls the owner.

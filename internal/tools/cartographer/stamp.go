@@ -32,7 +32,7 @@ type stamp struct {
 	body map[string]any
 }
 
-// origin tells the stamp from all others, in a marker.
+// origin identifies the stamp in a marker.
 func (s *stamp) origin() string {
 	return strings.Join(model.Strings(s.chain[len(s.owner.Chain):]), " ")
 }

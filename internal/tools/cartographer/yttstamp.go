@@ -16,7 +16,7 @@ import (
 // yttBatch is how many jobs of one template run at once, and how many templates do.
 const yttBatch = 8
 
-// yttRun is a stamp's job and what came of it.
+// yttRun is a stamp's job and its result.
 type yttRun struct {
 	stamp  *stamp
 	values map[string]any
@@ -87,7 +87,7 @@ func (p *predictor) runUntilRunaway(ctx context.Context, runs []*yttRun) error {
 	return nil
 }
 
-// noteRunaway makes one note of a template that ran away, located at every owner that goes without it.
+// noteRunaway makes one note for a template that had to be stopped. It points to every owner whose stamp is therefore missing.
 func (p *predictor) noteRunaway(run *yttRun) {
 	s := run.stamp
 	holder := &s.owner.root.Owner

@@ -90,9 +90,9 @@ func outsideFoldersWith(names []string, markers ...string) []string {
 	})
 }
 
-// accountedFor returns the files that are the bundle's to deploy or to leave out, so that they need no guessed owner.
-// A bundle at a repository's root may lie beside anything, so there it has only its own level, ignored files and the
-// folders that its options name.
+// accountedFor returns the files that the bundle deploys or leaves out on purpose, so that they need no guessed owner.
+// A bundle at a repository's root may have unrelated folders beside it. So it accounts only for the files at the top
+// level, ignored files, and the folders that its options name.
 func (f *files) accountedFor(s *settings) []model.Location {
 	if !f.tree.Editable() {
 		return nil

@@ -71,7 +71,7 @@ func (job install) run(tree *vfs.FS) tool.Output {
 	out := r.objects()
 	tool.DropUnknown(&out, valuesRemedy)
 	r.postRender(&out)
-	if r.settings.fault != nil { // Any other failure may come of that.
+	if r.settings.fault != nil { // Any other failure may be caused by that.
 		out.Notes = tool.Failed(r.settings.fault).Notes
 	}
 	return out

@@ -43,7 +43,8 @@ func (o outcome) undecided(c condition) condition {
 	return seq.Filter(c, func(r model.Requirement) bool { return o.allows(opposite(r)) })
 }
 
-// granting returns the clusters for which a requirement holds that no target asks for. There may be none.
+// granting narrows the outcome by a requirement that no target asks for: see model.Selection.Granted. It returns
+// nothing if no cluster is left.
 func (o outcome) granting(r model.Requirement) []outcome {
 	known, possible := cluster.Narrow(o.known, r)
 	if !possible {

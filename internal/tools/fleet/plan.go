@@ -17,7 +17,7 @@ type release struct {
 	Job install `json:"job"`
 	// Part names the customisations that apply.
 	Part string `json:"part,omitempty"`
-	// Name is empty if it comes of a GitRepo's name, and that is not known.
+	// Name is empty if it is derived from a GitRepo's name, and that is not known.
 	Name      string `json:"name,omitempty"`
 	Namespace string `json:"namespace"`
 	Chart     string `json:"chart,omitempty"`

@@ -160,7 +160,7 @@ func (s *settings) layers(chosen []int) []customisation {
 	return layers
 }
 
-// merged returns the options that some customisations come to.
+// merged returns the options with some customisations applied.
 func (s *settings) merged(chosen []int) options {
 	merged := s.options
 	for _, custom := range s.layers(chosen)[1:] {

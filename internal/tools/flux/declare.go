@@ -87,7 +87,7 @@ func (d declarer) releaseOwners(ctx context.Context) ([]tool.Deployment, error) 
 	return append(synced, release), err
 }
 
-// deployment turns what keeps an owner from being rendered into its note.
+// deployment turns an error that keeps an owner from being rendered into a note on that owner.
 func (d declarer) deployment(read tool.Deployment, err error) (tool.Deployment, error) {
 	if isUnavailable(err) || errors.Is(err, errInvalid) {
 		read.Job, read.Owner.Notes = nil, tool.Failed(err, d.in.At).Notes

@@ -60,7 +60,7 @@ func declaresOwner(object model.Object) bool {
 	return kind == "Kustomization."+kustomizeGroup || kind == "HelmRelease."+helmGroup || kind == "ResourceSet."+operatorGroup
 }
 
-// splitFolder makes a cluster of each subfolder, if they repeat owners as no one cluster can.
+// splitFolder makes a cluster of each subfolder, if they declare the same owners, which one cluster could not hold.
 func splitFolder(folder string, seeds []*model.Owner) {
 	subfolder := func(seed *model.Owner) string { return subfolderOf(folder, seed) }
 	startsCluster := func(seed *model.Owner) bool { return seed.Path == folder || subfolder(seed) == bootstrapName }

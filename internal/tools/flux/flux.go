@@ -97,7 +97,7 @@ func helmReleases() tool.OwnerKind {
 	return kind
 }
 
-// Layout tells Flux's Kustomizations apart, as their files are often named kustomization.yaml too.
+// Layout tells Flux's Kustomizations from kustomize's, as their files are often named kustomization.yaml too.
 func Layout() tool.Layout {
 	return tool.Layout{Scan: scanFile, Find: func(folder tool.Folder) tool.Found { return tool.Found{Bootstraps: folder.Has(syncFile)} }}
 }

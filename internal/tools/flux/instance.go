@@ -118,7 +118,7 @@ func (d declarer) instanceValues(ctx context.Context) (values map[string]any, er
 		if key, isSync := strings.CutPrefix(manifest.String(ref, "targetPath"), "instance.sync."); isSync && found {
 			layer = map[string]any{"instance": map[string]any{"sync": map[string]any{key: text}}}
 		} else if ref["targetPath"] == nil {
-			_ = yaml.Unmarshal([]byte(text), &layer) // The release tells of values that do not parse.
+			_ = yaml.Unmarshal([]byte(text), &layer) // The release reports values that do not parse.
 		}
 		values = manifest.Overlay(values, layer)
 	}
@@ -191,8 +191,9 @@ func (d declarer) syncedSource(ctx context.Context, id model.ID) (map[string]any
 	return nil, nil
 }
 
-// goesWith reports whether an instance's source is the one that this object means. Each cluster has a GitRepository
-// flux-system, so an instance that merely lies in the same repository, such as a sample, does not make it another's.
+// goesWith reports whether this object's reference means the instance's source. Every cluster has a GitRepository
+// flux-system. So an instance that merely lies in the same repository, such as a sample, must not redirect that name to
+// another repository.
 func (d declarer) goesWith(sync *instanceSync) bool {
 	isFirstSource := sync.source.Kind == "GitRepository" && sync.source.Name == bootstrapName
 	return !isFirstSource || sync.by.At.Repo != d.in.At.Repo || d.lookup.IsOwn(gitRemote(sync.specs.Source)) ||

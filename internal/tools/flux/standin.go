@@ -89,7 +89,8 @@ func (c standInCheck) run(own *vfs.FS) tool.Output {
 	return tool.Output{Data: isUnavailable(err)}
 }
 
-// addGaps adds to a render what dibs had to presume or leave out. Its failures may come of that, so they are no errors.
+// addGaps adds to a render what dibs had to assume or leave out. That may be why the render fails, so its failures
+// become notices.
 func addGaps(out *tool.Output, src source, gaps []model.Note) {
 	if src.StandInReason != "" {
 		gaps = append(slices.Clip(gaps), model.Note{

@@ -78,7 +78,7 @@ func (c *chance) next() *rand.Rand {
 	return rand.New(rand.NewPCG(uint64(c.calls), uint64(c.seed)))
 }
 
-// text returns random text that no earlier call gave, in any letter case, as long as there is any.
+// text returns random text that differs, even ignoring case, from what earlier calls gave, until such texts run out.
 func (c *chance) text(alphabet string, length int) string {
 	const tries = 100
 

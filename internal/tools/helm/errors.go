@@ -111,7 +111,7 @@ func (r *release) templateFault(err error, refused *string, values map[string]an
 		cause, failed.syntax = stringTokenPattern().ReplaceAllString(cause, "a string"), true
 		failed.unparsed = outermost
 	case strings.Contains(text, "rendering template has a nested reference name"):
-		// Missing values make a template fail, but not run away.
+		// Missing values can make a template fail, but cannot cause endless recursion.
 		cause, failed.syntax = "stopped by a recursion of include or tpl that does not end", true
 	case refused != nil:
 		cause = *refused
@@ -120,7 +120,7 @@ func (r *release) templateFault(err error, refused *string, values map[string]an
 		}
 	case undefined != nil:
 		name := cmp.Or(undefined[1], undefined[2])
-		// A name that the chart spells out is missing whatever the values.
+		// If the chart spells the name out, no values can fix the error.
 		failed.values, failed.cluster = !r.spells(name), false
 		cause = "no template is named " + name
 		if failed.values {

@@ -32,7 +32,7 @@ func Render(fs *vfs.FS, job Job) tool.Output {
 	}
 	missing := seq.Filter(job.Values, func(layer Values) bool { return layer.Missing != nil })
 	switch {
-	case len(missing) > 0: // Any other failure may come of that.
+	case len(missing) > 0: // Any other failure may be caused by that.
 		output.Notes = []model.Note{*missing[0].Missing}
 	case r.failure != nil:
 		output.Notes = []model.Note{r.note(r.failure)}

@@ -18,11 +18,11 @@ func renderBare(fs *vfs.FS, job Job, failure error) []manifest.Doc {
 	}
 	job.Values, job.InlineLast = []Values{{Missing: &model.Note{}}}, false
 	r := &release{job: job, loader: &loader{fs: fs, bare: true}}
-	output, _ := r.render() // The first failure is the one to tell of.
+	output, _ := r.render() // Only the first failure is reported.
 	return output.Docs
 }
 
-// sureObjects returns the objects whose ids need nothing that is missing. Those whose bodies may are marked.
+// sureObjects returns the objects whose ids depend on no missing input. It marks those whose bodies may depend on some.
 func (r *release) sureObjects(objects []*object, values map[string]any) (sure []*object) {
 	type needs struct{ forID, forBody bool }
 	judged := map[*template]needs{}

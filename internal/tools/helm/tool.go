@@ -75,7 +75,7 @@ func adopt(owner *model.Owner, _ []string, entry config.Deploy) tool.Job {
 	return job
 }
 
-// assignment returns the argument of --set for one value. Only in a list, such as {a,b}, does a comma part anything.
+// assignment returns the argument of --set for one value. A comma is a separator only in a list, such as {a,b}.
 func assignment(key, value string) string {
 	if strings.HasPrefix(value, "{") && strings.HasSuffix(value, "}") {
 		return key + "=" + value

@@ -21,16 +21,16 @@ var (
 	switchName    = lazy.Regexp(`^(?:enabled?|disabled?|create|install)$|(?:En|Dis)abled$|^(?:en|dis)able[A-Z]`)
 )
 
-// RenderWithUnknowns renders a chart whose values may hold variables that Git does not fill in.
-// To a template, "${METRICS:=false}" is a text and so true. The objects that hang on such a value are therefore
-// left out with a notice, and so is a failure that may be of its making.
+// RenderWithUnknowns renders a chart whose values may hold variables that Git does not fill in. To a template,
+// "${METRICS:=false}" is a string, and so counts as true. Objects that depend on such a value are therefore left out
+// with a notice, and a failure that it may have caused becomes a notice too.
 func RenderWithUnknowns(tree *vfs.FS, job Job, remedy string) tool.Output {
 	if !slices.ContainsFunc(job.Values, holdsUnknown) {
 		return Render(tree, job)
 	}
 	var own map[string]any
 	if text, err := tree.ReadFile(path.Join(job.Dir, "values.yaml")); err == nil {
-		_ = yaml.Unmarshal(text, &own) // the engine tells of a broken file
+		_ = yaml.Unmarshal(text, &own) // the engine reports a broken file
 	}
 	var deciding []string
 	isSwitch := func(keys []string, fallback string) bool {
@@ -56,7 +56,7 @@ func RenderWithUnknowns(tree *vfs.FS, job Job, remedy string) tool.Output {
 	out := Render(tree, on)
 	failures := errorsOf(out)
 	if failures != nil {
-		// A text such as ${HOME} may be meant as it stands. It excuses nothing if the chart fails just so without it.
+		// A text such as ${HOME} may be meant literally. It is not the cause if the chart fails in the same way without it.
 		without := withValues(job, func([]string, string) (any, bool) { return nil, true })
 		if !slices.Equal(failures, errorsOf(Render(tree, without))) {
 			tool.Excuse(&out, "some values are not in Git, and without them the chart fails", remedy)
@@ -86,8 +86,8 @@ func errorsOf(out tool.Output) (reasons []string) {
 	return reasons
 }
 
-// KeepCommon drops the objects that another render lacks, and reports whether the two differ.
-// Those whose id holds a variable stay, for DropUnknown to tell of.
+// KeepCommon drops the objects that another render lacks, and reports whether the two differ. Those whose id holds a
+// variable stay, for DropUnknown to report.
 func KeepCommon(out *tool.Output, other tool.Output) bool {
 	theirs := seq.Set(seq.Map(other.Docs, func(doc manifest.Doc) model.ID { return manifest.ID(doc.Body) }))
 	before := len(out.Docs)

@@ -43,7 +43,7 @@ func parseLayer(name string, content []byte, at func(int) model.Location) (*laye
 	return &layer{values: values, text: text, at: at}, nil
 }
 
-// readLayers returns the layers and what they come to.
+// readLayers returns the layers and their merged values.
 func (l *loader) readLayers(job Job) ([]*layer, map[string]any, error) {
 	var layers []*layer
 	for _, values := range job.Values {

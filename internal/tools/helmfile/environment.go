@@ -61,7 +61,7 @@ func (l *loader) commandValues() map[string]any {
 func (l *loader) readValues(spec environmentSpec, dir string, earlier stateValues) map[string]any {
 	var layers []map[string]any
 	start := l.checkpoint()
-	// One fault here is enough. The values that it costs are not missed one by one.
+	// One fault here is enough: the values that it leaves missing are not reported one by one.
 	defer func() { l.engine.lacksValues = l.engine.lacksValues || l.hasFailedSince(start) }()
 	for _, entry := range spec.Values {
 		name, isFile := entry.Value.(string)
@@ -138,7 +138,7 @@ func (e *engine) secretValues(text string) (values map[string]any, isReadable bo
 	return e.hideSecrets(values), true
 }
 
-// missingSecrets excuses the want of a file of secrets, as those are often kept out of Git.
+// missingSecrets makes a missing file of secrets a gap and not an error, as those are often kept out of Git.
 func missingSecrets(f fault) fault {
 	if f.remedy == "" {
 		f.remedy = "Commit the file, encrypted with SOPS. " + acceptRemedy
@@ -216,8 +216,9 @@ func glob(fs *vfs.FS, dir, pattern string) ([]string, error) {
 	return found, nil
 }
 
-// withOpenEnvironments returns the environments of a file that may define whichever one is asked for, as in
-// "{{ .Environment.Name }}: {values: [envs/{{ .Environment.Name }}.yaml]}". Each that has such a file is taken to exist.
+// withOpenEnvironments returns the environments of a file that may define whichever one is asked for, as in "{{
+// .Environment.Name }}: {values: [envs/{{ .Environment.Name }}.yaml]}". An environment is assumed to exist for each
+// such values file.
 func withOpenEnvironments(fs *vfs.FS, command Command, top string, names []string) []string {
 	dir := path.Dir(top)
 	spec := newLoader(fs, command, anyEnvironment, true).load(top, dir, stateValues{}).state.Environments[anyEnvironment]

@@ -21,7 +21,7 @@ import (
 	"github.com/dibs/dibs/internal/tool"
 )
 
-// refusal is a function's error that quotes no value. Most are for want of one.
+// refusal is a function's error that quotes no value. Most report a missing value.
 type refusal string
 
 func (r refusal) Error() string { return string(r) }

@@ -33,7 +33,7 @@ type renderJob struct {
 	// Data is what the templates among the inputs see. It is YAML, since JSON would turn whole numbers into floats.
 	Data string            `json:"data,omitempty"`
 	Env  map[string]string `json:"env,omitempty"`
-	// MayLackValues excuses a template that wants a state value.
+	// MayLackValues is set if a template's use of a missing state value is not an error.
 	MayLackValues bool `json:"mayLackValues,omitempty"`
 
 	// Otherwise is the release as it is if the conditions on the unknown values in Deciders do not hold.
@@ -117,7 +117,7 @@ func (s *releaseScope) inputs(spec releaseSpec, entries []placed[any], isSecret 
 
 func missingInput(f fault) input { return input{Layer: helm.Values{Missing: new(f.note())}} }
 
-// excusedIfMade excuses the want of a file that a hook or an earlier command may write before Helm runs.
+// excusedIfMade makes a missing file a gap and not an error, if a hook or an earlier command may write it before Helm runs.
 func (s *releaseScope) excusedIfMade(spec releaseSpec, f fault) fault {
 	name := path.Base(strings.TrimSuffix(f.reason, " does not exist"))
 	mayWrite := func(hook any) bool {

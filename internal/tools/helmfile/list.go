@@ -55,7 +55,7 @@ type failure struct {
 	Notes            []model.Note
 }
 
-// outcome is what one state file comes to in one environment.
+// outcome is the result of loading one state file in one environment.
 type outcome struct {
 	top, environment string
 	releases         []release
@@ -95,7 +95,7 @@ func list(fs *vfs.FS, job listJob) tool.Output {
 	return tool.Output{Data: found}
 }
 
-// add lists some outcomes. A fault that no values could cure is told of once, although each environment has it.
+// add lists some outcomes. A fault that no values could fix is reported once, although each environment has it.
 func (l *listing) add(outcomes []outcome) {
 	var told []fault
 	for _, o := range outcomes {
@@ -161,7 +161,7 @@ func chosen(all []outcome, environment string) []outcome {
 	if len(defined) == 0 || slices.Contains(implicit.names, defaultEnvironment) {
 		return all
 	}
-	// Nobody need ever run the default environment beside real ones. It counts only for what none of them has.
+	// If there are real environments, the default one may never be run. Keep only its releases that none of them has.
 	isWanting := slices.ContainsFunc(implicit.faults, func(f fault) bool { return f.wantsValues })
 	implicit.faults = seq.Without(implicit.faults, func(fault) bool { return isWanting })
 	implicit.releases = seq.Without(implicit.releases, func(r release) bool {
@@ -175,7 +175,7 @@ func chosen(all []outcome, environment string) []outcome {
 	return append(defined, implicit)
 }
 
-// loadSure loads a state file, and keeps only what comes of it however the unknown conditions turn out.
+// loadSure loads a state file, and keeps only the results that are the same however the unknown conditions turn out.
 func loadSure(fs *vfs.FS, command Command, top, environment string) outcome {
 	first := newLoader(fs, command, environment, true)
 	o := first.loadTop(top)
@@ -186,7 +186,8 @@ func loadSure(fs *vfs.FS, command Command, top, environment string) outcome {
 	o.read, o.names = append(o.read, other.read...), append(o.names, other.names...)
 	o.faults = seq.Without(o.faults, func(f fault) bool { return f.remedy == "" && !slices.Contains(other.faults, f) })
 
-	// An entry is mostly its own twin, but each branch of a condition may have an entry for one release.
+	// Usually an entry pairs with itself in the other outcome, but each branch of a condition may have its own entry
+	// for one release.
 	type identity struct{ name, namespace, context string }
 	identify := func(r release) any { return identity{r.Job.Name, r.Job.Namespace, r.Context} }
 	twins := seq.Pair(o.releases, other.releases, func(r release) any { return [2]any{r.Entry, identify(r)} }, identify)

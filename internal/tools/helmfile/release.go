@@ -216,7 +216,7 @@ func parseSwitch(text string) (isOn, isSwitch bool) {
 	return isOn, err == nil
 }
 
-// isInstalled reports whether installed and condition let a release be. If that is not known, it says so.
+// isInstalled reports whether "installed" and "condition" enable a release. If that is not known, it notes a fault.
 func (s *releaseScope) isInstalled(spec releaseSpec, at model.Location) bool {
 	e := s.loader.engine
 	switches := []string{
@@ -267,7 +267,7 @@ func (s *releaseScope) condition(condition string, at model.Location) string {
 	return fmt.Sprint(value == true)
 }
 
-// isSelected reports whether any of the selectors picks a release. A term with an unknown value may, and so does.
+// isSelected reports whether any of the selectors picks a release. A term with an unknown value counts as a match.
 func isSelected(spec releaseSpec, selectors []string) bool {
 	labels := labelsOf(spec)
 	holds := func(term string) bool {

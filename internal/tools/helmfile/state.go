@@ -96,7 +96,7 @@ func (l *loader) lacksEnvironment(v visit, file loaded) bool {
 	return !isDefined && !takesAny && l.outcome.environment != defaultEnvironment
 }
 
-// forgetWants drops the faults from one on that only tell of missing values.
+// forgetWants drops the faults after a given index that only report missing values.
 func (l *loader) forgetWants(from int) {
 	others := seq.Without(l.engine.faults[from:], func(f fault) bool { return f.wantsValues || f.remedy != "" })
 	l.engine.faults = append(l.engine.faults[:from], others...)
@@ -202,7 +202,7 @@ func (l *loader) loadPart(part source, values stateValues) loaded {
 	isOld := !hasTemplateName || slices.Contains(keys, "environments") && slices.Contains(keys, "releases") || l.hasFailedSince(start)
 	if isOld && text.lines != nil && seq.Overlap(keys, []string{"environments", "bases", "values"}) {
 		own := l.loadText(text, part.dir, values).values
-		lacks := l.engine.lacksValues // The text may want what a missing file of its own would give.
+		lacks := l.engine.lacksValues // The text may need values from one of its files that is missing.
 		l.rollBack(start)
 		l.engine.lacksValues = lacks
 		text = l.engine.render(part, l.templateData(own))

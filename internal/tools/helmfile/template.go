@@ -21,11 +21,11 @@ import (
 type engine struct {
 	fs  *vfs.FS
 	env map[string]string
-	// assume is what a condition on an unknown value comes to. deciders lists the values that have been asked so.
+	// assume is the outcome of any condition on an unknown value. deciders lists the values that such conditions have tested.
 	assume   bool
 	deciders []string
 	faults   []fault
-	// lacksValues is set once some state values could not be read, which excuses the want of any.
+	// lacksValues is set once some state values could not be read. After that, a missing value is not an error.
 	lacksValues bool
 
 	sprig    template.FuncMap
@@ -45,7 +45,7 @@ var errTooDeep = errors.New("the templates include each other without end")
 // source is a template, or a text that may be one.
 type source struct {
 	text string
-	// dir is where its paths start, and at where it does.
+	// dir is the folder that its paths start from, and at is the line where its text starts.
 	dir string
 	at  model.Location
 	// isInline is set for a string in a file, all of which counts as one line.
@@ -74,7 +74,7 @@ func (e *engine) fail(at model.Location, format string, args ...any) {
 	e.faults = append(e.faults, fault{at: at, reason: fmt.Sprintf(format, args...)})
 }
 
-// want notes a fault that other state values could cure.
+// want notes a fault that other state values could fix.
 func (e *engine) want(at model.Location, format string, args ...any) {
 	f := fault{at: at, reason: fmt.Sprintf(format, args...), wantsValues: true}
 	if e.lacksValues {
@@ -118,7 +118,7 @@ func (e *engine) render(s source, data any) rendered {
 	e.faults = e.faults[:min(len(e.faults), before+1)]
 	text := x.out.String()
 	if err != nil {
-		text = "" // The last entry may lack the very line that turns it off.
+		text = "" // Partial output may end just before the line that disables its last entry.
 	}
 	return rendered{text, s.at, x.lines}
 }

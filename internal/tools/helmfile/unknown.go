@@ -27,7 +27,8 @@ var (
 	credentialKey = lazy.Regexp(`(?i)(?:passw(?:or)?d|token|(?:api|access|private|secret)_?key|[._]key|client_?secret)$`)
 )
 
-// fault is something that keeps a part of a file from being known. One with a remedy is no fault of the file.
+// fault is something that keeps a part of a file from being known. If it has a remedy, it is a gap and not an error in
+// the file.
 type fault struct {
 	at             model.Location
 	reason, remedy string

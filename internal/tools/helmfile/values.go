@@ -13,7 +13,7 @@ import (
 // releaseValues is the inputs of a release, as Helm takes them.
 type releaseValues struct {
 	layers []helm.Values
-	// templates holds what each file that is a template came to.
+	// templates holds the output of each file that is a template.
 	templates map[string]rendered
 	// gaps tells of the parts of layers that are not known.
 	gaps []model.Note
@@ -84,7 +84,7 @@ func parsesAsItIs(text string) bool {
 	return err == nil
 }
 
-// failures tells of all that is wrong with the inputs, for when Helm does not get to say so.
+// failures reports all that is wrong with the inputs. It is for when Helm is not run, and so cannot report it.
 func (v releaseValues) failures() (notes []model.Note) {
 	for _, layer := range v.layers {
 		if layer.Missing != nil {

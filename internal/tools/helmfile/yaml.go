@@ -145,7 +145,7 @@ func toYAML(value any) (string, error) {
 	return text.String(), err
 }
 
-// asText is toYAML for a value that came of YAML, and so cannot fail.
+// asText is toYAML for a value that was decoded from YAML, and so cannot fail.
 func asText(value any) string {
 	text, _ := toYAML(value)
 	return text

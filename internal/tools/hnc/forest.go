@@ -57,7 +57,7 @@ func (p *predictor) plant() []*namespace {
 		links := n.links()
 		switch {
 		case len(links) == 0:
-			// On a known cluster, the clash between the anchors says it all.
+			// On a known cluster, the clash between the anchors is reported already.
 			if len(n.anchors) > 1 && n.anchors[0].Owner != n.anchors[1].Owner && n.anchors[0].Owner.Cluster.String() == "" {
 				p.noteTwoParents(n, anchorLink(n.anchors[0]), anchorLink(n.anchors[1]))
 			}

@@ -26,7 +26,7 @@ func mayHoldObjects(text []byte) bool {
 	return mentionsAPIVersion(text) && (len(text) <= alwaysParsed || topLevelKeys(text).has(apiVersionKey|kindKey))
 }
 
-// startsAsData judges a file that is too large to read by its start. Blank lines and comments are no data, but padding.
+// startsAsData judges a file that is too large to read by its start. Blank lines and comments do not count as data.
 func startsAsData(start []byte) bool {
 	text, _ := manifest.Text(start)
 	for line := range bytes.Lines(text) {
@@ -42,7 +42,8 @@ func mentionsAPIVersion(text []byte) bool {
 	return slices.ContainsFunc(spellings, func(spelling string) bool { return bytes.Contains(text, []byte(spelling)) })
 }
 
-// topLevelKeys needs no valid syntax. It looks at lines as far out as their document's first, and into outermost braces.
+// topLevelKeys needs no valid syntax. It looks at the lines that are indented like their document's first, and into the
+// outermost braces.
 func topLevelKeys(text []byte) keySet {
 	var found keySet
 	var flow flowScanner

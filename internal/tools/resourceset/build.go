@@ -20,7 +20,7 @@ type build struct {
 	Common map[string]any `json:"common,omitempty"`
 	// ConfigMaps holds the data of those that are copied from, by namespace/name.
 	ConfigMaps map[string]map[string]string `json:"configMaps,omitempty"`
-	// Guessed is set if the set comes of a chart that was rendered without its real values.
+	// Guessed is set if the set comes from a chart that was rendered without its real values.
 	Guessed bool `json:"guessed,omitempty"`
 	// Traits are those that the objects have from the set.
 	Traits model.Traits `json:"traits,omitempty"`

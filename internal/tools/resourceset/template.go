@@ -115,7 +115,7 @@ func (p *program) objects(given input) (docs []manifest.Doc, isPartial bool, err
 	return sure, skipped || p.watch.skipped || len(sure) < max(len(docs), len(others)), nil
 }
 
-// run executes the template once. assume is what a condition on an unknown value comes to.
+// run executes the template once. assume is the outcome of any condition on an unknown value.
 func (p *program) run(given input, assume bool) (docs []manifest.Doc, err error) {
 	// A template can change its values, so each run gets a deep copy.
 	p.values = manifest.Map(manifest.Rewrite(given.Values, func(leaf any) any { return leaf }))

@@ -13,9 +13,9 @@ import (
 )
 
 // An unknown value is a text such as "${tag}". Left to itself, a template would hash that into a name that looks real,
-// or compare it and take a branch. So each pipeline gets calls that watch the values which pass through it. What comes
-// of an unknown value is unknown. A condition that rests on one is taken to hold in one run and to fail in another,
-// and only what both runs give is sure.
+// or compare it and take a branch. So each pipeline gets calls that watch the values which pass through it. Anything
+// computed from an unknown value is unknown. A condition on one is assumed true in one run and false in another, and
+// only what both runs give is sure.
 
 func unknown(name string) string { return "${" + name + "}" }
 
@@ -30,7 +30,7 @@ const (
 
 // watch follows the unknown values through one run of a template.
 type watch struct {
-	// assume is what an unknown condition comes to.
+	// assume is the outcome of any unknown condition.
 	assume bool
 	// current is an unknown value that the pipeline in hand has met.
 	current string

@@ -156,7 +156,7 @@ type salvager struct {
 	*evaluation
 	objects  []*object
 	failures int
-	// until keeps slow failures from using up the render's time, which would cost it the error that it has.
+	// until keeps slow failures from using up the render's time. A timeout would replace the real error.
 	until time.Time
 }
 

@@ -38,7 +38,7 @@ type deploy struct {
 	lacksVariable bool
 }
 
-// identity is equal for what one step does in several runs. To pick other values for a release makes no second owner.
+// identity is equal for what one step does in several runs. A release that only gets other values is still the same owner.
 func (d *deploy) identity() string {
 	o := &d.owner
 	return fmt.Sprint(d.step, d.variant, d.run.trigger.branch, o.ID, o.At, o.Chart, o.Cluster, o.Origins, d.helmfile, d.selector)

@@ -59,7 +59,7 @@ type answers map[string]int
 type questionKind int
 
 const (
-	// start, input and flag are about how a run starts. All of their answers come true at some time.
+	// start, input and flag are about how a run starts. Each of their answers happens in some real run.
 	start questionKind = iota
 	input
 	flag
@@ -178,8 +178,8 @@ func distinctDeploys(runs []*run) (distinct []listed) {
 	return distinct
 }
 
-// withoutOdd drops what a step does in odd runs, if it has others. A run is odd if it has skipped the login, or whatever
-// sets the step's variables: no real one need do that.
+// withoutOdd drops what a step does in odd runs, if the step also deploys in other runs. A run is odd if it skipped the
+// login, or the step that sets its variables. Such a run may never happen in reality.
 func withoutOdd(all []*deploy, isOdd func(*deploy) bool) []*deploy {
 	hasOthers := seq.Set(seq.Map(seq.Without(all, isOdd), func(d *deploy) model.Location { return d.step }))
 	return seq.Without(all, func(d *deploy) bool { return isOdd(d) && hasOthers[d.step] })

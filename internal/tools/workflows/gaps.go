@@ -13,10 +13,11 @@ import (
 	"github.com/dibs/dibs/internal/tools/workflows/shell"
 )
 
-// Green means looked at. So a step that speaks of deploying, and in which no run comes to such a command, is a gap.
+// A green check must mean that dibs looked. So a step is a gap if its text suggests a deploy, and no run reaches a
+// deploying command in it.
 
 const (
-	// anything is what a line applies if dibs has no idea. Any deploys entry then makes up for it.
+	// anything is the glob for a line whose target is wholly unknown. Any deploys entry then closes the gap.
 	anything = "**"
 
 	listRemedy = "List what it deploys under `deploys` in `.dibs.yaml`, or add an `allow` entry for this rule and subject"

@@ -37,7 +37,7 @@ func kubeconfigPath(c shell.Command, option string) string {
 	return c.Path(strings.Replace(cmp.Or(option, first, home+"/.kube/config"), "~/", home+"/", 1))
 }
 
-// readKubeconfig returns the logins in a file. Where nothing is seen to write that, the job's last one may well have.
+// readKubeconfig returns the logins in a file. If no step was seen to write the file, it assumes that the job's last login did.
 func (m *machine) readKubeconfig(c shell.Command, option string) kubeconfig {
 	name := kubeconfigPath(c, option)
 	text, err := m.disk.Read(name)

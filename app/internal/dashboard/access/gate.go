@@ -142,7 +142,7 @@ func IsLoopback(address string) bool {
 }
 
 const (
-	// Trust is how long GitHub's word on a token holds, and so how long someone who lost access keeps it here.
+	// Trust is how long GitHub's answer about a token is cached, and so how long someone who lost access keeps it here.
 	Trust = time.Minute
 	// maxTokens bounds the memory, and maxLookUps the requests to GitHub, that a flood of made-up tokens can cost.
 	maxTokens, maxLookUps = 10_000, 8
@@ -176,7 +176,7 @@ func (g *Gate) lookUp(ctx context.Context, token string) verdict {
 }
 
 func (g *Gate) askGitHub(ctx context.Context, key, token string) (v verdict) {
-	// Others may be waiting for the answer when the first to ask has gone.
+	// Others may be waiting for the same answer, so go on even if the first caller has gone.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookUpTimeout)
 	defer cancel()
 	if err := g.slots.Acquire(ctx, 1); err != nil {

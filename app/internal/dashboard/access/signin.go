@@ -217,7 +217,7 @@ func (g *Gate) cookie(r *http.Request, name string) string {
 	return ""
 }
 
-// setCookie removes the cookie if it is to have no life.
+// setCookie sets a cookie, or removes it if its lifetime is zero.
 func (g *Gate) setCookie(w http.ResponseWriter, name, value string, life time.Duration) {
 	cookie := &http.Cookie{
 		Name: g.cookieName(name), Value: value, Path: "/", MaxAge: int(life.Seconds()),

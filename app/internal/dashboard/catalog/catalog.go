@@ -76,7 +76,7 @@ type Deployment struct {
 	Needs []int64 `json:"needs,omitempty"`
 }
 
-// Skip is a folder that is no owner. Needs lists the other repositories that its reason tells of.
+// Skip is a folder that dibs does not treat as an owner. Needs lists the other repositories that its reason mentions.
 type Skip struct {
 	model.Skip
 	Needs []int64 `json:"needs,omitempty"`
@@ -91,7 +91,7 @@ type Gap struct {
 	Reason  string `json:"reason"`
 	Remedy  string `json:"remedy,omitempty"`
 	At      Line   `json:"at"`
-	// Witnessed is set if dibs saw the render break. What that hides cannot be applied until it is mended.
+	// Witnessed is set if dibs saw the render break. The objects that the gap hides cannot be applied until it is fixed.
 	Witnessed bool `json:"witnessed,omitempty"`
 	// Needs lists the other repositories that Reason and Remedy may tell of, and Shapers those that Subject rests on.
 	Needs   []int64 `json:"needs,omitempty"`
@@ -142,7 +142,8 @@ type Claim struct {
 	OwnerID bool     `json:"id,omitempty"`
 	// AcrossClusters is set if the subject lies outside the clusters.
 	AcrossClusters bool `json:"e,omitempty"`
-	// Needs lists the repositories that the claim rests on, besides its gate. Others may know only its subject and line.
+	// Needs lists the repositories that the claim depends on, besides its gate (see store.ClaimKey). A reader who
+	// cannot see them all may know only its subject and line.
 	Needs []int64  `json:"n,omitempty"`
 	For   Audience `json:"f,omitempty"`
 }

@@ -61,7 +61,7 @@ func (m Maker) mayContinue(old Maker) bool {
 	return m.Repo == old.Repo && (m.Cluster == old.Cluster || m.Cluster == "" || old.Cluster == "")
 }
 
-// Watches reports whether a claim that an owner makes next is known to be new, and was not just hidden by a gap.
+// Watches reports whether dibs sees enough of an owner to be sure that its next claim is new, and was not just hidden by a gap.
 func (s *Summary) Watches(owner string) bool {
 	return s.Read && !slices.ContainsFunc(s.Gaps, func(g Gap) bool { return g.Subject == owner && !g.Witnessed })
 }

@@ -100,7 +100,7 @@ func (a *actionRun) check(ctx context.Context, w *workspace) error {
 	w.repo.Private = a.job.Private()
 	a.setBranches(w)
 	if was := w.comparison; a.target.Landed {
-		// Compare takes a shallow merge commit for GitHub's test merge, and would lead lines to its second parent.
+		// Compare assumes that a shallow merge commit is GitHub's test merge, and would map lines to its second parent.
 		w.comparison = &git.Comparison{Base: was.Base, Merge: was.Merge, Conflicts: was.Conflicts, Changed: was.Changed}
 	}
 	reader, keepCache := check.Reader{}, true

@@ -221,7 +221,7 @@ func acceptedIn(result *check.Result) (fingerprints []string) {
 	return fingerprints
 }
 
-// verifyAllowances holds that the second check accepts the wanted findings, and no more than the first besides.
+// verifyAllowances checks that the second check accepts the wanted findings, and no others that the first did not accept.
 func verifyAllowances(wanted []allowance, before, after *check.Result) error {
 	accepted, expected := acceptedIn(after), acceptedIn(before)
 	for _, a := range wanted {

@@ -70,8 +70,8 @@ func completeRefs(cmd *cobra.Command, args []string, _ string) ([]string, cobra.
 	return strings.Fields(string(refs)), cobra.ShellCompDirectiveNoFileComp
 }
 
-// checkFolder hopes that the working trees hold no edits. In large repositories, to see that takes as long as the
-// check, so both go on at once. At the first edit, the check starts again.
+// checkFolder assumes that the working trees have no uncommitted edits. In a large repository, verifying that takes as
+// long as the check, so both run at once. If an edit turns up, the check starts again.
 func (c *Command) checkFolder(ctx context.Context, flags sourceFlags, path, base string) (*report.Report, error) {
 	attempt := func(ctx context.Context, hope *git.Hope) (*report.Report, error) {
 		flags.hope = hope

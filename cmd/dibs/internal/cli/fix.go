@@ -147,7 +147,7 @@ func (p *fixPlan) covers(f report.Finding) bool {
 	return !p.fixes.ByFingerprint[f.Fingerprint].Fix.IsEmpty()
 }
 
-// explain adds the likely cause to a file that has moved on.
+// explain adds the likely cause to the error for a file that has changed since its fix was tried.
 func (p *fixPlan) explain(err error) error {
 	if errors.Is(err, fix.ErrMovedOn) && p.base != "" {
 		return fmt.Errorf("%w, on the result of merging into %s; merge %[2]s or rebase onto it, and run dibs fix again", err, p.base)

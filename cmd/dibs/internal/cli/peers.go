@@ -26,7 +26,7 @@ type peer struct {
 	name, location string
 	// label stands for the peer in messages.
 	label string
-	// listed is set if it comes of a file or a folder, which may serve every repository of an organisation.
+	// listed is set if it comes from a file or a folder of peers, which may serve every repository of an organisation.
 	listed bool
 	// secret keeps the names of its clones out of messages.
 	secret bool

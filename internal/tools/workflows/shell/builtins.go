@@ -45,7 +45,8 @@ func (s *Shell) intercept(ctx context.Context, args []string) ([]string, error) 
 	return args, nil
 }
 
-// flips reports whether a test is to come out otherwise than it does with unknowns for mere texts.
+// flips reports whether to invert a test's result. The interpreter compares unknowns as plain text, so the host may ask
+// for the other outcome.
 func (s *Shell) flips(words []string) bool {
 	test := strings.Join(words, " ")
 	return !IsKnown(test) && s.host.Choose(s.unknowns.Spell(test), 2) == 1

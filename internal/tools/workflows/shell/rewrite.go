@@ -109,7 +109,7 @@ func (r rewriter) noteTests(statement *syntax.Stmt) {
 	}
 }
 
-// doesSomething leaves out what follows most "||", which is not worth another run.
+// doesSomething is false for the commands that usually follow "||", such as true or exit. Those are not worth another run.
 func doesSomething(statement *syntax.Stmt) bool {
 	call, isCall := statement.Cmd.(*syntax.CallExpr)
 	return !isCall || len(call.Args) == 0 || !slices.Contains([]string{"true", ":", "exit", "echo", "return"}, call.Args[0].Lit())

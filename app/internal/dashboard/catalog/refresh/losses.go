@@ -163,7 +163,7 @@ func joinLosses(parts []loss) catalog.Loss {
 		}
 		globs, deploys, ignored = append(globs, part.glob), append(deploys, part.deploy), append(ignored, part.ignore)
 	}
-	// Lines for only some of the owners would pass for the remedy of all.
+	// Offer no YAML if it would cover only some of the owners, as readers would take it for the whole remedy.
 	if slices.ContainsFunc(parts, func(part loss) bool { return part.glob+part.deploy+part.ignore == "" }) {
 		return joined
 	}

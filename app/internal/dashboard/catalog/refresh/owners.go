@@ -183,8 +183,9 @@ func (m *member) sourcesOf(o *model.Owner) audience.Sources {
 	return audience.OfOwner(o, m.world.Owner)
 }
 
-// restsOn splits a claim's sources. Its gate is the one that a reader must see to find the claim at all: that of the
-// file which spells it out, or for what a controller makes, that of the owner. The others have a part in its name.
+// restsOn splits a claim's sources into its gate and the rest. The gate is the repository that a reader must see to
+// find the claim at all: the one whose file spells it out or, for what a controller makes, the owner's. The rest only
+// affect its name.
 func (r *refresh) restsOn(m *member, claim model.Claim, owner audience.Sources) (gate int64, needs []int64) {
 	gate = r.ids[claim.At().Repo]
 	if gate == 0 || tools.Kind(claim.Owner.Tool).Predicted {

@@ -120,7 +120,8 @@ func (f Finding) Teams() (teams []string) {
 	return catalog.Distinct(teams)
 }
 
-// reader decides by what each name meant when the result was made, and by what the person may see now.
+// reader returns the person as a report's reader. It uses the repository that each name meant when the result was made,
+// and what the person may see now.
 func (v *View) reader(ids map[string]int64) check.Reader {
 	return check.Reader{Sees: func(name string, _ bool) bool { return v.sees(ids[name]) }}
 }

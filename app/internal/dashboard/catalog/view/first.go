@@ -13,7 +13,7 @@ import (
 	"github.com/dibs/dibs/internal/seq"
 )
 
-// HasFirst reports whether it is known who was first. Of several earlier pull requests, the message tells.
+// HasFirst reports whether it is known who was first. If there are several earlier pull requests, the message says which.
 func (f Finding) HasFirst() bool {
 	return f.awaited || slices.ContainsFunc(f.Locations, func(at Location) bool { return at.First })
 }
@@ -68,7 +68,8 @@ func (v *View) claimRows(
 	if err != nil {
 		return nil, err
 	}
-	// A claim on a target is as old as that, and not as its object. Only where no row has the subject does the object count.
+	// A claim on a target dates from when the target was claimed, not from when its object appeared. The object's date
+	// is used only if no row has the subject.
 	subjectOf := func(i int) string {
 		if len(onSubject) > 0 {
 			return subject
@@ -110,7 +111,7 @@ func makerOf(at report.Location, subject string, ids map[string]int64) catalog.M
 	return m
 }
 
-// shownAs finds a claim among those that the person is shown, or returns -1. Any hidden one stands for another.
+// shownAs finds a claim among those that the person is shown, or returns -1. A hidden claim matches any hidden location.
 func (v *View) shownAs(f *Finding, at report.Location, ids map[string]int64) int {
 	where, owner := catalog.At(ids[at.Repo], at.Path, at.Line), at.Owner
 	if !v.sees(ids[at.Claimant.Repo]) {

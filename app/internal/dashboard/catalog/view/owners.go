@@ -115,8 +115,8 @@ func (v *View) addOwners(ctx context.Context, detail *RepoDetail, r *repo, query
 	return nil
 }
 
-// ownersOf returns a repository's owners, less what the person may not see. That goes before any filter or sort, which
-// would otherwise confirm a guess at it.
+// ownersOf returns a repository's owners, less what the person may not see. That must be removed before any filter or
+// sort, which could otherwise be used to confirm a guess at it.
 func (v *View) ownersOf(ctx context.Context, r *repo) ([]catalog.Owner, error) {
 	rows, err := v.from.Store.Owners(ctx, r.ID)
 	if err != nil {

@@ -135,12 +135,12 @@ func (v *View) gapOf(r *repo, g catalog.Gap) Gap {
 	}
 }
 
-// Cause returns a gap's reason for a reader who is shown its place apart.
+// Cause returns a gap's reason without its leading file and line, for a page that shows those separately.
 func Cause(g Gap) string {
 	return strings.TrimPrefix(g.Reason, fmt.Sprintf("%s:%d: ", g.At.Path, g.At.Line))
 }
 
-// CauseKey is equal for gaps with one cause. The usual remedy fits any, so it does not make two alike.
+// CauseKey is equal for gaps with one cause. The usual remedy fits any gap, so it is left out of the key.
 func CauseKey(g Gap) string {
 	if g.Remedy == usualRemedy {
 		return words.Cause(Cause(g), "")
