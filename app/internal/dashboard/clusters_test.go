@@ -62,7 +62,7 @@ func TestClustersHaveTheirEvidence(t *testing.T) {
 		"Applied to the API server `https://prod.example.com` at acme/shop environments/web/spec.json:2;]")
 	same(t, "lab", evidence(lab), "[Sent to the destination `lab` at acme/fleet argo/apps.yaml:4; "+
 		"Sent to the destination `lab` at acme/fleet argo/apps.yaml:11; "+
-			"Descends from manifests applied by hand at acme/fleet argo/apps.yaml:4;]")
+		"Descends from manifests applied by hand at acme/fleet argo/apps.yaml:4;]")
 	same(t, "edge", edge.Lines, "clusters:\n  NAME: {aliases: [\"https://edge.example.com\"]}\n")
 
 	for query, want := range map[string]string{"name=PROD.example": "[prod]", "name=shop&named=false": "[https://edge.example.com]", "limit=1&page=2": "[lab]"} {
