@@ -51,12 +51,12 @@ func (c *conversation) serve(ctx context.Context, job order) (outcome Outcome, e
 		if c.Decode(&asked) != nil {
 			break
 		}
+		outcome.Reads = append(outcome.Reads, asked.Reads...)
 		switch asked.Kind {
 		case callDone:
 			outcome.Result = append([]byte{}, asked.Result...)
 			return outcome, nil
-		case callRead:
-			outcome.Reads = append(outcome.Reads, asked.Read)
+		case callReads:
 			continue
 		}
 		c.late = c.late || !timer.Stop()
@@ -76,7 +76,7 @@ func (c *conversation) serve(ctx context.Context, job order) (outcome Outcome, e
 
 func (c *conversation) answer(ctx context.Context, asked call) (reply answer, err error) {
 	if asked.Kind == callMount {
-		mount, err := c.resolve(ctx, asked.Read.Remote)
+		mount, err := c.resolve(ctx, asked.Remote)
 		if err == nil {
 			reply.Tree, reply.Registered, reply.Repo, reply.Branch = mount.Tree.ID(), mount.Registered, mount.Repo, mount.Branch
 			c.trees[reply.Tree] = mount.Tree

@@ -94,13 +94,13 @@ func (p *Pool) Run(ctx context.Context, job []byte, tree vfs.Tree, resolve vfs.R
 			process: worker, limits: p.limits, wallLimit: p.wallLimit, resolve: resolve,
 			trees: map[string]vfs.Tree{tree.ID(): tree},
 		}
-		outcome, err := talk.run(ctx, order{Job: job, Tree: tree.ID()})
+		outcome, err := talk.run(ctx, order{Job: job, Tree: tree.ID(), Traced: !reused})
 		if err == nil && outcome.Runaway == nil && !talk.late {
 			p.release(worker)
 			return outcome, nil
 		}
 		worker.stop()
-		// Earlier jobs may have worn the worker out, so only a fresh one's death counts.
+		// Earlier jobs may have worn the worker out, so only a fresh one's death counts. That one also tells all its reads.
 		died := outcome.Runaway != nil && !talk.late && worker.wait().ExitStatus() != exitOutOfTime
 		if !died || !reused {
 			return outcome, err

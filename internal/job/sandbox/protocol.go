@@ -21,26 +21,30 @@ const ordersFD, callsFD = 3, 4
 type order struct {
 	Job  []byte
 	Tree string
+	// Traced has each read reported at once, so that the parent knows what led to a crash.
+	Traced bool
 }
 
 type callKind uint8
 
 const (
 	callDone callKind = iota
-	callRead
+	callReads
 	callDir
 	callBlob
 	callMount
 )
 
-// call goes from a worker to the parent, which answers all but callDone and callRead.
+// call goes from a worker to the parent, which answers all but callDone and callReads.
 type call struct {
 	Kind callKind
 	Tree string
 	// Name is a folder's path or a blob's id.
 	Name   string
-	Read   vfs.Read
+	Remote vfs.Remote
 	Result []byte
+	// Reads holds those that the job has made since the last call, of whatever kind.
+	Reads []vfs.Read
 }
 
 type answer struct {

@@ -2,10 +2,11 @@ package sandbox
 
 import (
 	"context"
-	"github.com/dibs/dibs/internal/limits"
 	"io"
 	"os"
+	"sync"
 
+	"github.com/dibs/dibs/internal/limits"
 	"github.com/dibs/dibs/internal/source/vfs"
 )
 
@@ -29,13 +30,12 @@ func Serve(work Work) {
 		fs := vfs.New(context.Background(), parentTree{parent, next.Tree}, vfs.Options{
 			Limits:  bounds,
 			Resolve: parent.mount,
-			// Each read is sent at once, so that the parent knows what led to a crash.
-			Record: func(read vfs.Read) { parent.must(parent.send(call{Kind: callRead, Read: read})) },
+			Record:  func(read vfs.Read) { parent.record(read, next.Traced) },
 		})
-		stopClock := limitCPU(bounds.RenderTime.Duration())
+		stopClock := limitCPU(bounds.RenderTime.Duration(), func() { parent.tell(call{Kind: callReads}) })
 		result := work(fs, next.Job)
 		stopClock()
-		parent.must(parent.send(call{Kind: callDone, Result: result}))
+		parent.tell(call{Kind: callDone, Result: result})
 	}
 }
 
@@ -56,6 +56,27 @@ type parent struct {
 	folders    map[folderKey][]vfs.Entry
 	blobs      map[string][]byte
 	remembered int
+
+	// sending guards the pipe and unsent, since the clock speaks too when a job runs out of time.
+	sending sync.Mutex
+	unsent  []vfs.Read
+}
+
+// record keeps a read for the next call, which saves a message for each.
+func (p *parent) record(read vfs.Read, atOnce bool) {
+	p.sending.Lock()
+	p.unsent = append(p.unsent, read)
+	p.sending.Unlock()
+	if atOnce {
+		p.tell(call{Kind: callReads})
+	}
+}
+
+func (p *parent) tell(message call) {
+	p.sending.Lock()
+	defer p.sending.Unlock()
+	message.Reads, p.unsent = p.unsent, nil
+	p.must(p.send(message))
 }
 
 func (p *parent) must(err error) {
@@ -72,13 +93,13 @@ func (p *parent) trim() {
 
 func (p *parent) ask(question call) answer {
 	var reply answer
-	p.must(p.send(question))
+	p.tell(question)
 	p.must(p.Decode(&reply))
 	return reply
 }
 
 func (p *parent) mount(_ context.Context, remote vfs.Remote) (vfs.Mount, error) {
-	reply := p.ask(call{Kind: callMount, Read: vfs.Read{Remote: remote}})
+	reply := p.ask(call{Kind: callMount, Remote: remote})
 	return vfs.Mount{Tree: parentTree{p, reply.Tree}, Registered: reply.Registered, Repo: reply.Repo, Branch: reply.Branch}, reply.err()
 }
 
