@@ -23,6 +23,8 @@ type Task struct {
 	Reveal model.ID `json:"reveal,omitzero"`
 	// Promoted has the job read each branch that it follows as if the default branch were promoted to it.
 	Promoted bool `json:"promoted,omitzero"`
+	// Shortcut is set if another task's result may do for this one.
+	Shortcut *shortcut `json:"shortcut,omitempty"`
 	// err is set if the job has no JSON form. Running the task returns it.
 	err error
 }
@@ -33,7 +35,7 @@ func NewTask(job tool.Job) Task {
 		return Task{}
 	}
 	text, err := json.Marshal(job)
-	return Task{Name: job.JobName(), Job: text, err: err}
+	return Task{Name: job.JobName(), Job: text, Shortcut: shortcutOf(job), err: err}
 }
 
 // IsZero reports whether there is nothing to run.
@@ -41,10 +43,10 @@ func (t Task) IsZero() bool { return t.Name == "" }
 
 // Key is equal for equal tasks.
 func (t Task) Key() string {
-	return cache.Key(t.Name, string(t.Job), t.Reveal.String(), strconv.FormatBool(t.Promoted))
+	return cache.Key(t.Name, string(t.Job), t.Reveal.String(), strconv.FormatBool(t.Promoted), strconv.FormatBool(t.Shortcut != nil))
 }
 
-// Result is what came of a task. Its ids are as written. It is shared, and so never changed.
+// Result is the outcome of a task. Its ids are as written. It is shared, and so never changed.
 type Result struct {
 	// These come from the worker.
 	Objects  []model.Object   `json:"objects,omitempty"`
@@ -52,6 +54,7 @@ type Result struct {
 	Includes []string         `json:"includes,omitempty"`
 	Skipped  []model.Location `json:"skipped,omitempty"`
 	Data     json.RawMessage  `json:"data,omitempty"`
+	Portable bool             `json:"portable,omitzero"`
 
 	// Claims is the digest of the configuration's claims that bear on the objects.
 	Claims string `json:"claims,omitempty"`

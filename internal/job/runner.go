@@ -16,6 +16,7 @@ import (
 	"github.com/dibs/dibs/internal/job/sandbox"
 	"github.com/dibs/dibs/internal/limits"
 	"github.com/dibs/dibs/internal/model"
+	"github.com/dibs/dibs/internal/seq"
 	"github.com/dibs/dibs/internal/source/vfs"
 	"github.com/dibs/dibs/internal/tool"
 	"github.com/dibs/dibs/render/config"
@@ -107,6 +108,9 @@ func (r *Runner) Render(ctx context.Context, task Task) (*Result, error) {
 }
 
 func (r *Runner) render(ctx context.Context, task Task, key string) (*Result, error) {
+	if result, err := r.takeShortcut(ctx, task, key); result != nil || err != nil {
+		return result, err
+	}
 	result := &Result{}
 	render := cache.Render{
 		Key: cache.Key("render", r.Workers.Version, r.Repo.Name, key), Tree: r.Repo.Tree,
@@ -129,11 +133,7 @@ func (r *Runner) render(ctx context.Context, task Task, key string) (*Result, er
 	if err != nil {
 		return nil, err
 	}
-	for _, remote := range result.Past.Remotes {
-		if remote.Kind == vfs.Git && remote.URL != "" {
-			result.Repos = append(result.Repos, remote.WithoutLogin())
-		}
-	}
+	result.Repos = gitRepos(result.Past.Remotes)
 	entry, err = model.Encode(result)
 	if err != nil {
 		return nil, err
@@ -146,6 +146,12 @@ func (r *Runner) render(ctx context.Context, task Task, key string) (*Result, er
 	}
 	result.Past.Revision, err = r.Workers.Store.Remember(ctx, render, reads, entry)
 	return result, err
+}
+
+// gitRepos returns the remotes that name a Git repository by its URL, without credentials.
+func gitRepos(remotes []vfs.Remote) []vfs.Remote {
+	named := seq.Filter(remotes, func(remote vfs.Remote) bool { return remote.Kind == vfs.Git && remote.URL != "" })
+	return seq.Map(named, vfs.Remote.WithoutLogin)
 }
 
 // cached returns the stored result of an earlier run that read the same, if there is one.
@@ -204,6 +210,7 @@ func (r *Runner) retryWithoutClaims(ctx context.Context, task Task, options vfs.
 }
 
 func (r *Runner) send(ctx context.Context, asked request, options vfs.Options) (sandbox.Outcome, error) {
+	asked.Task.Shortcut = nil
 	text, err := json.Marshal(asked)
 	if err != nil || asked.Task.err != nil {
 		return sandbox.Outcome{}, fmt.Errorf("encode %s job: %w", asked.Task.Name, cmp.Or(asked.Task.err, err))

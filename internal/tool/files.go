@@ -27,14 +27,19 @@ func Unavailable(remedy, format string, args ...any) error {
 	return &vfs.UnavailableError{Reason: fmt.Sprintf(format, args...), Remedy: remedy}
 }
 
+// HasUnknownID reports whether an object's identity holds a variable. manifest.Summarize tells of one that is encrypted.
+func HasUnknownID(doc manifest.Doc) bool {
+	id := manifest.ID(doc.Body).String()
+	return Unknown(id) && !manifest.IsCiphertext(id)
+}
+
 // DropUnknown replaces each object whose identity holds a variable with a note. Comparing the text would invent clashes.
 func DropUnknown(out *Output, remedy string) {
 	out.Docs = slices.DeleteFunc(out.Docs, func(doc manifest.Doc) bool {
-		id := manifest.ID(doc.Body)
-		if !Unknown(id.String()) || strings.Contains(id.String(), "ENC[") { // manifest.Summarize tells of those
+		if !HasUnknownID(doc) {
 			return false
 		}
-		err := Unavailable(remedy, "%s is not checked: its name or namespace needs a value that is not in Git", id)
+		err := Unavailable(remedy, "%s is not checked: its name or namespace needs a value that is not in Git", manifest.ID(doc.Body))
 		out.Notes = append(out.Notes, Failure(err, doc.At))
 		return true
 	})

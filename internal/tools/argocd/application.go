@@ -31,6 +31,9 @@ type application struct {
 	GuessedValues bool `json:"guessedValues,omitempty"`
 	// Lacks names the cluster metadata that was missing when the Application was generated.
 	Lacks string `json:"lacks,omitempty"`
+
+	// isPlainKustomization is set if the one source is a kustomization that nothing here changes.
+	isPlainKustomization bool
 }
 
 // JobName implements tool.Job.

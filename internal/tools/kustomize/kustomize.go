@@ -32,10 +32,12 @@ type build struct {
 	partial      bool
 	loaded       int64
 	customSchema bool
-	twins        []twins
-	contests     []*contest
-	conflicts    []conflict
-	budget       budget
+	// hasCharts is set once a chart is rendered, which may give other objects for a deployer or in another overlay.
+	hasCharts bool
+	twins     []twins
+	contests  []*contest
+	conflicts []conflict
+	budget    budget
 }
 
 // Render builds a kustomization. A broken one yields one render error, and the objects whose ids are still sure.
@@ -53,6 +55,7 @@ func Render(fs *vfs.FS, job Job) tool.Output {
 	b.report()
 	slices.Sort(b.out.Includes)
 	b.out.Includes = slices.Compact(b.out.Includes)
+	b.out.Portable = !b.hasCharts && !slices.ContainsFunc(b.out.Docs, tool.HasUnknownID)
 	return b.out
 }
 
