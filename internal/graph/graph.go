@@ -32,7 +32,7 @@ type Builder struct {
 	// Files reads the repository. All that the builder reads there goes into a survey.
 	Files  *vfs.FS
 	Config *config.Config
-	// Own is the repository's own file if Config comes of it. Its globs should match something.
+	// Own is the repository's own file if Config was read from it. Its globs should match something.
 	Own *config.Config
 
 	facts *discover.Facts
@@ -110,9 +110,9 @@ func (b *Builder) complete(plan *Plan, owners []*node) {
 	plan.Asked = b.asked()
 
 	lasts, planned := seq.Set(owners), func(n *node) *Planned { return n.planned(plan.Asked) }
-	plan.Owners = seq.Map(owners, planned)
+	plan.Owners = seq.MapInParallel(owners, planned)
 	discarded := seq.Without(b.filled, func(n *node) bool { return lasts[n] })
-	plan.Discarded, b.filled = seq.Map(seq.DistinctBy(discarded, (*node).outlineKey), planned), nil
+	plan.Discarded, b.filled = seq.MapInParallel(seq.DistinctBy(discarded, (*node).outlineKey), planned), nil
 }
 
 func (p *Plan) addCovers(owners []*node) {

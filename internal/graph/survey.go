@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/dibs/dibs/internal/discover"
+	"github.com/dibs/dibs/internal/job"
 	"github.com/dibs/dibs/internal/job/cache"
 	"github.com/dibs/dibs/internal/model"
 	"github.com/dibs/dibs/internal/source/vfs"
@@ -73,11 +74,7 @@ func (b *Builder) discover(ctx context.Context, lifted []string) (discover.Resul
 	if b.facts == nil {
 		stored, _ := store.Get(key)
 		b.surveys = map[string]*survey{}
-		b.facts = discover.NewFacts(stored, func(files []string) (facts map[string][]tool.Fact, err error) {
-			notes, err := b.Runner.RunAfresh(ctx, discover.ScanJob{Files: files}, &facts)
-			b.failedScans = append(b.failedScans, notes...)
-			return facts, err
-		})
+		b.facts = discover.NewFacts(stored, func(files []string) (map[string][]tool.Fact, error) { return b.scan(ctx, files) })
 	}
 	options := discover.Options{Layouts: tools.Layouts(), Ignore: b.Config.Ignore, Deployed: lifted}
 	for _, name := range slices.Sorted(maps.Keys(b.Config.Clusters)) {
@@ -92,6 +89,25 @@ func (b *Builder) discover(ctx context.Context, lifted []string) (discover.Resul
 		store.Put(key, stored)
 	}
 	return found, nil
+}
+
+// scanBatch is few enough to keep all workers busy, and enough to make the cost of a job negligible.
+const scanBatch = 64
+
+// scan has the workers find the facts of some files.
+func (b *Builder) scan(ctx context.Context, files []string) (map[string][]tool.Fact, error) {
+	batches := slices.Collect(slices.Chunk(files, scanBatch))
+	found, failures := make([]map[string][]tool.Fact, len(batches)), make([][]model.Note, len(batches))
+	err := job.Each(ctx, b.Runner.Workers, batches, func(i int, batch []string) (err error) {
+		failures[i], err = b.Runner.RunAfresh(ctx, discover.ScanJob{Files: batch}, &found[i])
+		return err
+	})
+	b.failedScans = append(b.failedScans, slices.Concat(failures...)...)
+	facts := map[string][]tool.Fact{}
+	for _, some := range found {
+		maps.Copy(facts, some)
+	}
+	return facts, err
 }
 
 // looseKind returns the kind of owner that takes the manifests which belong to no unit.

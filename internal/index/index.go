@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"slices"
 	"sync"
 
@@ -110,9 +111,15 @@ func New(header Header, entries []Entry) *Index {
 // With returns an index that has another header, and other entries in some rows. Their owners must keep their ids.
 func (ix *Index) With(header Header, rows map[int]Entry) *Index {
 	entries, keys := slices.Clone(ix.Entries), map[int][]pack.Key{}
-	for row, entry := range rows {
+	changed := slices.Collect(maps.Keys(rows))
+	changedKeys := seq.MapInParallel(changed, func(row int) []pack.Key {
+		entry := rows[row]
 		entry.encode()
-		entries[row], keys[row] = &entry, keysOf(&entry.Owner)
+		entries[row] = &entry
+		return keysOf(&entry.Owner)
+	})
+	for i, row := range changed {
+		keys[row] = changedKeys[i]
 	}
 	return newIndex(header, entries, ix.subjects.With(keys))
 }

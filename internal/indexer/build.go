@@ -74,7 +74,7 @@ func (b *build) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	header, entries := b.header, seq.Map(plan.Owners, b.entry)
+	header, entries := b.header, seq.MapInParallel(plan.Owners, b.entry)
 	header.Notes, header.Skipped, header.Clusters = plan.Notes, plan.Skipped, plan.Clusters
 	usesSecrets := b.runner.Vault().Used()
 	if usesSecrets {

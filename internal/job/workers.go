@@ -19,8 +19,6 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/dibs/dibs/internal/job/cache"
 	"github.com/dibs/dibs/internal/job/sandbox"
 	"github.com/dibs/dibs/internal/limits"
@@ -130,21 +128,6 @@ func (w *Workers) progress(started, done int) {
 	defer w.mu.Unlock()
 	w.started, w.done = w.started+started, w.done+done
 	w.options.Progress(w.done, w.started)
-}
-
-// Each calls do for all items, as many at a time as there are workers, and one more to keep them fed.
-func Each[T any](ctx context.Context, w *Workers, items []T, do func(i int, item T) error) error {
-	var group errgroup.Group
-	group.SetLimit(w.pool.Size() + 1)
-	for i, item := range items {
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return do(i, item)
-		})
-	}
-	return group.Wait()
 }
 
 // Prepare tells the workers that a job is likely to come soon.

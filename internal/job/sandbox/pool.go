@@ -1,13 +1,16 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/dibs/dibs/internal/limits"
+	"github.com/dibs/dibs/internal/seq"
 	"github.com/dibs/dibs/internal/source/vfs"
 )
 
@@ -54,7 +57,7 @@ func (p *Pool) Prepare() {
 		return
 	}
 	// If this fails, so will the first job, which can say why.
-	if worker, _, err := p.take(false); err == nil {
+	if worker, _, err := p.take(nil, false); err == nil {
 		p.release(worker)
 	}
 }
@@ -86,10 +89,11 @@ func (p *Pool) Run(ctx context.Context, job []byte, tree vfs.Tree, resolve vfs.R
 		}
 	}
 	for fresh := false; ; fresh = true {
-		worker, reused, err := p.take(fresh)
+		worker, reused, err := p.take(job, fresh)
 		if err != nil {
 			return Outcome{}, err
 		}
+		worker.lastJob = job
 		talk := conversation{
 			process: worker, limits: p.limits, wallLimit: p.wallLimit, resolve: resolve,
 			trees: map[string]vfs.Tree{tree.ID(): tree},
@@ -134,10 +138,14 @@ func (p *Pool) enter(ctx context.Context) (func(), error) {
 	}, nil
 }
 
-func (p *Pool) take(fresh bool) (worker *process, reused bool, err error) {
+// take prefers the idle worker whose last job began most like this one, as that may remember the files that it needs.
+func (p *Pool) take(job []byte, fresh bool) (worker *process, reused bool, err error) {
 	p.mu.Lock()
-	if last := len(p.idle) - 1; last >= 0 && !fresh {
-		worker, p.idle = p.idle[last], p.idle[:last]
+	if len(p.idle) > 0 && !fresh {
+		worker = slices.MaxFunc(p.idle, func(a, b *process) int {
+			return cmp.Compare(seq.CommonLength(a.lastJob, job), seq.CommonLength(b.lastJob, job))
+		})
+		p.idle = slices.DeleteFunc(p.idle, func(idle *process) bool { return idle == worker })
 	}
 	p.mu.Unlock()
 	if worker != nil {

@@ -20,6 +20,8 @@ type process struct {
 	ends   []*os.File
 	stderr stderrSigns
 	reap   sync.Once
+	// lastJob is the one that it ran last.
+	lastJob []byte
 }
 
 func startProcess(bounds limits.Limits) (*process, error) {

@@ -50,6 +50,9 @@ type render struct {
 	seen    map[Read]bool
 	gap     *UnavailableError
 	fault   error
+	// watchers counts the calls of Watch that are under way, and watched holds the reads made during any.
+	watchers int
+	watched  []Read
 }
 
 // New returns an FS over tree.
@@ -67,6 +70,9 @@ func (f *FS) TreeID() string { return f.mount.Tree.ID() }
 
 // Editable reports whether the tree is a repository that dibs checks, and not downloaded content.
 func (f *FS) Editable() bool { return f.mount.Registered }
+
+// AsCommitted reports whether the files are just those of a repository's tree, so that TreeID tells them apart.
+func (f *FS) AsCommitted() bool { return f.mount.Registered && f.origins == nil && f.edited == nil }
 
 // Repo names the repository, if it is another than the one being rendered.
 func (f *FS) Repo() string { return f.mount.Repo }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strconv"
 )
 
@@ -28,13 +29,35 @@ type Read struct {
 }
 
 func (f *FS) record(op Op, name string) {
-	if f.options.Record == nil || f.origins != nil {
+	if f.origins != nil || f.options.Record == nil && f.watchers == 0 {
 		return
 	}
 	read := Read{Remote: f.remote, Op: op, Path: path.Clean(name)}
-	if !f.seen[read] {
+	if f.watchers > 0 {
+		f.watched = append(f.watched, read)
+	}
+	if f.options.Record != nil && !f.seen[read] {
 		f.seen[read] = true
 		f.options.Record(read)
+	}
+}
+
+// Watch calls work, and returns its reads. They are complete if they show all that work depended on: it kept to
+// this tree, and nothing was amiss there. Another render of the tree may then skip the work, and call Repeat.
+func (f *FS) Watch(work func()) (reads []Read, complete bool) {
+	start := len(f.watched)
+	f.watchers++
+	defer func() { f.watchers-- }()
+	work()
+	reads = slices.Clone(f.watched[start:])
+	leavesTree := func(read Read) bool { return read.Remote != f.remote || read.Op == OpMount }
+	return reads, f.gap == nil && f.fault == nil && !slices.ContainsFunc(reads, leavesTree)
+}
+
+// Repeat records reads that Watch returned for the same tree, as if they were made again.
+func (f *FS) Repeat(reads []Read) {
+	for _, read := range reads {
+		f.record(read.Op, read.Path)
 	}
 }
 

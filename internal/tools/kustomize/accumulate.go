@@ -12,7 +12,6 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/resid"
-	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/dibs/dibs/internal/model"
 	"github.com/dibs/dibs/internal/seq"
@@ -66,7 +65,7 @@ func (b *build) addResource(f *folder, entry string, at model.Location, objects 
 	if errors.Is(err, errNoFile) {
 		var base *folder
 		if base, err = b.enter(f, entry, at, false); err == nil {
-			b.accumulate(base, added)
+			b.accumulateBase(base, added)
 		}
 	}
 	for _, o := range added.list {
@@ -107,11 +106,6 @@ func (b *build) readResource(f *folder, entry string, at model.Location, into *s
 		return err
 	default:
 		objects, into.unread = append(objects, file.remains...), append(into.unread, file.text)
-	}
-	if file.editable {
-		for _, o := range objects {
-			o.source = cmp.Or(o.source, kyaml.CopyYNode(o.res.YNode()))
-		}
 	}
 	into.list = objects
 	return cmp.Or(err, b.count(len(objects)))

@@ -104,7 +104,7 @@ func compareOrders(earlier, later *turn) []difference {
 // replay returns the body that a copy of an object has after some changes.
 func replay(before *resource.Resource, changes ...[]*change) (body map[string]any, err error) {
 	err = guarded(func() error {
-		res := before.DeepCopy()
+		res := copyOf(before)
 		for _, step := range slices.Concat(changes...) {
 			if err := step.apply(res); err != nil {
 				return err

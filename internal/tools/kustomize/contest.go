@@ -85,7 +85,7 @@ func (b *build) apply(step *change, o *object) error {
 	if !slices.ContainsFunc(b.contests, func(c *contest) bool { return c.watches(o) }) {
 		return step.apply(o.res)
 	}
-	before := o.res.DeepCopy()
+	before := copyOf(o.res)
 	if err := step.apply(o.res); err != nil {
 		return err
 	}

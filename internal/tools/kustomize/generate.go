@@ -140,8 +140,8 @@ func mergeGenerated(generated, old *resource.Resource) error {
 			return errors.New(name + " of the object to merge into is not a map")
 		}
 	}
-	both := resMapOf(&object{res: old.DeepCopy()})
-	if err := both.AbsorbAll(single(generated.DeepCopy())); err != nil {
+	both := resMapOf(&object{res: copyOf(old)})
+	if err := both.AbsorbAll(single(copyOf(generated))); err != nil {
 		return withhold(err)
 	}
 	old.SetYNode(both.GetByIndex(0).YNode())

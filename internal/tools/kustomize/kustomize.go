@@ -32,8 +32,10 @@ type build struct {
 	partial      bool
 	loaded       int64
 	customSchema bool
-	// hasCharts is set once a chart is rendered, which may give other objects for a deployer or in another overlay.
-	hasCharts bool
+	// setbacks counts the steps that failed, for whatever cause.
+	setbacks int
+	// charts counts those that were rendered. A chart may give other objects for a deployer, or in another overlay.
+	charts    int
 	twins     []twins
 	contests  []*contest
 	conflicts []conflict
@@ -55,7 +57,7 @@ func Render(fs *vfs.FS, job Job) tool.Output {
 	b.report()
 	slices.Sort(b.out.Includes)
 	b.out.Includes = slices.Compact(b.out.Includes)
-	b.out.Portable = !b.hasCharts && !slices.ContainsFunc(b.out.Docs, tool.HasUnknownID)
+	b.out.Portable = b.charts == 0 && !slices.ContainsFunc(b.out.Docs, tool.HasUnknownID)
 	return b.out
 }
 

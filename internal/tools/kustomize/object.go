@@ -40,7 +40,7 @@ type object struct {
 func fromDoc(doc manifest.Doc) *object {
 	also := slices.Clone(doc.Also)
 	slices.Reverse(also)
-	res := &resource.Resource{RNode: *kyaml.NewRNode(nodeOf(doc.Body))}
+	res := resourceOf(nodeOf(doc.Body))
 	o := &object{res: res, at: doc.At, also: also, source: doc.Source, traits: doc.Traits, incomplete: doc.Incomplete}
 	switch {
 	case doc.Loss != nil:
@@ -49,6 +49,12 @@ func fromDoc(doc manifest.Doc) *object {
 		o.doubt = doubtContent
 	}
 	return o
+}
+
+func (o *object) clone() *object {
+	clone := *o
+	clone.res, clone.also = copyOf(o.res), slices.Clone(o.also)
+	return &clone
 }
 
 func (o *object) doc() (manifest.Doc, error) {
@@ -101,13 +107,32 @@ func (o *object) addHash(hasher ifc.KustHasher) error {
 		return nil
 	}
 	o.hashed = true
-	hash, err := o.res.Hash(hasher)
+	hash, err := hashOf(o.res, hasher)
 	if err != nil {
 		doubtID.mark(o)
 		return err
 	}
 	o.res.StorePreviousId()
 	return o.res.SetName(o.res.GetName() + "-" + hash)
+}
+
+type hashKey digest
+
+// hashOf remembers each hash, as kustomize gets there by writing all of a ConfigMap's files as YAML and then as JSON.
+func hashOf(res *resource.Resource, hasher ifc.KustHasher) (hash string, err error) {
+	if kind := res.GetKind(); kind != "ConfigMap" && kind != "Secret" { // The hash of any other kind covers its lines.
+		return res.Hash(hasher)
+	}
+	key := hashKey(digestOf(res.YNode()))
+	hash, known := recall[string](key)
+	if known {
+		return hash, nil
+	}
+	hash, err = res.Hash(hasher)
+	if err == nil {
+		remember(key, hash, 0)
+	}
+	return hash, err
 }
 
 // set is what a kustomization has gathered so far. Unlike a ResMap, it can hold one id twice.

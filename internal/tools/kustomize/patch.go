@@ -159,7 +159,7 @@ func mergePatch(merge *object, file *source, target *types.Selector, entry model
 	p := &patch{label: file.name, entry: entry, target: target, id: merge.res.OrgId()}
 	p.change = change{at: merge.at, named: names(target), merge: merge.res, text: file.text}
 	p.apply = func(res *resource.Resource) error {
-		document := merge.res.DeepCopy()
+		document := copyOf(merge.res)
 		if retyped {
 			// This makes strings of the patch's labels and annotations, as kustomize does.
 			if err := document.CopyMergeMetaDataFieldsFrom(merge.res); err != nil {
@@ -199,7 +199,7 @@ func (b *build) runPatches(patches []*patch, rivals *contest, objects *set) {
 
 // runPatch leaves the object as it was if the patch does not apply. kustomize would delete it.
 func (b *build) runPatch(p *patch, o *object) {
-	before := &object{res: o.res.DeepCopy()}
+	before := &object{res: copyOf(o.res)}
 	applied := b.attemptOnOthers(p.entry, func() error {
 		err := b.apply(&p.change, o)
 		if err == nil {

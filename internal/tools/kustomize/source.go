@@ -3,6 +3,7 @@ package kustomize
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +11,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"sigs.k8s.io/kustomize/api/resource"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/dibs/dibs/internal/lazy"
@@ -31,6 +31,8 @@ type source struct {
 	editable bool
 	// expanded counts the nodes that aliases stand for.
 	expanded int64
+	// anchored is set once an alias or a merge key was read.
+	anchored bool
 	// broken counts the documents that cannot be read, and remains holds the ids of their objects.
 	broken  int
 	remains []*object
@@ -62,9 +64,27 @@ func (s *source) first() (*yaml.Node, error) {
 	return node, err
 }
 
-// documents cuts the text at each "---" line and reads the first document of each piece.
-// It returns all that can be read, beside the first error.
+type documentsKey struct {
+	text               digest
+	nesting, documents int64
+}
+
+// documents returns all that can be read, beside the first error. Other builds share them, unless the text is anchored.
 func (s *source) documents() ([]*yaml.Node, error) {
+	key := documentsKey{sha256.Sum256(s.text), s.limits.Nesting.Max, s.limits.Documents.Max}
+	nodes, known := recall[[]*yaml.Node](key)
+	if known {
+		return nodes, nil
+	}
+	nodes, err := s.parseDocuments()
+	if err == nil && !s.anchored {
+		remember(key, nodes, memoSize(nodes...))
+	}
+	return nodes, err
+}
+
+// parseDocuments cuts the text at each "---" line and reads the first document of each piece.
+func (s *source) parseDocuments() ([]*yaml.Node, error) {
 	var nodes []*yaml.Node
 	var failure error
 	for rest, offset := s.text, 0; len(rest) > 0; {
@@ -154,6 +174,7 @@ func (s *source) measure(node *yaml.Node, offset int, depth int64, anchors map[*
 	if depth > s.limits.Nesting.Max {
 		return 0, s.errorAt(node.Line, s.limits.Nesting.Exceeded())
 	}
+	s.anchored = s.anchored || node.Kind == yaml.AliasNode || node.Value == "<<"
 	if node.Kind == yaml.AliasNode {
 		size, complete := anchors[node.Alias]
 		if !complete {
@@ -187,10 +208,9 @@ func (s *source) objects() ([]*object, error) {
 }
 
 func (s *source) objectsOf(nodes []*yaml.Node) (objects []*object, failure error) {
-	anchored := s.expanded > 0 || bytes.Contains(s.text, []byte("<<"))
 	for _, node := range nodes {
 		tree := kyaml.NewRNode(node)
-		if anchored {
+		if s.anchored {
 			if err := tree.DeAnchor(); err != nil {
 				failure = cmp.Or(failure, s.errorAt(node.Line, err))
 				continue
@@ -198,6 +218,18 @@ func (s *source) objectsOf(nodes []*yaml.Node) (objects []*object, failure error
 		}
 		more, err := s.unpack(tree)
 		objects, failure = append(objects, more...), cmp.Or(failure, err)
+	}
+	for _, o := range objects {
+		// kustomize changes what it is given. Where aliases tie its nodes together, it needs those very nodes.
+		original := o.res.YNode()
+		if s.anchored {
+			original = copyTree(original)
+		} else {
+			o.res = copyOf(o.res)
+		}
+		if s.editable {
+			o.source = original
+		}
 	}
 	return objects, failure
 }
@@ -225,7 +257,7 @@ func (s *source) unpack(tree *kyaml.RNode) (objects []*object, failure error) {
 	if !isList && tree.GetName() == "" {
 		return nil, s.errorAt(line, fmt.Errorf("a %s has no metadata.name", tree.GetKind()))
 	}
-	return []*object{{res: &resource.Resource{RNode: *tree}, at: s.at(line)}}, nil
+	return []*object{{res: resourceOf(node), at: s.at(line)}}, nil
 }
 
 // field returns the value of a map's key, or nil.

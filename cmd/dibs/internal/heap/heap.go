@@ -10,13 +10,14 @@ import (
 	"time"
 )
 
-// roomyHeap is the size up to which the collector may let the heap grow to twice what is in use.
+// roomyHeap is the size up to which the collector may let the heap grow to several times what is in use.
 const roomyHeap = 384 << 20
 
 const (
 	// firstPercent scales the 4 MB at which Go first collects to 64 MB.
 	firstPercent = 1600
-	usualPercent = 100
+	// laterPercent holds from then on, as long as the heap is roomy.
+	laterPercent = 300
 )
 
 // The libraries allocate enough for two collections before main starts. Go initialises this package before most of
@@ -28,10 +29,10 @@ func init() {
 }
 
 // Tune leaves the first collection late, since a warm check keeps most of what it allocates. After that one, the
-// collector works as usual, and harder on a large heap.
+// collector works lazily on a small heap, and hard on a large one.
 func Tune() {
 	if os.Getenv("GOGC") == "" {
-		runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, usualPercent)
+		runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
 	}
 	if debug.SetMemoryLimit(-1) == math.MaxInt64 {
 		go keepTight()

@@ -1,0 +1,26 @@
+package seq
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// MapInParallel is Map on all cores, for a function that is safe for concurrent use.
+func MapInParallel[T, U any](items []T, convert func(T) U) []U {
+	if len(items) < 2 {
+		return Map(items, convert)
+	}
+	converted := make([]U, len(items))
+	var taken atomic.Int64
+	var group sync.WaitGroup
+	for range min(len(items), runtime.GOMAXPROCS(0)) {
+		group.Go(func() {
+			for i := taken.Add(1) - 1; i < int64(len(items)); i = taken.Add(1) - 1 {
+				converted[i] = convert(items[i])
+			}
+		})
+	}
+	group.Wait()
+	return converted
+}

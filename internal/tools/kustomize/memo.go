@@ -1,0 +1,55 @@
+package kustomize
+
+import (
+	"crypto/sha256"
+	"sync"
+)
+
+// Overlays share their bases, components and patches, and a worker builds one overlay after another. So it remembers
+// the work that they have in common. A key must hold all that its value depends on, and a value is never changed.
+
+// memoNodes bounds each half of the memo. A node takes about 200 bytes.
+const memoNodes = 150_000
+
+// memo holds the values that were used last. When recent is full it becomes older, and what that held is forgotten.
+var memo struct {
+	sync.Mutex
+	recent, older map[any]memoEntry
+	nodes         int
+}
+
+type memoEntry struct {
+	value any
+	nodes int
+}
+
+// digest stands for a text or a tree in a key.
+type digest = [sha256.Size]byte
+
+// recall returns the value that was remembered under a key. Each use of the memo has a type of key of its own.
+func recall[V any](key any) (value V, found bool) {
+	memo.Lock()
+	entry, isRecent := memo.recent[key]
+	old, isOlder := memo.older[key]
+	memo.Unlock()
+	if !isRecent && isOlder {
+		entry = old
+		remember(key, entry.value, entry.nodes)
+	}
+	value, found = entry.value.(V)
+	return value, found
+}
+
+// remember stores a value that holds about so many nodes, unless that is too many.
+func remember(key, value any, nodes int) {
+	if nodes > memoNodes {
+		return
+	}
+	memo.Lock()
+	defer memo.Unlock()
+	if memo.recent == nil || memo.nodes+nodes > memoNodes {
+		memo.older, memo.recent, memo.nodes = memo.recent, map[any]memoEntry{}, 0
+	}
+	memo.recent[key] = memoEntry{value, nodes}
+	memo.nodes += nodes + 1
+}
