@@ -128,7 +128,7 @@ func gapsOf(peer *world.Repository) (reasons []string) {
 }
 
 // measureSkipped names each skipped folder in which the change edits a file that no owner reads.
-// Such a gap is not Touched, since the folder is taken as not deployed: an edited example leaves the check green.
+// Such a gap is not Touched, since the folder is assumed not to be deployed: an edited example leaves the check green.
 func (r *run) measureSkipped(repo *world.Repository) {
 	reasons := map[string]string{}
 	for _, skip := range repo.Skipped {

@@ -76,7 +76,7 @@ func TestASkippedFolderThatTheChangeTouchesIsNamed(t *testing.T) {
 		},
 	}.report(t)
 	wantGaps := []report.Gap{{Repo: "app", Subject: "examples", Reason: "this change edits examples/one.yaml, which no owner reads. " +
-		`The folder is skipped: a folder named "examples" is taken as not deployed`}}
+		`The folder is skipped: a folder named "examples" is assumed not to be deployed`}}
 	if !slices.Equal(got.Coverage.Gaps, wantGaps) {
 		t.Errorf("the gaps are %v", got.Coverage.Gaps)
 	}

@@ -173,8 +173,8 @@ func TestSkippedFoldersHaveReasonsAndManifestsAreNotRead(t *testing.T) {
 		fmt.Fprintf(&got, "%s: %s\n", skip.Path, skip.Reason)
 	}
 	want := `app: prod/kustomization.yaml includes it
-base: a folder named "base" is taken as a part for others to include
-docs: a folder named "docs" is taken as not deployed
+base: a folder named "base" is assumed to be only for others to include
+docs: a folder named "docs" is assumed not to be deployed
 draft: it matches ignore in the configuration
 parts: prod/kustomization.yaml refers to its files
 prod/old: it is below prod/kustomization.yaml, and no kustomization lists a.yaml

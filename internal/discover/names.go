@@ -35,7 +35,7 @@ func namesCopies(name string) bool {
 }
 
 func asideReason(name string) string {
-	return fmt.Sprintf("a folder named %q is taken as not deployed", name)
+	return fmt.Sprintf("a folder named %q is assumed not to be deployed", name)
 }
 
 // setsAside applies the exceptions to isAsideName.
@@ -77,7 +77,7 @@ func (d *discovery) judgePath(f *folder) {
 	}
 	bootstraps := slices.ContainsFunc(f.found, func(found finding) bool { return found.Bootstraps })
 	if name := d.firstNotLifted(f, f.baseNames); name != "" && !bootstraps {
-		f.base = fmt.Sprintf("a folder named %q is taken as a part for others to include", name)
+		f.base = fmt.Sprintf("a folder named %q is assumed to be only for others to include", name)
 		f.hiddenBy = cmp.Or(f.hiddenBy, name)
 	}
 }

@@ -29,9 +29,10 @@ type folder struct {
 	unit     *unit
 	// outer is the outermost folder, at or above this one, whose unit encloses its subfolders.
 	outer *folder
-	// aside and base are why the path holds no guessed owner. What a base includes is included; what is aside has no say.
+	// aside and base are reasons to guess no owner here. A base's references to other folders still count; those of
+	// a folder that is set aside, such as a test's, do not.
 	aside, base string
-	// hiddenBy is the name that aside, or else base, comes of.
+	// hiddenBy is the folder name that caused aside, or else base.
 	hiddenBy string
 	// asideNames holds the names in Dir that set it aside, unless a cluster's glob spells them out.
 	asideNames []string

@@ -82,7 +82,7 @@ func (g *graph) reviseSeeds(ctx context.Context) (revised bool, err error) {
 	if g.supersedeSeeds() || g.moveSeeds() {
 		return true, nil
 	}
-	// A folder such as "base" is no guessed owner for its name alone, unless a generator turns out to deploy it.
+	// A folder such as "base" is skipped for its name, unless a generator turns out to deploy it.
 	lifted := seq.Filter(g.expected(), g.survey.Found.Lifts)
 	if len(lifted) == 0 || g.survey.Lifted != nil {
 		return false, nil

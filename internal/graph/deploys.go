@@ -24,7 +24,7 @@ type listing struct {
 	At model.Location
 	// Unlisted is the name that the entry gives its cluster, if the organisation lists no such one.
 	Unlisted string
-	// Matched is set if it comes of a pattern. Position is that of its entry in the configuration.
+	// Matched is set if a pattern gave it. Position is that of its entry in the configuration.
 	Matched  bool
 	Position int
 }

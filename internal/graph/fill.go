@@ -108,7 +108,7 @@ func (b *Builder) fill(o model.Owner, yields bool, result *job.Result) model.Own
 	}
 	if yields { // It is not applied from here, so its faults break nothing.
 		tool.Excuse(&tool.Output{Notes: o.Notes},
-			"its definition is not applied from here, and it does not render", "Correct or remove that definition")
+			"nothing here applies the object that defines it, and it does not render", "Correct or remove that definition")
 	}
 	b.dropIgnored(&o)
 	if !o.Guessed && tools.Kind(o.Tool).Loose && o.Size+len(o.Notes) == 0 && !b.Config.Ignores(o.Path) {

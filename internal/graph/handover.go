@@ -53,7 +53,7 @@ func (g *graph) borrowsFrom(seed, heir *node) bool {
 	})
 }
 
-// runsWith reports whether two seeds come of entry points in one folder.
+// runsWith reports whether two seeds are declared by entry points in one folder.
 func (n *node) runsWith(other *node) bool {
 	return path.Dir(n.entryPoint) == path.Dir(other.entryPoint)
 }

@@ -43,7 +43,7 @@ type node struct {
 	seeds []*node
 }
 
-// links is what an owner's objects come to, by their declarations as they stand.
+// links is what an owner's objects declare, as far as that is known so far.
 type links struct {
 	declares []*node
 	notes    []model.Note
@@ -60,7 +60,7 @@ type declaration struct {
 
 	done   bool
 	owners []*node
-	// told is all else that it came to. The owners there are not set.
+	// told is the rest of what it declared. The owners there are not set.
 	told links
 	// reapplied holds the files from which one of the owners applies objects, if the declaration's own is among them.
 	reapplied []model.Location

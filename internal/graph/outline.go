@@ -47,7 +47,7 @@ func outlineOf(o *model.Owner, result *job.Result) (seen outline) {
 	return seen
 }
 
-// outlineKey is equal for two nodes whose outlines are, whatever their task comes to.
+// outlineKey is equal for two nodes whose outlines are, whatever their task renders.
 func (n *node) outlineKey() any {
 	return [...]any{n.task.Key(), n.Tool, n.Path, n.At, n.Namespace, n.Guessed, n.yields, len(n.Notes)}
 }

@@ -41,7 +41,7 @@ type refusal struct {
 	cause error
 }
 
-// listEntries returns what the deploys entries come to, and notes on those that do not fit.
+// listEntries expands the deploys entries, and returns notes on those that do not fit.
 func (b *Builder) listEntries(found discover.Result) ([]listing, []model.Note) {
 	l := &lister{builder: b, found: found}
 	for position, entry := range b.Config.Deploys {

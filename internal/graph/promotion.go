@@ -11,7 +11,7 @@ import (
 const eitherSide = model.Promoted | model.Outgoing
 
 // withPromoted declares an object again if a promotion would give its generators other answers. It adds the owners that
-// only come of those, and marks the ones that would go.
+// only those answers give, and marks the ones that would go.
 func (l *lookup) withPromoted(ctx context.Context, today []tool.Deployment) ([]tool.Deployment, error) {
 	d := l.declaration
 	if l.follows == "" {

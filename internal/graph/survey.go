@@ -26,7 +26,7 @@ type survey struct {
 	// Lifted holds globs of folders that are searched even if they are called "base" or "test".
 	Lifted []string
 	Found  discover.Result
-	// Listings is what the deploys entries come to.
+	// Listings holds the deploys entries, with their patterns expanded.
 	Listings []listing
 }
 
@@ -125,7 +125,7 @@ func (b *Builder) idleGlobs() (notes []model.Note) {
 			if line == 0 || b.matchesAFile(glob) {
 				continue
 			}
-			reason := fmt.Sprintf("the glob %q of cluster %q matches no file, so it sends nothing there", glob, name)
+			reason := fmt.Sprintf("the glob %q of cluster %q matches no file, so it assigns nothing to that cluster", glob, name)
 			notes = append(notes, b.configNote(line, reason, "Correct or remove the glob"))
 		}
 	}

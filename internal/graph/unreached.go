@@ -32,7 +32,7 @@ func (g *graph) markUnreached() {
 	}
 }
 
-// startsChain reports whether an object declares the owner, to apply a folder. A release is no way into a repository.
+// startsChain reports whether an object declares the owner, to apply a folder. A Helm release does not count.
 func (n *node) startsChain() bool { return n.holder != nil && !tools.Kind(n.Tool).Release }
 
 func (n *node) isOnEntryFolder() bool {

@@ -28,7 +28,7 @@ type memoSummary struct {
 	Asked   graph.Asked    `json:"asked"`
 }
 
-// step is one task that a plan ran, and all that came of it.
+// step is one task that a plan ran, and what the plan made of its result.
 type step struct {
 	Task job.Task `json:"task"`
 	Past job.Past `json:"past"`

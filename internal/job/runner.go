@@ -164,7 +164,7 @@ func (r *Runner) cached(ctx context.Context, render cache.Render, key string) (e
 		return r.Workers.Store.Lookup(ctx, render)
 	}
 	for _, remote := range past.Remotes {
-		_, _ = render.Options.Resolve(ctx, remote) // What it comes to is in the result already, and now among the sources.
+		_, _ = render.Options.Resolve(ctx, remote) // This only lists it among the sources.
 	}
 	return entry, past.Revision, nil
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // A folder is often rendered for a guessed owner first, and then again for the deployer that turns out to apply it.
-// Where both must come to the same, the second task takes the result of the first.
+// Where both must give the same objects, the second task takes the result of the first.
 
 // shortcut is a [tool.Shortcut] in a form that can be stored.
 type shortcut struct {

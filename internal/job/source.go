@@ -8,7 +8,7 @@ import (
 	"github.com/dibs/dibs/internal/source/vfs"
 )
 
-// Source is remote content that a job asked for, and what that came to. One of Own, Peer and Download is set.
+// Source is remote content that a job asked for, and what it resolved to. One of Own, Peer and Download is set.
 type Source struct {
 	Remote vfs.Remote `json:"remote"`
 	// Own is set if it is the repository itself.
@@ -46,7 +46,7 @@ func (r Repo) SourceOf(ctx context.Context, remote vfs.Remote, mount vfs.Mount, 
 }
 
 // WithoutLogin returns the form that may be stored. A download that was made with credentials cannot be checked without
-// them, so it comes to something that nothing matches.
+// them, so it gets an id that nothing matches.
 func (s Source) WithoutLogin() Source {
 	stored := s.Remote.WithoutLogin()
 	if stored != s.Remote && s.Download != "" {

@@ -227,7 +227,7 @@ func (w *World) remarkOnAssumptions(repo *Repository) {
 		}
 		repo.Remarks = append(repo.Remarks, model.Remark{Owner: o, Note: model.Note{
 			Kind: model.Unrendered, Object: assumed.By, At: []model.Location{by.At, found.At},
-			Reason: fmt.Sprintf("it is expanded without %s, which only %s defines: dibs does not look objects up in other repositories",
+			Reason: fmt.Sprintf("it needs %s, which only %s defines, and dibs does not look objects up in other repositories",
 				found.ID, found.At.Repo),
 			Remedy: "Deploy this folder from that repository, or give the variables or the clusters' labels under clusters in .dibs.yaml",
 		}})

@@ -62,7 +62,7 @@ func (p *Pool) Prepare() {
 	}
 }
 
-// Outcome is what came of a job.
+// Outcome is how a job ended.
 type Outcome struct {
 	Result []byte
 	Reads  []vfs.Read

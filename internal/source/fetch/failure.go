@@ -82,7 +82,7 @@ func (s *Session) explain(kind vfs.RemoteKind, err error) *failure {
 	case errors.Is(err, errdef.ErrNotFound):
 		return s.explainStatus(kind, http.StatusNotFound)
 	case errors.Is(err, errdef.ErrInvalidReference):
-		return &failure{cause: "that is no valid OCI reference", remedy: checkSource}
+		return &failure{cause: "that is not a valid OCI reference", remedy: checkSource}
 	case errors.Is(err, content.ErrMismatchedDigest), errors.Is(err, content.ErrTrailingData):
 		const remedy = "Try again later, or have it published again"
 		return &failure{cause: "its content does not match the published digest", remedy: remedy, transient: true}

@@ -102,7 +102,7 @@ func (s *Session) resolve(ctx context.Context, remote vfs.Remote) (*bundle, erro
 	case vfs.Download:
 		return s.download(ctx, s.client, remote.URL)
 	}
-	return nil, invalid(fmt.Sprintf("%q is no kind of remote content", remote.Kind))
+	return nil, invalid(fmt.Sprintf("%q is not a kind of remote content", remote.Kind))
 }
 
 // Close abandons running downloads and releases the session's files.

@@ -104,7 +104,7 @@ func TestRegistry(t *testing.T) {
 	wantUnavailable(t, s, vfs.Remote{Kind: vfs.Chart, URL: acme + "/web", Ref: "latest"}, "it is no chart", false)
 	wantUnavailable(t, s, vfs.Remote{Kind: vfs.Chart, URL: acme + "/web", Ref: "7.0.0"}, "not found", false)
 	wantUnavailable(t, s, vfs.Remote{Kind: vfs.Chart, URL: acme + "/web", Ref: "0.1.0"}, "does not match the published digest", true)
-	wantUnavailable(t, s, vfs.Remote{Kind: vfs.Artifact, URL: acme + "/WEB"}, "no valid OCI reference", false)
+	wantUnavailable(t, s, vfs.Remote{Kind: vfs.Artifact, URL: acme + "/WEB"}, "not a valid OCI reference", false)
 }
 
 func TestRegistryLogin(t *testing.T) {

@@ -112,7 +112,7 @@ func (s *Session) checkScheme(scheme string) error {
 	case scheme == "file", scheme == "":
 		return &failure{cause: "dibs reads no local file outside the repository", remedy: remedy}
 	}
-	return &failure{cause: "dibs does not speak " + scheme + "://", remedy: remedy}
+	return &failure{cause: "dibs cannot download from " + scheme + "://", remedy: remedy}
 }
 
 // get returns a response with content, or one saying that there is no change.

@@ -45,7 +45,7 @@ func releases(index []byte, chart string) ([]release, error) {
 	case len(index) > maxParsed && !bytes.Contains(index, []byte(" "+chart+":")):
 		return nil, nil
 	case len(index) > maxParsed:
-		return nil, invalid("its index.yaml is too large to read in the layout that it has")
+		return nil, invalid("its index.yaml is very large, and is not laid out as `helm repo index` writes it")
 	case yaml.Unmarshal(index, &whole) != nil || whole.Entries == nil:
 		return nil, unreadable
 	}

@@ -135,7 +135,7 @@ func (s *Session) pickTag(ctx context.Context, repository *orasremote.Repository
 	}
 	filter, err := regexp.Compile(remote.TagFilter)
 	if err != nil {
-		return "", invalid(fmt.Sprintf("the tag filter %q is no regular expression", remote.TagFilter))
+		return "", invalid(fmt.Sprintf("the tag filter %q is not a regular expression", remote.TagFilter))
 	}
 	versions := seq.Map(seq.Filter(tags, filter.MatchString), strings.NewReplacer("_", "+").Replace)
 	version, err := highest(versions, cmp.Or(remote.Range, wanted))

@@ -44,5 +44,5 @@ func TestTagFilterNarrowsARange(t *testing.T) {
 	remote.TagFilter = "-rc"
 	wantFile(t, s, remote, "Chart.yaml", "1.1.0-rc.2")
 	remote.TagFilter = "("
-	wantUnavailable(t, s, remote, "is no regular expression", false)
+	wantUnavailable(t, s, remote, "is not a regular expression", false)
 }

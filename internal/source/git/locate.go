@@ -17,7 +17,7 @@ func locate(dir string) (root string, repo *Repo, err error) {
 		dotGit := filepath.Join(root, ".git")
 		if target, linked := strings.CutPrefix(readLine(dotGit), "gitdir: "); linked {
 			if repo = repoAt(from(root, target)); repo == nil {
-				return "", nil, fmt.Errorf("%s points to %s, which is no Git repository", dotGit, target)
+				return "", nil, fmt.Errorf("%s points to %s, which is not a Git repository", dotGit, target)
 			}
 		} else if repo = repoAt(dotGit); repo == nil && root == dir {
 			repo = repoAt(dir)

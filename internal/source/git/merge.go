@@ -103,7 +103,7 @@ func (r *Repo) contains(ctx context.Context, head, base string) (bool, error) {
 	common, err := r.command("merge-base", base, head).line(ctx)
 	switch {
 	case exitedWith(err, 1) && r.shallow():
-		return false, errors.New("this clone is too shallow to hold the commit where the branches part; " + deepenRemedy)
+		return false, errors.New("this clone is too shallow to hold the merge base of the two branches; " + deepenRemedy)
 	case exitedWith(err, 1):
 		return false, errors.New("the branches have no history in common; choose the branch that the change starts from")
 	}

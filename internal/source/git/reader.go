@@ -38,7 +38,7 @@ const peelToTree = "^{tree}"
 // object returns the content of the object with the given id.
 func (r *Repo) object(ctx context.Context, id string, limit int64) ([]byte, error) {
 	if !IsObjectID(strings.TrimSuffix(id, peelToTree)) {
-		return nil, fmt.Errorf("%q is no object id", id)
+		return nil, fmt.Errorf("%q is not an object id", id)
 	}
 	reader := &r.reader
 	reader.mu.Lock()

@@ -251,7 +251,7 @@ func (t *tree) findAbsent(ctx context.Context) {
 func (t *tree) Changes(ctx context.Context, sinceID string) ([]vfs.Change, error) {
 	since := strings.TrimPrefix(sinceID, treePrefix)
 	if !IsObjectID(since) {
-		return nil, fmt.Errorf("%q is no Git tree", sinceID)
+		return nil, fmt.Errorf("%q is not a Git tree", sinceID)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -51,7 +51,7 @@ func (s *releaseScope) chartOf(spec releaseSpec, at model.Location) chart {
 		return missing(fault{at: at, reason: reason, remedy: "Add it to `repositories`"})
 	}
 	_, problem := s.loader.match(placed[string]{Value: name}, s.dir, "")
-	f := *cmp.Or(problem, &fault{reason: local + " is no chart"})
+	f := *cmp.Or(problem, &fault{reason: local + " is not a chart"})
 	f.at = at
 	return missing(s.excusedIfMade(spec, f))
 }

@@ -150,7 +150,7 @@ func (b *build) enter(f *folder, entry string, at model.Location, component bool
 	case next.spec.Kind == types.ComponentKind && !component:
 		err = fmt.Errorf("%s is a Component, so it belongs under components", next.dir)
 	case next.spec.Kind == types.KustomizationKind && component:
-		err = fmt.Errorf("%s is no Component, so it belongs under resources", next.dir)
+		err = fmt.Errorf("%s is not a Component, so it belongs under resources", next.dir)
 	default:
 		return next, nil
 	}
@@ -172,7 +172,7 @@ func (f *folder) child(entry string, at model.Location) (*folder, error) {
 		return newFolder(f.fs, dir, f), nil
 	}
 	if repository.local {
-		return nil, tool.Unavailable("Name it by a URL that others can reach", "%s is a repository on someone's own machine", entry)
+		return nil, tool.Unavailable("Name it by a URL that others can reach", "%s is a local repository, which dibs does not read", entry)
 	}
 	tree, err := f.fs.Remote(vfs.Remote{Kind: vfs.Git, URL: repository.url, Ref: repository.ref}, at)
 	if err != nil {

@@ -102,7 +102,7 @@ func mapOf(node, omit *yaml.Node, top bool) (map[string]any, error) {
 			continue
 		}
 		if key.Kind != yaml.ScalarNode || !top && key.ShortTag() != kyaml.NodeTagString && key.Style&quotedStyles == 0 {
-			return nil, &keyError{key: key, problem: "is no string, so it needs quotes"}
+			return nil, &keyError{key: key, problem: "is not a string, so it needs quotes"}
 		}
 		if _, repeated := fields[key.Value]; repeated {
 			return nil, &keyError{key: key, problem: "is repeated in one map"}

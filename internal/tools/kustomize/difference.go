@@ -116,7 +116,7 @@ func canonical(value any) string {
 }
 
 // repeatsAPart reports whether a pod has two containers or volumes of one name, which the API server refuses.
-// That is what comes of merging into one before the patch that appends it has run.
+// That happens if a patch merges into one before the patch that appends it has run.
 func repeatsAPart(value any) bool {
 	for key, field := range manifest.Map(value) {
 		items, _ := field.([]any)

@@ -30,7 +30,7 @@ var brokenTrees = []struct{ kustomization, file, want string }{
 	{"resources: [f.yaml]", configMap("x") + "---\npassword: hunter2\n", "F:6 K:1: F: a document has no kind"},
 	{"resources: [f.yaml]", "kind: Job\nmetadata: {generateName: a}", "F:2 K:1: F: a Job has no metadata.name"},
 	{"resources: [f.yaml]", configMap("x") + "data:\n  a: b\n  a: c\n", `F:7 F:4: ConfigMap x: the key "a" is repeated in one map`},
-	{"resources: [f.yaml]", configMap("x") + "data:\n  80: b\n", `F:6 F:4: ConfigMap x: the key "80" is no string, so it needs quotes`},
+	{"resources: [f.yaml]", configMap("x") + "data:\n  80: b\n", `F:6 F:4: ConfigMap x: the key "80" is not a string, so it needs quotes`},
 	{"resources: [a.yaml]\npatches:\n- path: f.yaml", configMap("b"), "F:4 K:3: F is for ConfigMap b (v1), but there is no such object"},
 	{"resources: [a.yaml]\npatches:\n- path: f.yaml", "- {op: remove, path: /a}", "K:3: F is a JSON patch, so its entry needs a target"},
 	{

@@ -71,8 +71,8 @@ func (f *folder) read(entry string, at model.Location) (tree *vfs.FS, name strin
 		content, err = f.readPath(name)
 	}
 	if errors.Is(err, fs.ErrNotExist) && f.fs.Stat(name) == vfs.Missing && gitIgnores(f.fs, name) {
-		err = tool.Unavailable("Nothing, if your pipeline writes that file. Otherwise commit it",
-			"%s is not in Git, which is told to ignore it", name)
+		err = tool.Unavailable("Commit the file, unless your pipeline writes it",
+			"%s is not in Git: a .gitignore excludes it", name)
 	}
 	return f.fs, name, content, err
 }

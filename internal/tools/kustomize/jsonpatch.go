@@ -42,7 +42,7 @@ func jsonPatch(file *source, target *types.Selector, entry model.Location, keepI
 	}
 	p := &patch{label: file.name, entry: entry, target: target, change: change{at: file.at(1), named: names(target), text: file.text}}
 	if json.Unmarshal(text, &p.operations) != nil {
-		return nil, file.errorAt(1, errors.New("this is no list of JSON patch operations (one that starts with [ must be strict JSON)"))
+		return nil, file.errorAt(1, errors.New("this is not a list of JSON patch operations (one that starts with [ must be strict JSON)"))
 	}
 	p.apply = func(res *resource.Resource) error {
 		if keepID {
@@ -73,7 +73,7 @@ func applyJSON(res *resource.Resource, operations []byte) error {
 	}
 	var body map[string]any
 	if json.Unmarshal(text, &body) != nil {
-		return errors.New("the result is no object")
+		return errors.New("the result is not an object")
 	}
 	node, err := styledNodeOf(body)
 	if err != nil {

@@ -160,7 +160,7 @@ func TestSchemaDoesNotOutliveItsBuild(t *testing.T) {
 	broken := maps.Clone(custom)
 	broken["app/schema.json"] = `{"definitions": 1}`
 	expect(t, listing(renderApp(broken)),
-		"Bee.example.com/?/bee app/bee.yaml:1", "render-error app/kustomization.yaml:1: the file under openapi is no OpenAPI v2 schema")
+		"Bee.example.com/?/bee app/bee.yaml:1", "render-error app/kustomization.yaml:1: the file under openapi is not an OpenAPI v2 schema")
 	if got := renderApp(ordinary); !reflect.DeepEqual(got, want) {
 		t.Error("a later build changed")
 	}

@@ -324,7 +324,7 @@ func (b *build) useSchema(f *folder) error {
 		return tool.ErrorAt(at, "%w", err)
 	}
 	if guarded(func() error { openapi.Schema(); return nil }) != nil {
-		return tool.ErrorAt(at, "the file under openapi is no OpenAPI v2 schema")
+		return tool.ErrorAt(at, "the file under openapi is not an OpenAPI v2 schema")
 	}
 	return nil
 }
