@@ -55,13 +55,14 @@ func act(fs *vfs.FS, verb, argument string) any {
 		_, err := os.ReadFile(argument)
 		return err == nil
 	case "exit":
+		lookTwice(fs)
 		fmt.Fprintln(os.Stderr, "a secret value")
 		os.Exit(1)
 	case "hang":
 		fs.Stat("cause")
 		time.Sleep(time.Hour)
 	case "spin":
-		fs.Stat("cause")
+		lookTwice(fs)
 		for cpuTime() < time.Hour {
 			runtime.Gosched()
 		}
@@ -75,6 +76,12 @@ func act(fs *vfs.FS, verb, argument string) any {
 		die(argument)
 	}
 	return nil
+}
+
+// lookTwice makes a second read that needs no call to the parent, and so has none to travel with.
+func lookTwice(fs *vfs.FS) {
+	fs.Stat("other")
+	fs.Stat("cause")
 }
 
 func newTestPool(t *testing.T, seconds int64) *Pool {
@@ -113,8 +120,19 @@ func TestAWorkerIsReusedUntilItDies(t *testing.T) {
 
 func TestADeadlineKeepsWhatWasRead(t *testing.T) {
 	pool := newTestPool(t, 1)
-	outcome := run(t, pool, "spin", nil)
-	if !outOfTime(pool, outcome) || outcome.Stalled || len(outcome.Reads) != 1 || outcome.Reads[0].Path != "cause" {
+	for _, worker := range []string{"fresh", "reused"} {
+		outcome := run(t, pool, "spin", nil)
+		if !outOfTime(pool, outcome) || outcome.Stalled || len(outcome.Reads) != 2 || outcome.Reads[1].Path != "cause" {
+			t.Errorf("in a %s worker, the outcome is %+v", worker, outcome)
+		}
+		run(t, pool, "pid", nil)
+	}
+}
+
+func TestACrashKeepsWhatWasRead(t *testing.T) {
+	pool := newTestPool(t, 60)
+	run(t, pool, "pid", nil)
+	if outcome := run(t, pool, "exit", nil); len(outcome.Reads) != 2 || outcome.Reads[1].Path != "cause" {
 		t.Errorf("the outcome is %+v", outcome)
 	}
 }

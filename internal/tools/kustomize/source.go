@@ -220,7 +220,7 @@ func (s *source) objectsOf(nodes []*yaml.Node) (objects []*object, failure error
 		objects, failure = append(objects, more...), cmp.Or(failure, err)
 	}
 	for _, o := range objects {
-		// kustomize changes what it is given. Where aliases tie its nodes together, it needs those very nodes.
+		// kustomize changes what it is given. Where merge keys tie its nodes together, it needs those very nodes.
 		original := o.res.YNode()
 		if s.anchored {
 			original = copyTree(original)

@@ -67,7 +67,7 @@ func memoSize(trees ...*yaml.Node) (nodes int) {
 	return nodes
 }
 
-// sharesNodes reports whether a node lies in two places, as an alias leaves it. A change then shows in both,
+// sharesNodes reports whether a node lies in two places, as the value of a common label does. A change then shows in both,
 // which it would not in a copy.
 func sharesNodes(trees []*yaml.Node, seen map[*yaml.Node]bool) bool {
 	return slices.ContainsFunc(trees, func(node *yaml.Node) bool {
