@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,7 +42,7 @@ func compareAll(ctx context.Context, binary, folder string, progress io.Writer) 
 	if err != nil {
 		return nil, err
 	}
-	entries, err := os.ReadDir(folder)
+	names, err := clonesIn(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -51,13 +52,13 @@ func compareAll(ctx context.Context, binary, folder string, progress io.Writer) 
 	}
 	defer t.close()
 	var rows []*row
-	for _, entry := range entries {
-		dir, err := filepath.EvalSymlinks(filepath.Join(folder, entry.Name()))
-		if err != nil || !isDir(dir) || strings.HasPrefix(entry.Name(), ".") {
-			continue
+	for _, name := range names {
+		dir, err := filepath.EvalSymlinks(filepath.Join(folder, name))
+		if err != nil {
+			return nil, err
 		}
-		fmt.Fprintln(progress, "comparing", entry.Name())
-		r := &row{name: entry.Name()}
+		fmt.Fprintln(progress, "comparing", name)
+		r := &row{name: name}
 		if err := r.measure(ctx, t, dir); err != nil {
 			r.fault("%v", err)
 		}
@@ -70,6 +71,33 @@ func compareAll(ctx context.Context, binary, folder string, progress io.Writer) 
 		return nil, errors.New(folder + " holds no clones")
 	}
 	return rows, nil
+}
+
+// clonesIn lists the clones in folder, each as NAME or OWNER/NAME.
+func clonesIn(folder string) ([]string, error) {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, entry := range entries {
+		dir := filepath.Join(folder, entry.Name())
+		if !isDir(dir) || strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		nested, err := fs.Glob(os.DirFS(dir), "*/.git")
+		if err != nil {
+			return nil, err
+		}
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil || len(nested) == 0 {
+			names = append(names, entry.Name())
+			continue
+		}
+		for _, marker := range nested {
+			names = append(names, filepath.Join(entry.Name(), filepath.Dir(marker)))
+		}
+	}
+	return names, nil
 }
 
 func printTable(w io.Writer, rows []*row) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -111,5 +112,18 @@ func TestCompare(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestFolderLayouts(t *testing.T) {
+	folder := t.TempDir()
+	for _, dir := range []string{".cache", "acme/billing/.git", "acme/shop/.git", "export/web", "flat/.git", "flat/submodule/.git"} {
+		if err := os.MkdirAll(filepath.Join(folder, dir), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	got, err := clonesIn(folder)
+	if want := []string{"acme/billing", "acme/shop", "export", "flat"}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v, want %q", got, err, want)
 	}
 }
