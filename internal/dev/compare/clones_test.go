@@ -101,13 +101,20 @@ func clonesIn(folder string) ([]string, error) {
 }
 
 func printTable(w io.Writer, rows []*row) {
-	fmt.Fprintln(w, "| repository | commit | owners | objects | collision errors | collision warnings | other warnings | render errors (confirmed) | unrendered | other notices | roots (compared) | same ids | seconds |")
+	fmt.Fprintln(w, "| repository | commit | owners | objects | collision errors | collision warnings | other warnings "+
+		"| render errors (confirmed) | unrendered | other notices | roots (compared) | same ids | seconds |")
 	fmt.Fprintln(w, "|---|---|"+strings.Repeat("--:|", 11))
+	var total row
 	for _, r := range rows {
+		total.owners += r.owners
+		total.objects += r.objects
+		total.errors += r.errors
+		total.warnings += r.warnings
 		fmt.Fprintf(w, "| %s | %s | %d | %d | %d | %d | %d | %d (%d) | %d | %d | %d (%d) | %d | %.1f |\n",
 			r.name, r.commit, r.owners, r.objects, r.collisionErrors, r.collisionWarnings, r.otherWarnings,
 			r.renderErrors, r.confirmed, r.unrendered, r.otherNotices, r.roots, r.compared, r.same, r.took.Seconds())
 	}
+	fmt.Fprintf(w, "\nIn all: owners %d, objects %d, errors %d, warnings %d\n", total.owners, total.objects, total.errors, total.warnings)
 	list := func(heading string, lines func(*row) []string) {
 		for _, r := range rows {
 			for _, line := range lines(r) {

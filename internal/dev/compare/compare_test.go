@@ -42,6 +42,14 @@ resources: [../base/remote]
 resources: [SERVER/cm.yaml]
 -- shop/pulled/kustomization.yaml --
 helmCharts: [{name: db, repo: SERVER}]
+-- shop/examples/sops/kustomization.yaml --
+resources: [secret.yaml]
+-- shop/examples/sops/secret.yaml --
+apiVersion: v1
+kind: Secret
+metadata:
+  name: ENC[AES256_GCM,data:AA==,type:str]
+sops: {version: 3.9.0}
 -- shop/examples/chart/Chart.yaml --
 {apiVersion: v2, name: db, version: 1.0.0}
 -- shop/examples/chart/templates/all.yaml --
@@ -92,7 +100,8 @@ func TestCompare(t *testing.T) {
 		want       []string
 	}{
 		{"agreement", "", true, []string{
-			"| shop |  | 5 | 2 | 0 | 1 | 0 | 1 (1) | 2 | 0 | 5 (2) | 2 |", "warning duplicate-object ConfigMap/shop/web at ",
+			"| shop |  | 5 | 2 | 0 | 1 | 0 | 1 (1) | 2 | 0 | 6 (3) | 3 |", "warning duplicate-object ConfigMap/shop/web at ",
+			"In all: owners 5, objects 2, errors 1, warnings 1",
 		}},
 		{"a wrong id", "s|ConfigMap/shop/web|ConfigMap/shed/web|", false, []string{
 			"web: dibs lacks 1 ids [ConfigMap/shop/web] and adds 1 [ConfigMap/shed/web]",

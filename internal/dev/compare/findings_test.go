@@ -17,6 +17,7 @@ import (
 type row struct {
 	name, commit                                      string
 	owners, objects                                   int
+	errors, warnings                                  int
 	collisionErrors, collisionWarnings, otherWarnings int
 	renderErrors, confirmed, unrendered, otherNotices int
 	roots, compared, same                             int
@@ -80,6 +81,12 @@ func (r *row) measure(ctx context.Context, t *tools, clone string) error {
 }
 
 func (r *row) count(f report.Finding) {
+	switch f.Severity {
+	case report.Error:
+		r.errors++
+	case report.Warning:
+		r.warnings++
+	}
 	switch {
 	case f.Rule == "render-error":
 		r.renderErrors++
@@ -104,7 +111,8 @@ func (r *row) judge(f report.Finding) {
 		}
 	}
 	const shown = 3
-	r.toJudge = append(r.toJudge, fmt.Sprintf("%s %s %s at %s", f.Severity, f.Rule, f.Subject, strings.Join(places[:min(len(places), shown)], ", ")))
+	r.toJudge = append(r.toJudge, fmt.Sprintf("%s %s %s at %s", f.Severity, f.Rule, f.Subject,
+		strings.Join(places[:min(len(places), shown)], ", ")))
 }
 
 // confirm gives the real tool what dibs says is broken.

@@ -41,7 +41,8 @@ func objectsIn(printed []byte, namespace string) (objects []object) {
 			for _, item := range items.Content {
 				add(item)
 			}
-		} else if o.name != "" {
+		} else if o.name != "" && !strings.Contains(o.String(), "ENC[AES256_GCM,") {
+			// What SOPS has encrypted is no id.
 			objects = append(objects, o)
 		}
 	}
@@ -131,7 +132,8 @@ func (t *tools) compareRoot(ctx context.Context, clone string, r root, owner lis
 		return true, ""
 	}
 	const shown = 3
-	problem = fmt.Sprintf("dibs lacks %d ids %v and adds %d %v", len(missing), missing[:min(len(missing), shown)], len(extra), extra[:min(len(extra), shown)])
+	problem = fmt.Sprintf("dibs lacks %d ids %v and adds %d %v",
+		len(missing), missing[:min(len(missing), shown)], len(extra), extra[:min(len(extra), shown)])
 	if len(owner.Notes) > 0 {
 		problem += "; it says: " + owner.Notes[0].Reason
 	}

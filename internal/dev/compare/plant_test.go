@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
@@ -44,7 +45,7 @@ func (l labels) pairs() []pair {
 			apart = append(apart, pair{first: previous[i], second: cluster.Folders[i]})
 		}
 	}
-	all := append(together, apart[:min(len(apart), maxApart)]...)
+	all := slices.Concat(together, apart[:min(len(apart), maxApart)])
 	for i := range all {
 		all[i].name = fmt.Sprintf("dibs-planted-%03d", i)
 	}

@@ -71,12 +71,14 @@ func (t *tools) isolated() []string {
 }
 
 func (t *tools) build(ctx context.Context, dir string) ([]byte, error) {
-	return output(ctx, t.isolated(), t.kustomize, "build", "--enable-helm", "--helm-command", t.helm, "--load-restrictor", "LoadRestrictionsNone", dir)
+	return output(ctx, t.isolated(), t.kustomize, "build", "--enable-helm", "--helm-command", t.helm,
+		"--load-restrictor", "LoadRestrictionsNone", dir)
 }
 
 func (t *tools) template(ctx context.Context, dir string) ([]byte, error) {
 	// A values schema may refer to others by URL.
-	return output(ctx, t.isolated(), t.helm, "template", release, dir, "--namespace", namespace, "--include-crds", "--skip-tests", "--skip-schema-validation")
+	return output(ctx, t.isolated(), t.helm, "template", release, dir, "--namespace", namespace,
+		"--include-crds", "--skip-tests", "--skip-schema-validation")
 }
 
 // buildFile has kustomize read one plain manifest, with the parser that kubectl has too.
