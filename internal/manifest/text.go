@@ -21,7 +21,8 @@ const byteOrderMark = "\ufeff"
 // startBytes is how much of a file's start must be free of zero bytes. A later one is left to the parser, which gives its line.
 const startBytes = 16
 
-var errEncoding = errors.New("the file starts with zero bytes, as UTF-32 or UTF-16 without a byte order mark does; save it as UTF-8")
+// ErrEncoding is the only error of Text.
+var ErrEncoding = errors.New("the file starts with zero bytes, as UTF-32 or UTF-16 without a byte order mark does; save it as UTF-8")
 
 // Text returns content as UTF-8 with LF line ends and no byte order marks. Lines keep their numbers.
 // As kubectl does, it reads UTF-8, and UTF-16 that has a mark; bytes that are neither become U+FFFD.
@@ -33,7 +34,7 @@ func Text(content []byte) ([]byte, error) {
 		content, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
 	}
 	if bytes.IndexByte(content[:min(len(content), startBytes)], 0) >= 0 {
-		return nil, errEncoding
+		return nil, ErrEncoding
 	}
 	if bytes.IndexByte(content, '\r') < 0 && !bytes.Contains(content, []byte(byteOrderMark)) {
 		return content, nil

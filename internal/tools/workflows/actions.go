@@ -75,10 +75,7 @@ func (m *machine) useLocal(a action) any {
 	dir, isInRepo := m.disk.InRepo(path.Join(workspace, a.uses))
 	var d *definition
 	if isInRepo && len(m.frame.callers) < 2*maxNesting {
-		d = m.run.definition(path.Join(dir, "action.yml"))
-		if d == nil {
-			d = m.run.definition(path.Join(dir, "action.yaml"))
-		}
+		d = m.actionIn(dir)
 	}
 	if d == nil || d.Runs.Steps == nil {
 		m.useOther("local/"+strings.ToLower(path.Base(a.uses)), a)
@@ -105,6 +102,19 @@ func (m *machine) useLocal(a action) any {
 		outputs[name] = deferred(func() any { return after.text(declared.Value) })
 	}
 	return outputs
+}
+
+// actionIn returns the action in a folder of the repository, or nil.
+func (m *machine) actionIn(dir string) *definition {
+	for _, file := range []string{path.Join(dir, "action.yml"), path.Join(dir, "action.yaml")} {
+		if d := m.run.definition(file); d != nil {
+			return d
+		}
+		if gap, isBroken := m.run.library.broken[file]; isBroken {
+			m.leaveBroken(gap)
+		}
+	}
+	return nil
 }
 
 func (m *machine) checkOut(a action) {

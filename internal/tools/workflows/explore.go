@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -91,13 +90,7 @@ func list(fs *vfs.FS, job listJob) tool.Output {
 	d, err := readDefinition(fs, job.File)
 	switch {
 	case err != nil && mentionsDeploy(d.text):
-		at := fs.At(job.File, 1)
-		if syntaxError, isOne := errors.AsType[*manifest.SyntaxError](err); isOne {
-			at.Line = syntaxError.Line
-		}
-		gap := newGap(at, "GitHub does not run it, and dibs cannot follow it: "+err.Error())
-		gap.Note.Remedy = "Correct the file"
-		return tool.Output{Data: listing{Gaps: []tool.Gap{gap}}}
+		return tool.Output{Data: listing{Gaps: []tool.Gap{brokenGap(fs, job.File, err)}}}
 	case err != nil, !mayLeadToDeploy().MatchString(d.text), len(d.triggers()) == 0:
 		return tool.Output{Data: listing{}}
 	}

@@ -2,10 +2,12 @@ package workflows
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/dibs/dibs/internal/lazy"
+	"github.com/dibs/dibs/internal/manifest"
 	"github.com/dibs/dibs/internal/model"
 	"github.com/dibs/dibs/internal/seq"
 	"github.com/dibs/dibs/internal/source/vfs"
@@ -38,14 +40,27 @@ func mentionsDeploy(text string) bool {
 	return deployCommand().MatchString(text) && deployCommand().MatchString(noDeploy().ReplaceAllString(text, " "))
 }
 
+// hasPastedDeploy reports whether a line would deploy, if its no-break spaces were spaces.
+func hasPastedDeploy(script string) bool {
+	const noBreakSpace = "\u00a0"
+	for line := range strings.Lines(script) {
+		if strings.Contains(line, noBreakSpace) && !mentionsDeploy(line) && mentionsDeploy(strings.ReplaceAll(line, noBreakSpace, " ")) {
+			return true
+		}
+	}
+	return false
+}
+
 // gist is what a script's words suggest: that it deploys, or that it sets or calls something for later.
-type gist struct{ mentionsDeploy, leavesTraces bool }
+// isPasted is the result of hasPastedDeploy.
+type gist struct{ mentionsDeploy, leavesTraces, isPasted bool }
 
 var trace = lazy.Regexp(`GITHUB_ENV|GITHUB_OUTPUT|set-output|(?i:kube.?config)|get-credentials|-context|sed .*-i|\.sh\b|(?:^|\s)\./`)
 
 func (l library) gistOf(script string) gist {
 	if _, isKnown := l.scripts[script]; !isKnown {
-		l.scripts[script] = gist{mentionsDeploy(script), trace().MatchString(script)}
+		isPasted := hasPastedDeploy(script)
+		l.scripts[script] = gist{isPasted || mentionsDeploy(script), trace().MatchString(script), isPasted}
 	}
 	return l.scripts[script]
 }
@@ -75,6 +90,24 @@ func (r *run) mayDeploy() bool {
 func newGap(at model.Location, reason string, applies ...string) tool.Gap {
 	note := model.Note{Kind: model.Unrendered, Reason: reason, Remedy: listRemedy, At: []model.Location{at}}
 	return tool.Gap{Note: note, Applies: applies}
+}
+
+// brokenGap tells of a workflow, an action or a script that cannot be read.
+func brokenGap(fs *vfs.FS, file string, err error) tool.Gap {
+	at := fs.At(file, 1)
+	if syntaxError, isOne := errors.AsType[*manifest.SyntaxError](err); isOne {
+		at.Line = syntaxError.Line
+	}
+	gap := newGap(at, "GitHub does not run it, and dibs cannot follow it: "+err.Error())
+	gap.Note.Remedy = "Correct the file"
+	return gap
+}
+
+// leaveBroken tells of a file that the step needs, unless the step is for a test.
+func (m *machine) leaveBroken(gap tool.Gap) {
+	if !m.isThrowaway() {
+		m.step.leave(gap)
+	}
 }
 
 // leaveGap tells of a command that dibs cannot follow, unless it is for a test.

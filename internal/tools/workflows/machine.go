@@ -2,11 +2,13 @@ package workflows
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"path"
 	"strings"
 
 	"github.com/dibs/dibs/internal/lazy"
+	"github.com/dibs/dibs/internal/manifest"
 	"github.com/dibs/dibs/internal/model"
 	"github.com/dibs/dibs/internal/tools/workflows/shell"
 )
@@ -155,6 +157,9 @@ func (m *machine) Choose(question string, options int) int {
 
 // Enter implements shell.Host.
 func (m *machine) Enter(script *shell.Script, err error) {
+	if errors.Is(script.Unread, manifest.ErrEncoding) {
+		m.leaveBroken(brokenGap(m.run.fs, script.File, script.Unread))
+	}
 	said := m.run.library.gistOf(script.Text)
 	m.step.leavesTraces = m.step.leavesTraces || said.leavesTraces
 	if !said.mentionsDeploy || m.isThrowaway() {
@@ -163,6 +168,9 @@ func (m *machine) Enter(script *shell.Script, err error) {
 	m.step.mentionsDeploy = true
 	if err != nil { // The parser's message may quote a value.
 		m.step.trouble = "a script in " + cmp.Or(script.File, "it") + " does not parse"
+	}
+	if said.isPasted {
+		m.step.trouble = "a command in " + cmp.Or(script.File, "it") + " has U+00A0, which looks like a space but is text; type it again"
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/dibs/dibs/internal/manifest"
 	"github.com/dibs/dibs/internal/model"
 	"github.com/dibs/dibs/internal/source/vfs"
+	"github.com/dibs/dibs/internal/tool"
 	"github.com/dibs/dibs/internal/tools/workflows/shell"
 )
 
@@ -23,12 +24,16 @@ type library struct {
 	// definitions holds the files that have been read. Those that cannot be are nil.
 	definitions map[string]*definition
 	scripts     map[string]gist
+	// broken holds the gap for each file that speaks of deploying, but is no definition.
+	broken map[string]tool.Gap
 	// maySearch is that of each job's disk.
 	maySearch func() bool
 }
 
 func newLibrary(workflow *definition) library {
-	return library{definitions: map[string]*definition{workflow.file: workflow}, scripts: map[string]gist{}}
+	return library{
+		definitions: map[string]*definition{workflow.file: workflow}, scripts: map[string]gist{}, broken: map[string]tool.Gap{},
+	}
 }
 
 // run is one way through a workflow.
@@ -66,6 +71,9 @@ func play(fs *vfs.FS, job listJob, read library, given answers) *run {
 func (r *run) definition(file string) *definition {
 	if _, isKnown := r.library.definitions[file]; !isKnown {
 		d, err := readDefinition(r.fs, file)
+		if err != nil && mentionsDeploy(d.text) {
+			r.library.broken[file] = brokenGap(r.fs, file, err)
+		}
 		if err != nil {
 			d = nil
 		}

@@ -3,6 +3,7 @@ package workflows
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -36,7 +37,12 @@ func (m *machine) runsTasks(c shell.Command) bool {
 	c.Dir = c.Path(o.last("directory"))
 	text := strings.Join(o.operands, " ")
 	for _, file := range files {
-		tasks, _ := m.disk.Read(c.Path(cmp.Or(o.last("file"), file))) // One that is not there has none.
+		name := c.Path(cmp.Or(o.last("file"), file))
+		tasks, err := m.disk.Read(name) // One that is not there has none.
+		if errors.Is(err, manifest.ErrEncoding) {
+			inside, _ := m.disk.InRepo(name)
+			m.leaveBroken(brokenGap(m.run.fs, inside, err))
+		}
 		if file == "package.json" {
 			text += recipesOf(scriptsIn(tasks), o.operands)
 		} else {

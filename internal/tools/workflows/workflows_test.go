@@ -296,3 +296,32 @@ func TestOnlyAWorkflowThatDeploysSearchesTheRepository(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileThatIsSavedWronglyLeavesAGap(t *testing.T) {
+	const apply = "kubectl apply -f k8s"
+	const action = "runs:\n  using: composite\n  steps:\n  - run: " + apply + "\n    shell: bash\n"
+	wide := func(text string) string { return strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
+	for _, c := range []struct{ step, file, text, at, says string }{
+		{"uses: ./up", "up/action.yml", "```yaml\n" + action + "```\n", "up/action.yml:1", "code fence"},
+		{"uses: ./up", "up/action.yaml", strings.Replace(action, "  using", "\tusing", 1), "up/action.yaml:2", "indent with spaces"},
+		{"uses: ./up", "up/action.yml", wide(action), "up/action.yml:1", "save it as UTF-8"},
+		{"run: ./up.sh", "up.sh", wide(apply), "up.sh:1", "save it as UTF-8"},
+		{"run: source up.env", "up.env", wide("A=b"), "up.env:1", "save it as UTF-8"},
+		{"run: make up", "Makefile", wide("up:\n\t" + apply), "Makefile:1", "save it as UTF-8"},
+		{"run: ./up.sh", "up.sh", apply + "/deep\n" + strings.ReplaceAll(apply, " ", "\u00a0"), ship + ":7", "up.sh has U+00A0"},
+
+		{step: "uses: ./lint", file: "lint/action.yml", text: "runs: ["},
+		{step: "run: ./bin/lint", file: "bin/lint", text: "\x7fELF\x00\x00"},
+		{step: "run: kind create cluster; ./up.sh", file: "up.sh", text: wide(apply)},
+		{step: "run: ./up.sh", file: "up.sh", text: apply + " # a\u00a0note\necho 'kubectl\u00a0apply'"},
+	} {
+		gaps := list(repository(files{ship: steps(c.step), c.file: c.text}), listJob{File: ship, Repo: "shop"}).Data.(listing).Gaps
+		got := ""
+		for _, gap := range gaps {
+			got += gap.Note.At[0].String() + " " + gap.Note.Reason
+		}
+		if (got == "") != (c.at == "") || !strings.HasPrefix(got, c.at) || !strings.Contains(got, c.says) {
+			t.Errorf("%s with %q: the gaps are %q", c.step, c.text, got)
+		}
+	}
+}

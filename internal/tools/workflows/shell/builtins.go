@@ -133,8 +133,8 @@ func (s *Shell) source(dir string, args []string) []string {
 }
 
 func (s *Shell) scriptAt(dir, name string) *Script {
-	text, _ := s.disk.Read(absolute(dir, name)) // What cannot be read runs nothing.
-	script := &Script{Name: name, Text: text}
+	text, err := s.disk.Read(absolute(dir, name))
+	script := &Script{Name: name, Text: text, Unread: err}
 	if inside, found := s.disk.InRepo(absolute(dir, name)); found && !s.disk.IsWritten(absolute(dir, name)) {
 		script.File, script.Line = inside, 1
 	}

@@ -49,6 +49,8 @@ type Script struct {
 	// File and Line are where the text starts in the repository. Line is 0 if its lines are not the file's.
 	File string
 	Line int
+	// Unread is why the file's text could not be read, if it could not.
+	Unread error
 }
 
 // Command is a program with its arguments.
