@@ -231,3 +231,10 @@ func FuzzOptions(f *testing.F) {
 		}
 	})
 }
+
+func TestOptionsInAnotherEncodingAreStillFleets(t *testing.T) {
+	out := guess{File: "web/fleet.yaml", Repo: "shop"}.run(treeOf(t, texts{"web/fleet.yaml": "h\x00e\x00l\x00m\x00:\x00"}))
+	if found := out.Data.(guessed); found.IsOther || len(found.Releases)+len(out.Notes) == 0 {
+		t.Errorf("the file is passed over: %+v", out)
+	}
+}

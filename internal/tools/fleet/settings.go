@@ -185,6 +185,9 @@ func (s *settings) isOtherFile() bool {
 	ours := manifest.Pick(s.fields, "defaultNamespace", "namespace", "namespaceLabels", "namespaceAnnotations", "helm", "kustomize",
 		"yaml", "targets", "targetCustomizations", "overrideTargets", "dependsOn", "diff", "labels", "paused", "rolloutStrategy",
 		"correctDrift", "keepResources", "deleteCRDResources", "deleteNamespace", "imageScans", "serviceAccount")
+	if errors.Is(s.fault, manifest.ErrEncoding) { // Otherwise saving it so would end its claims without a word.
+		return false
+	}
 	isOnlyName := len(s.fields) == 1 && s.Name != ""
 	return s.fields["kind"] != nil || len(ours) == 0 && !isOnlyName && (len(s.fields) > 0 || s.fault != nil)
 }
