@@ -32,6 +32,7 @@ func broken() []brokenChart {
 		{"bad fixed output", files{cm: configMap("a", "data:", "  a: 1", "   b: 2")}, false, cm + ":7", "not render to valid YAML"},
 		{"bad values", files{"web/values.yaml": "a: 1\n---\nb: 1\n c: 2\n"}, false, "web/values.yaml:4", "values.yaml"},
 		{"values in a list", files{"web/values.yaml": "- a\n"}, false, "web/values.yaml:1", "must be a map"},
+		{"pasted values", files{"web/values.yaml": "# a\nb:\u00a0c\n"}, false, "web/values.yaml:2", "U+00A0"},
 		{"bad Chart.yaml", files{"web/Chart.yaml": "name: web\nversion: 1\n bad: 1\n"}, false, "web/Chart.yaml:3", "Chart.yaml"},
 		{"pasted Chart.yaml", files{"web/Chart.yaml": "apiVersion: v2\nname:\u00a0web\nversion: 1\n"}, false, "web/Chart.yaml:2", "U+00A0"},
 		{"no version", files{"web/Chart.yaml": "apiVersion: v2\nname: web\n"}, false, "web/Chart.yaml:1", "version is required"},

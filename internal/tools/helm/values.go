@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"slices"
 	"strconv"
 
@@ -37,6 +38,9 @@ func parseLayer(name string, content []byte, at func(int) model.Location) (*laye
 	if err != nil {
 		if !yamlLinePattern().MatchString(err.Error()) {
 			err = errors.New("values must be a map")
+			if slip := manifest.Slip(text, 1, math.MaxInt); slip != nil {
+				return nil, brokenAt(at(slip.Line), "%s: %s", name, slip.Cause)
+			}
 		}
 		return nil, cmp.Or(syntaxFault(name, text, at), yamlFault(name, err, at))
 	}

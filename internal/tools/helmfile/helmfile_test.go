@@ -265,3 +265,9 @@ func FuzzStateFile(f *testing.F) {
 		}
 	})
 }
+
+func TestPastedValuesNameTheCharacter(t *testing.T) {
+	if p := parseValues("# a\nb:\u00a0c\n"); p.err == nil || p.err.Line != 2 || !strings.Contains(p.err.Cause, "U+00A0") {
+		t.Errorf("the error is %v", p.err)
+	}
+}

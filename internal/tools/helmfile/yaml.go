@@ -2,6 +2,7 @@ package helmfile
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"strings"
 
@@ -39,6 +40,12 @@ func parseValues(text string) parsed {
 	if p.err != nil && yaml.Unmarshal(mask(text), &first) == nil && len(first.Content) > 0 {
 		walk(&first, normalise)
 		return parsed{documents: first.Content}
+	}
+	if p.err == nil && len(p.documents) > 0 && p.documents[0].ShortTag() == "!!str" {
+		p.err = manifest.Slip([]byte(text), 1, math.MaxInt)
+		if p.err != nil {
+			p.documents = nil
+		}
 	}
 	return p
 }

@@ -193,3 +193,10 @@ func FuzzTemplates(f *testing.F) {
 		}
 	})
 }
+
+func TestAPastedTemplateNamesTheCharacter(t *testing.T) {
+	out := render(t, "inputs: [{a: b}]"+block("@<<\u00a0inputs.a\u00a0>>"))
+	if len(out.Notes) != 1 || !strings.Contains(out.Notes[0].Reason, "U+00A0") {
+		t.Errorf("the notes are %+v", out.Notes)
+	}
+}

@@ -165,5 +165,8 @@ func (p *program) fault(err error) error {
 	if _, wasRunning := errors.AsType[template.ExecError](err); wasRunning {
 		return tool.ErrorAt(at, "the template uses a value in a way that does not fit its type")
 	}
+	if strings.Contains(message, "U+00A0") {
+		return tool.ErrorAt(at, "the template does not parse: U+00A0 looks like a space, but is text; type the line again")
+	}
 	return tool.ErrorAt(at, "the template does not parse: %s", cmp.Or(unknownFunc().FindString(message), "check each << >> and its end"))
 }
