@@ -140,3 +140,10 @@ func TestOrgMistakes(t *testing.T) {
 		}
 	}
 }
+
+func TestRegisterTakesEachSpellingOfABoolean(t *testing.T) {
+	org := mustParseOrg(t, "repos: {a: {register: False}, b: {register: FALSE}, c: {register: True}}")
+	if org.Registers("a") || org.Registers("b") || !org.Registers("c") {
+		t.Error("a spelling is misread")
+	}
+}

@@ -189,6 +189,9 @@ func (r *reader) choice(node *yaml.Node, what string, known []string) string {
 		return ""
 	}
 	word := r.optional(node, "the "+what)
+	if node.ShortTag() == "!!bool" { // YAML also spells it False or FALSE.
+		word = strings.ToLower(word)
+	}
 	r.oneOf(word, node.Line, what, known)
 	return word
 }
