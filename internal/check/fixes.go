@@ -30,6 +30,8 @@ type Fixes struct {
 	// Diff shows All, but for the files that are Withheld: see [fix.Tree.Diff].
 	Diff     string
 	Withheld []string
+	// Refused lists the files that a fix would have had to re-encode: see [fix.Tree.Refused].
+	Refused []string
 }
 
 // Fixes returns what the check found to work, with nothing hidden. A result that was stored has none.
@@ -70,12 +72,13 @@ func (r *run) tryFixes(ctx context.Context, found []*finding.Finding) Fixes {
 	}
 	files := fix.NewTree(ctx, git.TreeOf(r.snapshot()))
 	candidates := r.propose(files)
+	refused := files.Refused()
 	if len(candidates) == 0 {
-		return Fixes{}
+		return Fixes{Refused: refused}
 	}
 	kept := chooseFixes(candidates, trials, func(set []candidate) bool { return r.fixWorks(ctx, files, set, found) })
 
-	fixes := Fixes{ByFingerprint: map[string]rules.Proposal{}}
+	fixes := Fixes{ByFingerprint: map[string]rules.Proposal{}, Refused: refused}
 	fixes.All, _ = joinFixes(kept)
 	fixes.Diff, fixes.Withheld = files.Diff(fixes.All)
 	for _, c := range kept {

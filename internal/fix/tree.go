@@ -22,6 +22,8 @@ type Tree struct {
 	ctx   context.Context
 	tree  vfs.Tree
 	files map[string]*File
+	// refused lists the files that Open did not take for their encoding or their line ends.
+	refused []string
 }
 
 // NewTree reads nothing yet.
@@ -47,9 +49,15 @@ func (t *Tree) Open(name string) *File {
 	if ok {
 		file = NewFile(name, content)
 	}
+	if ok && file == nil {
+		t.refused = append(t.refused, name)
+	}
 	t.files[name] = file
 	return file
 }
+
+// Refused returns the files that were asked for, but are not saved as [NewFile] needs.
+func (t *Tree) Refused() []string { return slices.Sorted(slices.Values(t.refused)) }
 
 // NewFile returns nil unless content is UTF-8, with lines that end in LF or CRLF.
 func NewFile(name string, content []byte) *File {

@@ -180,6 +180,9 @@ func (p *fixPlan) unfixed() []string {
 	if len(lines) > maxUnfixed {
 		lines = append(lines[:maxUnfixed], fmt.Sprintf("No fix for %d more", len(lines)-maxUnfixed))
 	}
+	for _, name := range p.fixes.Refused {
+		lines = append(lines, "To have "+name+" edited, save it as UTF-8 with LF or CRLF line ends.")
+	}
 	return lines
 }
 
