@@ -73,7 +73,9 @@ func TestAChartOfApplicationsForEachCluster(t *testing.T) {
 			"apps/mail/cm.yaml": deleted,
 		})}, nil},
 	}
-	for _, spelling := range []string{"values-%s.yaml", "values.%s.yml", "%s-values.yaml", "values/%s.yaml", "clusters/%s/values.yaml"} {
+	for _, spelling := range []string{
+		"values-%s.yaml", "values.%s.yml", "%s-values.yaml", "values/%s.yaml", "clusters/%s/values.yaml", "values-%s.YAML", "values/%s.YML",
+	} {
 		layout := all["files that only add to those"]
 		layout.main = chart.with(files{"fleet/" + fmt.Sprintf(spelling, "oak"): oak, "fleet/" + fmt.Sprintf(spelling, "elm"): elm})
 		all[spelling] = layout

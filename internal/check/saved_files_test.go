@@ -92,6 +92,15 @@ func TestTankaFilesThatAreSavedWrongly(t *testing.T) {
 	}
 }
 
+func TestExtensionsInCapitals(t *testing.T) {
+	bundle := files{"web/fleet.YAML": "namespace: shop\n", "web/a.yaml": configMap("a")}
+	wantText(t, scenario{main: bundle}.report(t).Text(report.TextOptions{}), "must be exactly fleet.yaml")
+
+	const release = "- {name: web, namespace: shop, chart: ./chart}\n"
+	state := chart("chart", configMap("a")).with(files{"helmfile.YAML": "releases:\n" + release, "web/a.yaml": configMap("a", "b")})
+	wantText(t, asJSON(scenario{main: state}.report(t)), "helmfile:helmfile.YAML#shop/web")
+}
+
 func TestAFolderFromWhichNothingIsAppliedIsNotCovered(t *testing.T) {
 	for under, reason := range map[string]string{"docs/k8s": `a folder named "docs"`, "web": "", "parts": ""} {
 		got := scenario{

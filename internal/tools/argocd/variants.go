@@ -53,7 +53,7 @@ func (valuesSearch) JobName() string { return "argocd-values" }
 var (
 	valuesFolder = lazy.Regexp(`^(values|envs?|environments|clusters)$`)
 	// valuesName captures NAME in values-NAME.yaml and NAME-values.yaml, with any of three separators.
-	valuesName = lazy.Regexp(`^(?:values[-._](.+)|(.+)[-._]values)\.ya?ml$`)
+	valuesName = lazy.Regexp(`^(?:values[-._](.+)|(.+)[-._]values)\.(?i:ya?ml)$`)
 	commonName = lazy.Regexp(`^(values|common|globals?|shared|defaults?)$`)
 	// noClusterName matches the files that hold credentials, or that are there to be copied.
 	noClusterName = lazy.Regexp(`(^|[-._])(secrets?|sops|enc|example|sample|template|schema)($|[-._])`)
@@ -103,7 +103,7 @@ func valuesFilesIn(tree *vfs.FS, dir string) (files []namedValues) {
 		switch {
 		case entry.Kind == vfs.Dir && tree.Stat(path.Join(name, "values.yaml")) == vfs.File:
 			files = append(files, namedValues{entry.Name, path.Join(name, "values.yaml")})
-		case entry.Kind != vfs.Dir && (extension == ".yaml" || extension == ".yml"):
+		case entry.Kind != vfs.Dir && (strings.EqualFold(extension, ".yaml") || strings.EqualFold(extension, ".yml")):
 			label := cmp.Or(valuesName().ReplaceAllString(entry.Name, "$1$2"), entry.Name)
 			files = append(files, namedValues{strings.TrimSuffix(label, extension), name})
 		}

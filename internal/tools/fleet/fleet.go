@@ -9,6 +9,7 @@ package fleet
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/dibs/dibs/internal/model"
 	"github.com/dibs/dibs/internal/source/vfs"
@@ -78,7 +79,17 @@ func findOptionsFile(folder tool.Folder) tool.Found {
 	names := optionsFiles()
 	i := slices.IndexFunc(names, folder.Has)
 	if i < 0 {
-		return tool.Found{}
+		return findMisnamed(folder)
 	}
 	return tool.Found{Root: folder.Dir, EntryPoints: []string{names[i]}, MayBeExamples: true}
+}
+
+// findMisnamed finds a fleet.yaml in another letter case, which Fleet passes over.
+func findMisnamed(folder tool.Folder) (found tool.Found) {
+	for _, name := range folder.Files {
+		if meant := strings.ToLower(name); slices.Contains(optionsFiles(), meant) {
+			found.Misnamed = append(found.Misnamed, tool.Misnamed{Name: name, Meant: meant})
+		}
+	}
+	return found
 }

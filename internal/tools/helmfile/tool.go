@@ -69,7 +69,7 @@ func isStateFile(file tool.File) bool {
 	if !bytes.Contains(file.Text, []byte("releases:")) && !bytes.Contains(file.Text, []byte("helmfiles:")) {
 		return false
 	}
-	if !hasStateExtension(file.Name) && path.Ext(file.Name) != templateExtension {
+	if !hasStateExtension(strings.ToLower(file.Name)) && path.Ext(file.Name) != templateExtension {
 		return false
 	}
 	keys := topLevelKeys(file.Text)
