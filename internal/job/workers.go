@@ -131,7 +131,13 @@ func (w *Workers) progress(started, done int) {
 }
 
 // Prepare tells the workers that a job is likely to come soon.
-func (w *Workers) Prepare() { w.pool.Prepare() }
+func (w *Workers) Prepare() { w.pool.Prepare(1) }
+
+// PrepareAll tells them that there will be jobs for all. On many cores, it starts only as many as most repositories use.
+func (w *Workers) PrepareAll() {
+	const usual = 4
+	w.pool.Prepare(usual)
+}
 
 // Session is one check. Within it, a floating version resolves to one thing.
 type Session struct {

@@ -51,14 +51,16 @@ func NewPool(size int, bounds limits.Limits) *Pool {
 // Size returns the number of quick jobs that run at a time.
 func (p *Pool) Size() int { return cap(p.quick) }
 
-// Prepare starts a worker if the pool has never run a job, so that the first need not wait as long.
-func (p *Pool) Prepare() {
-	if p.begun.Load() {
-		return
-	}
-	// If this fails, so will the first job, which can say why.
-	if worker, _, err := p.take(nil, false); err == nil {
-		p.release(worker)
+// Prepare starts workers if the pool has never run a job, so that the first jobs need not wait as long.
+func (p *Pool) Prepare(workers int) {
+	p.mu.Lock()
+	lacking := min(workers, p.Size()) - len(p.idle)
+	p.mu.Unlock()
+	for ; lacking > 0 && !p.begun.Load(); lacking-- {
+		// If this fails, so will the first job, which can say why.
+		if worker, err := startProcess(p.limits); err == nil {
+			p.release(worker)
+		}
 	}
 }
 
@@ -82,7 +84,7 @@ func (p *Pool) Run(ctx context.Context, job []byte, tree vfs.Tree, resolve vfs.R
 	defer leave()
 	if p.begun.CompareAndSwap(false, true) {
 		defer close(p.warm)
-	} else {
+	} else if !p.hasIdle() {
 		select {
 		case <-p.warm:
 		case <-time.After(headStart):
@@ -136,6 +138,12 @@ func (p *Pool) enter(ctx context.Context) (func(), error) {
 			<-p.quick
 		}
 	}, nil
+}
+
+func (p *Pool) hasIdle() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.idle) > 0
 }
 
 // take prefers the idle worker whose last job began most like this one, as that may remember the files that it needs.
