@@ -43,7 +43,7 @@ func (c *Checkout) pristine(ctx context.Context) *tree {
 	} else if verify() != nil {
 		return nil
 	}
-	return &tree{repo: c.repo, id: head, listing: vfs.Listing{}, staged: func() []*index.Entry {
+	return &tree{repo: c.repo, id: head, listing: vfs.Listing{}, copies: workingCopies{root: c.Root}, staged: func() []*index.Entry {
 		entries, _ := read()
 		return entries
 	}}

@@ -53,6 +53,8 @@ type tree struct {
 	id   string
 	// staged returns Git's index if that holds just this tree. It lists the files without a process. It may be nil.
 	staged func() []*index.Entry
+	// copies holds the files that were listed from there.
+	copies workingCopies
 
 	mu sync.Mutex
 	// listing holds the folders that were read so far, which are all of them once it is complete.
@@ -113,6 +115,7 @@ func (t *tree) listStaged(dir string) (entries []vfs.Entry) {
 		entry := vfs.Entry{Name: name, Kind: vfs.Dir}
 		if file := below[0]; len(file.Name) == len(prefix)+len(name) {
 			entry.Kind, entry.Blob = kindOf(strconv.FormatUint(uint64(file.Mode), 8)), file.Hash.String()
+			t.copies.entries.Store(entry.Blob, file)
 		}
 		entries = append(entries, entry)
 	}
@@ -209,6 +212,9 @@ func (r *Repo) list(ctx context.Context, object, flags string) ([]vfs.Entry, err
 func (t *tree) Blob(ctx context.Context, id string, limit int64) ([]byte, error) {
 	if file, onDisk := t.repo.onDisk[id]; onDisk {
 		return file.read(limit)
+	}
+	if content, found := t.copies.read(id, limit); found {
+		return content, nil
 	}
 	notAtHand := &vfs.UnavailableError{
 		Reason: "this partial clone does not hold its content",

@@ -41,6 +41,8 @@ type FS struct {
 	origins map[string]Origin
 	// edited holds the content that some files have instead of their own.
 	edited map[string][]byte
+	// lastDir is the folder that find looked into last. The next path often lies there too.
+	lastDir string
 }
 
 // render is what the FS of a render's own tree shares with those of its remote content.
@@ -263,6 +265,9 @@ func (f *FS) find(name string) (foundEntry, error) {
 	here, rest, hops := foundEntry{Entry{Kind: Dir}, "."}, path.Clean(name), 0
 	// whole is the clean path from the root. Its prefixes name the folders on the way, with nothing to allocate.
 	whole := rest
+	if last := len(f.lastDir); last > 0 && len(rest) > last && rest[last] == '/' && rest[:last] == f.lastDir {
+		here.path, rest = f.lastDir, rest[last+1:]
+	}
 	notFound := func() (foundEntry, error) {
 		if hops > 0 && (rest == ".." || strings.HasPrefix(rest, "../") || path.IsAbs(rest)) {
 			return foundEntry{}, f.missed(name+" is a symlink that leads out of the repository", "Commit the file that it points to")
@@ -277,6 +282,7 @@ func (f *FS) find(name string) (foundEntry, error) {
 		if err != nil {
 			return foundEntry{}, f.failed(err)
 		}
+		f.lastDir = here.path
 		segment, after, _ := strings.Cut(rest, "/")
 		i, ok := slices.BinarySearchFunc(entries, segment, func(e Entry, name string) int { return strings.Compare(e.Name, name) })
 		if !ok {
