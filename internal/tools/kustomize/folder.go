@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	k8syaml "sigs.k8s.io/yaml"
 
 	"github.com/dibs/dibs/internal/lazy"
+	"github.com/dibs/dibs/internal/limits"
 	"github.com/dibs/dibs/internal/manifest"
 	"github.com/dibs/dibs/internal/model"
 	"github.com/dibs/dibs/internal/source/vfs"
@@ -132,7 +134,32 @@ func (b *build) load(f *folder, at model.Location) error {
 	return nil
 }
 
-func (f *folder) parse(file *source) (err error) {
+type kustomizationKey struct {
+	text    digest
+	lenient bool
+	limits  limits.Limits
+}
+
+type parsedKustomization struct {
+	node *yaml.Node
+	spec types.Kustomization
+}
+
+// parse fills in the folder's node and spec, which other builds share.
+func (f *folder) parse(file *source) error {
+	key := kustomizationKey{sha256.Sum256(file.text), f.lenient, file.limits}
+	if parsed, known := recall[*parsedKustomization](key); known {
+		f.node, f.spec = parsed.node, parsed.spec
+		return nil
+	}
+	err := f.decode(file)
+	if err == nil && f.spec.HelmCharts == nil { // A chart's templates can change its values.
+		remember(key, &parsedKustomization{f.node, f.spec}, 2*memoSize(f.node))
+	}
+	return err
+}
+
+func (f *folder) decode(file *source) (err error) {
 	f.node, err = file.first()
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -48,9 +49,25 @@ func jsonPatch(file *source, target *types.Selector, entry model.Location, keepI
 		if keepID {
 			res.StorePreviousId()
 		}
-		return applyJSON(res, text)
+		return applyJSONOnce(res, text)
 	}
 	return []*patch{p}, nil
+}
+
+type patchedKey struct{ object, operations digest }
+
+// applyJSONOnce is applyJSON that remembers its result. The overlays of many clusters often patch a base alike.
+func applyJSONOnce(res *resource.Resource, operations []byte) error {
+	key := patchedKey{digestOf(res.YNode()), sha256.Sum256(operations)}
+	if patched, known := recall[*yaml.Node](key); known {
+		res.RNode = *kyaml.NewRNode(copyTree(patched))
+		return nil
+	}
+	err := applyJSON(res, operations)
+	if err == nil {
+		remember(key, copyTree(res.YNode()), memoSize(res.YNode()))
+	}
+	return err
 }
 
 // applyJSON does what kustomize's patchjson6902 filter does, less its two trips through YAML text.

@@ -11,6 +11,9 @@ import (
 // memoNodes bounds each half of the memo. A node takes about 200 bytes.
 const memoNodes = 150_000
 
+// nodesPerEntry is what a key and its place in the memo count for.
+const nodesPerEntry = 5
+
 // memo holds the values that were used last. When recent is full it becomes older, and what that held is forgotten.
 var memo struct {
 	sync.Mutex
@@ -51,5 +54,5 @@ func remember(key, value any, nodes int) {
 		memo.older, memo.recent, memo.nodes = memo.recent, map[any]memoEntry{}, 0
 	}
 	memo.recent[key] = memoEntry{value, nodes}
-	memo.nodes += nodes + 1
+	memo.nodes += nodes + nodesPerEntry
 }
