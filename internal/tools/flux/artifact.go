@@ -2,6 +2,7 @@ package flux
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/dibs/dibs/internal/manifest"
 	"github.com/dibs/dibs/internal/model"
+	"github.com/dibs/dibs/internal/seq"
 	"github.com/dibs/dibs/internal/source/vfs"
 	"github.com/dibs/dibs/internal/tool"
 )
@@ -75,7 +77,7 @@ func (s source) folder(dir string) string {
 	for _, rule := range slices.Backward(s.Copies) {
 		from, whole := strings.CutSuffix("/"+rule.From, "/**")
 		if to := tool.Inside(rule.To); whole && vfs.Holds(to, dir) {
-			return rule.Source.folder(tool.Inside(from + "/" + below(to, dir)))
+			return rule.Source.folder(path.Join(rule.Source.Top, tool.Inside(from+"/"+below(to, dir))))
 		}
 	}
 	return ""
@@ -119,10 +121,11 @@ func (r copyRule) apply(fs *vfs.FS, files map[string]vfs.Origin) error {
 		return r.Source.doubt(fmt.Errorf("no file matches %s, which the artifact copies", r.From))
 	}
 	for _, name := range names {
-		if tree.hidden(name) || r.excludes(name) {
+		file := path.Join(r.Source.Top, name)
+		if tree.hidden(file) || r.excludes(name) {
 			continue
 		}
-		target, origin := tool.Inside(place(name)), vfs.Origin{FS: tree.FS, Path: name}
+		target, origin := tool.Inside(place(name)), vfs.Origin{FS: tree.FS, Path: file}
 		if earlier, ok := files[target]; ok && r.Merge {
 			origin.Content, err = mergeFiles(earlier, origin)
 			if err != nil {
@@ -134,20 +137,23 @@ func (r copyRule) apply(fs *vfs.FS, files map[string]vfs.Origin) error {
 	return nil
 }
 
-// match lists the files to copy, and says where each goes. The rules are those of cp.
+// match lists the files to copy, by their paths from the source's top, and says where each goes. The rules are those of cp.
 func (r copyRule) match(tree artifact, files map[string]vfs.Origin) (names []string, place func(string) string, err error) {
-	from := tool.Inside(r.From)
+	from, top := tool.Inside(r.From), cmp.Or(r.Source.Top, ".")
+	fromTop := func(files []string, err error) ([]string, error) {
+		return seq.Map(files, func(file string) string { return below(top, file) }), err
+	}
 	if strings.ContainsAny(from, "*?[") {
 		prefix, recursive := strings.CutSuffix(from, "**")
 		if !recursive {
 			from += "{,/**}" // a folder that matches is copied whole
 		}
-		names, err = tool.Glob(tree.FS, from)
+		names, err = fromTop(tool.Glob(tree.FS, path.Join(top, from)))
 		return names, func(name string) string { return path.Join(r.To, strings.TrimPrefix(name, prefix)) }, err
 	}
-	names, err = tool.FilesBelow(tree.FS, from)
+	names, err = fromTop(tool.FilesBelow(tree.FS, path.Join(top, from)))
 	inTarget := func(name string) bool { return strings.HasPrefix(name, tool.Inside(r.To)+"/") }
-	isOneFile := tree.Stat(from) == vfs.File && !strings.HasSuffix(r.To, "/")
+	isOneFile := tree.Stat(path.Join(top, from)) == vfs.File && !strings.HasSuffix(r.To, "/")
 	if isOneFile && !slices.ContainsFunc(slices.Collect(maps.Keys(files)), inTarget) {
 		return names, func(string) string { return r.To }, err
 	}
@@ -194,6 +200,7 @@ func mergeFiles(origins ...vfs.Origin) ([]byte, error) {
 // It reads ignore files only as needed, so that a render does not depend on the whole tree.
 type ignorer struct {
 	tree     *vfs.FS
+	top      string
 	sparse   []string
 	spec     []gitignore.Pattern
 	defaults gitignore.Matcher
@@ -203,13 +210,17 @@ type ignorer struct {
 }
 
 func newIgnorer(tree *vfs.FS, src source) *ignorer {
+	var domain []string
+	if src.Top != "" {
+		domain = strings.Split(src.Top, "/")
+	}
 	ig := &ignorer{
-		tree: tree, sparse: src.Sparse, byFolder: map[string][]gitignore.Pattern{},
-		spec:     sourceignore.ReadPatterns(strings.NewReader(src.Ignore), nil),
+		tree: tree, top: cmp.Or(src.Top, "."), sparse: src.Sparse, byFolder: map[string][]gitignore.Pattern{},
+		spec:     sourceignore.ReadPatterns(strings.NewReader(src.Ignore), domain),
 		defaults: sourceignore.NewDefaultMatcher(nil, nil),
 	}
 	ig.anyFile = sync.OnceValue(func() bool {
-		files, _ := tool.FilesBelow(tree, ".")
+		files, _ := tool.FilesBelow(tree, ig.top)
 		return slices.ContainsFunc(files, func(name string) bool {
 			return path.Base(name) == sourceignore.IgnoreFile && len(ig.patterns(path.Dir(name))) > 0
 		})
@@ -234,10 +245,10 @@ func (ig *ignorer) matches(name string) bool {
 	return ig.defaults.Match(segments, false) && !ig.anyFile()
 }
 
-// patterns returns those of the ignore files in dir and above it, outermost first.
+// patterns returns those of the ignore files in dir and above it within the source, outermost first.
 func (ig *ignorer) patterns(dir string) []gitignore.Pattern {
 	patterns, ok := ig.byFolder[dir]
-	if ok {
+	if ok || !vfs.Holds(ig.top, dir) {
 		return patterns
 	}
 	var domain []string

@@ -37,10 +37,10 @@ func (build) JobName() string { return "flux-build" }
 func (b build) run(own *vfs.FS) tool.Output {
 	tree, err := b.Source.open(own)
 	if err != nil {
-		return tool.Failed(err)
+		return b.Source.failed(err)
 	}
 	if tree.Stat(b.Dir) != vfs.Dir {
-		return tool.Failed(b.Source.missing(tree, b.Dir))
+		return b.Source.failed(b.Source.missing(tree, b.Dir))
 	}
 	out := b.kustomize(tree)
 	if b.Variables != nil {

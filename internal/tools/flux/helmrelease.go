@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"path"
 	"slices"
 	"strings"
 
@@ -133,9 +134,9 @@ func (d declarer) helmChart(ctx context.Context, spec map[string]any, namespace 
 	}
 	id, chart := sourceID(manifest.Map(spec, "sourceRef"), namespace), manifest.String(spec, "chart")
 	if id.Kind != "HelmRepository" {
-		var err error
-		job.Dir = tool.Inside(chart)
-		job.Source, err = d.sourceOf(ctx, id, job.Dir)
+		dir := tool.Inside(chart)
+		src, err := d.sourceOf(ctx, id, dir, 0)
+		job.Source, job.Dir = src, path.Join(src.Top, dir)
 		return job, err
 	}
 	repository, err := d.sourceSpec(ctx, id)

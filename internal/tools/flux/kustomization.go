@@ -63,10 +63,10 @@ func (d declarer) build(ctx context.Context) (build, error) {
 		gaps = tool.Failed(err).Notes
 	}
 	dir := tool.Inside(manifest.String(d.spec, "path"))
-	src, err := d.sourceOf(ctx, sourceID(ref, d.in.ID.Namespace), dir)
+	src, err := d.sourceOf(ctx, sourceID(ref, d.in.ID.Namespace), dir, 0)
 	return build{
 		Source:             src,
-		Dir:                dir,
+		Dir:                path.Join(src.Top, dir),
 		Gaps:               gaps,
 		Namespace:          manifest.String(d.spec, "targetNamespace"),
 		NamePrefix:         manifest.String(d.spec, "namePrefix"),

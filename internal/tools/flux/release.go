@@ -2,12 +2,12 @@ package flux
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/dibs/dibs/internal/manifest"
 	"github.com/dibs/dibs/internal/model"
-	"github.com/dibs/dibs/internal/seq"
 	"github.com/dibs/dibs/internal/source/vfs"
 	"github.com/dibs/dibs/internal/tool"
 	"github.com/dibs/dibs/internal/tools/helm"
@@ -38,7 +38,7 @@ func (release) JobName() string { return "flux-release" }
 func (r release) run(own *vfs.FS) tool.Output {
 	tree, err := r.Source.open(own)
 	if err != nil {
-		return tool.Failed(err)
+		return r.Source.failed(err)
 	}
 	out := r.render(tree)
 	addGaps(&out, r.Source, r.Gaps)
@@ -73,7 +73,8 @@ func (r release) helm(tree artifact) (helm.Job, error) {
 		return job, r.Source.missing(tree, job.Dir)
 	}
 	var files []helm.Values
-	for _, file := range seq.Map(r.ValuesFiles, tool.Inside) {
+	for _, file := range r.ValuesFiles {
+		file = path.Join(r.Source.Top, tool.Inside(file))
 		if tree.Stat(file) == vfs.File {
 			files = append(files, helm.Values{File: file})
 		} else if !r.OptionalFiles {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/dibs/dibs/internal/manifest"
 	"github.com/dibs/dibs/internal/model"
 	"github.com/dibs/dibs/internal/source/vfs"
@@ -29,6 +31,8 @@ type source struct {
 	Assumed bool `json:"assumed,omitempty"`
 	// StandInReason says why this repository stands in for a source that cannot be read.
 	StandInReason string `json:"standInReason,omitempty"`
+	// Top is set if only a subfolder stands in. Jobs still read the whole repository, so their paths include it.
+	Top string `json:"top,omitempty"`
 }
 
 // copyRule is one step of an ArtifactGenerator, or one include of a GitRepository.
@@ -180,6 +184,7 @@ func (d declarer) generated(ctx context.Context, id model.ID, depth int) (source
 					return source{}, err
 				}
 				patterned.Candidates = append(patterned.Candidates, candidate)
+				patterned.StandInReason = cmp.Or(patterned.StandInReason, candidate.StandInReason)
 			}
 		}
 	}
@@ -212,11 +217,13 @@ func (d declarer) artifact(
 		if strategy == "Extract" {
 			return source{}, tool.Unavailable("Commit the archive's files instead", "%s extracts an archive, which dibs cannot do", what)
 		}
-		src, err := d.source(ctx, id, depth+1)
+		// The last segment may be a file, and is then no evidence of a folder.
+		dir, _ := doublestar.SplitPattern(from)
+		src, err := d.sourceOf(ctx, id, tool.Inside(dir), depth+1)
 		if err != nil {
 			return source{}, err
 		}
-		whole.Assumed = whole.Assumed || src.Assumed
+		whole.Assumed, whole.StandInReason = whole.Assumed || src.Assumed, cmp.Or(whole.StandInReason, src.StandInReason)
 		whole.Copies = append(whole.Copies, copyRule{
 			Source: src, From: from, To: strings.TrimPrefix(captures.Replace(manifest.String(step, "to")), "@artifact"),
 			Exclude: manifest.Scalars(step, "exclude"), Merge: strategy == "Merge",
