@@ -75,3 +75,30 @@ func TestAHelmfileThatStartsACluster(t *testing.T) {
 		},
 	}.check(t)
 }
+
+func TestAHelmfileWithAnUnknownChartInstallsThatOfItsHeir(t *testing.T) {
+	const unknown = `'{{ requiredEnv "CHART" }}'`
+	starting := func(chart, heirsChart string) files {
+		release := func(name, chart string) string {
+			return custom("helm.toolkit.fluxcd.io/v2", "HelmRelease", "shop", name,
+				"chart: {spec: {chart: "+chart+", sourceRef: {kind: HelmRepository, name: x}}}")
+		}
+		return files{
+			"clusters/prod/all.yaml": manifests(release("first", heirsChart), release("site", "site")),
+			"start/helmfile.yaml.gotmpl": "releases:\n- {name: first, namespace: shop, chart: " + chart + "}\n" +
+				"- {name: site, namespace: shop, chart: x/site}",
+		}
+	}
+	for name, test := range map[string]struct {
+		main files
+		want int
+	}{
+		"the heir installs Flux":   {starting(unknown, "flux-operator"), 0},
+		"the heir does not":        {starting(unknown, "redis"), 2},
+		"its own chart is another": {starting("x/redis", "flux-operator"), 2},
+	} {
+		if got := clashesIn(scenario{main: test.main}.report(t)); len(got) != test.want {
+			t.Errorf("%s: got %q, want %d clashes", name, got, test.want)
+		}
+	}
+}

@@ -17,10 +17,10 @@ func (g *graph) handOverToDeployers() {
 	pipelined := seq.Filter(g.seeds, func(seed *node) bool {
 		return seed.entryPoint != "" && !seed.Guessed && tools.Kind(seed.Tool).EntryFile == ""
 	})
-	installers := seq.Filter(pipelined, func(seed *node) bool { return g.usesDeployerOf(seed.Chart) || seed.isAppliedAgain() })
+	installers := seq.Filter(pipelined, func(seed *node) bool { return g.usesDeployerOf(g.chartOf(seed)) || seed.isAppliedAgain() })
 	var handedOver []*node
 	for _, seed := range pipelined {
-		heir, hasHeir := seq.Find(g.nodes, func(n *node) bool { return n.HasController() && seq.Overlap(n.Keys, seed.Keys) })
+		heir, hasHeir := g.heirOf(seed)
 		if hasHeir && (slices.ContainsFunc(installers, seed.runsWith) || g.borrowsFrom(seed, heir)) {
 			seed.yields, seed.Keys = true, nil
 			handedOver = append(handedOver, seed)
@@ -30,6 +30,23 @@ func (g *graph) handOverToDeployers() {
 		seed.yields, seed.Keys = true, nil
 	}
 	g.excuseBootstrapFaults(pipelined, handedOver)
+}
+
+// heirOf returns the owner with which a deployer manages a seed's release.
+func (g *graph) heirOf(seed *node) (*node, bool) {
+	return seq.Find(g.nodes, func(n *node) bool { return n.HasController() && seq.Overlap(n.Keys, seed.Keys) })
+}
+
+// chartOf returns the chart that a seed installs. If the seed does not spell it out, it is that of the same release
+// under the deployer.
+func (g *graph) chartOf(seed *node) string {
+	if !tool.Unknown(seed.Chart) {
+		return seed.Chart
+	}
+	if heir, hasHeir := g.heirOf(seed); hasHeir {
+		return heir.Chart
+	}
+	return seed.Chart
 }
 
 // excuseBootstrapFaults has a failing seed yield if another in or below its folder was handed over. What starts a cluster
