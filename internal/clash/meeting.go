@@ -23,6 +23,8 @@ type party struct {
 	owner *model.Owner
 	// tentative is set for a stamp or a copy that its owner's cluster may not get.
 	tentative *model.Object
+	// fromDump is set for an owner that its cluster may no longer have.
+	fromDump *model.Owner
 }
 
 // meeting works out which of the claims on one subject meet.
@@ -78,6 +80,9 @@ func (m *meeting) findParties() (distinct []*party) {
 			if claim.Has(model.Tentative) {
 				p.tentative = claim.Object
 			}
+			if m.applier(i).FromDump {
+				p.fromDump = m.applier(i)
+			}
 			if known[p] == nil {
 				known[p], distinct = &p, append(distinct, &p)
 			}
@@ -92,7 +97,7 @@ func relate(a, b *party) cluster.Relation {
 	if a.owner != nil && a.owner == b.owner {
 		relation = cluster.Same
 	}
-	if relation == cluster.Same && (a.tentative != nil || b.tentative != nil) {
+	if relation == cluster.Same && (a.tentative != nil || b.tentative != nil || a.fromDump != b.fromDump) {
 		return cluster.Unsure
 	}
 	return relation

@@ -70,6 +70,7 @@ func (g *graph) nameClusters(owners []*node) {
 	cluster.NameAll(g.config, ownersOf(seq.Without(owners, onlyDeclares)))
 	cluster.NameAll(g.config, ownersOf(owners))
 	for _, n := range owners {
+		n.FromDump = n.FromDump && n.Cluster.Name == "" // To name the cluster is to say that the owner is in use.
 		if n.keyFollows || len(n.Keys) == 0 {
 			n.KeyCluster = n.Cluster
 		}

@@ -76,6 +76,9 @@ func (n *node) deployersLieIn(test func(file string) bool) bool {
 // reviseSeeds makes the next change to the seeds that a graph with nothing else to do calls for, and reports whether
 // there was one. That ends: a seed can only lose files, gets a cluster once, and the survey is repeated once.
 func (g *graph) reviseSeeds(ctx context.Context) (revised bool, err error) {
+	if g.setBackupsAside() {
+		return true, nil
+	}
 	if g.entryFiles == nil {
 		g.entryFiles = g.excludedEntryFiles()
 	}
@@ -185,10 +188,14 @@ func (g *graph) withoutCovered() []*node {
 	covered := coverageOf(g.nodes, g.isDeployed())
 	owners := seq.Filter(g.nodes, func(n *node) bool { return n.holder != nil })
 	for _, seed := range g.seeds {
-		files, all := seed.filesAmong(covered.has)
+		files, all := seed.filesAmong(func(file string) bool { return covered.has(file) || slices.Contains(seed.backups, file) })
 		if !all {
 			seed.covered, owners = files, append(owners, seed)
 			continue
+		}
+		files = seq.Filter(files, covered.has)
+		if len(files) == 0 {
+			continue // It holds only backups.
 		}
 		by := covered[files[0]]
 		if slices.Contains(by.applies(), model.Location{Path: files[0]}) {

@@ -47,6 +47,9 @@ func (b *Builder) OutlineHolds(p *Planned, asked Asked) bool {
 func (b *Builder) Finish(p *Planned) model.Owner {
 	o := b.fill(p.Owner, p.Yields, p.Result)
 	o.Notes = append(o.Notes, p.Later...)
+	if o.FromDump {
+		tool.Excuse(&tool.Output{Notes: o.Notes}, "only a dump of live objects defines it, and it does not render", dumpRemedy)
+	}
 	o.Drop(func(at model.Location) bool { return at.Repo == o.Repo && slices.Contains(p.Covered, at.Path) })
 	if p.Result == nil {
 		return o

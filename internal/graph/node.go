@@ -38,6 +38,8 @@ type node struct {
 	// covered lists the files of a guessed owner that others deploy, and superseded is set if that is all of them.
 	covered    []string
 	superseded bool
+	// backups lists those of the covered files that nobody deploys, as they are dumps of what Git defines elsewhere.
+	backups []string
 	// links is made anew in each round.
 	links links
 	seeds []*node

@@ -14,7 +14,7 @@ import (
 // repository, any guessed seed that is no root. What only such seeds declare is out of use with them.
 func (g *graph) markUnreached() {
 	accounted := slices.ContainsFunc(g.nodes, func(n *node) bool {
-		return n.startsChain() && !n.seed().Dormant &&
+		return n.startsChain() && !n.seed().Dormant && !n.FromDump &&
 			slices.ContainsFunc(n.applies(), func(at model.Location) bool { return at.Repo == "" })
 	})
 	// bootstrapped holds the kinds of owner with which a cluster starts from this repository.

@@ -254,6 +254,7 @@ func (g *graph) finish(ctx context.Context) ([]*node, error) {
 	}
 	adoptEntryFolders(g.nodes)
 	g.findRoots()
+	g.markDumps()
 	g.markUnreached()
 	g.handOverToDeployers()
 	owners := g.withoutCovered()

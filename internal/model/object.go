@@ -106,6 +106,8 @@ const (
 	Outgoing
 	// OnOtherBranch marks an object whose line lies on another branch than the one under check.
 	OnOtherBranch
+	// Dumped marks the objects of a plain file in which each has the fields that only an API server sets.
+	Dumped
 )
 
 // Spared is the traits of an object that its owner never deletes.

@@ -29,6 +29,9 @@ type Owner struct {
 	// generator. An expected owner is never Unreached.
 	Unreached bool `json:"unreached,omitzero"`
 	Expected  bool `json:"expected,omitzero"`
+	// FromDump is set if only a dump of live objects declares the owner, nothing applies that file, and the cluster has no
+	// name. The owner did exist once, but may be long gone.
+	FromDump bool `json:"fromDump,omitzero"`
 
 	// Holder is the owner that applies the object which declares this one.
 	Holder OwnerID `json:"holder,omitzero"`
@@ -145,6 +148,9 @@ func (o *Owner) Drop(gone func(Location) bool) {
 
 // IsPlaced reports whether anything tells which cluster the owner is on.
 func (o *Owner) IsPlaced() bool {
+	if o.FromDump {
+		return false
+	}
 	return o.Cluster.IsNamedOrDeclared() || !o.Guessed && !o.Unreached && (o.Cluster.Hub || len(o.Origins) > 0)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/dibs/dibs/internal/lazy"
 	"github.com/dibs/dibs/internal/manifest"
 	"github.com/dibs/dibs/internal/model"
+	"github.com/dibs/dibs/internal/seq"
 	"github.com/dibs/dibs/internal/source/vfs"
 	"github.com/dibs/dibs/internal/tool"
 	"github.com/dibs/dibs/render/config"
@@ -79,6 +80,16 @@ func (f *file) read(fsys *vfs.FS) {
 		return
 	}
 	f.collect(text, parsed)
+	if seq.All(f.out.Docs, isLive) {
+		for i := range f.out.Docs {
+			f.out.Docs[i].Traits |= model.Dumped
+		}
+	}
+}
+
+// isLive reports whether an object was read from a cluster. Either field alone is often a leftover in a written manifest.
+func isLive(doc manifest.Doc) bool {
+	return manifest.Scalar(doc.Body, "metadata", "uid") != "" && manifest.Scalar(doc.Body, "metadata", "resourceVersion") != ""
 }
 
 // unreadable tells of a file whose content is not at hand, so that only its name hints at what it is.
