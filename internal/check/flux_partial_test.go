@@ -48,7 +48,8 @@ func TestASubfolderStandsInForAnArtifact(t *testing.T) {
 		objects := manifests(fluxBuild("a", "app", "a", ""), fluxBuild("b", "app", "b", ""),
 			custom("source.toolkit.fluxcd.io/v1", kind, "flux-system", "app", spec))
 		return files{
-			file: strings.ReplaceAll(objects, "GitRepository", kind), top + "/a/cm.yaml": configMap("web"), top + "/b/cm.yaml": configMap("web"),
+			file:               strings.ReplaceAll(objects, "GitRepository", kind),
+			top + "/a/cm.yaml": configMap("web"), top + "/b/cm.yaml": configMap("web"),
 		}
 	}
 	pushes := func(paths ...string) files {
@@ -58,7 +59,8 @@ func TestASubfolderStandsInForAnArtifact(t *testing.T) {
 		}
 		return files{".github/workflows/push.yaml": "on: push\njobs:\n  push:\n    runs-on: ubuntu-latest\n    steps:\n" + steps}
 	}
-	inside, outside := synced("k8s/live/all.yaml", "k8s", "OCIRepository", artifact), synced("live/all.yaml", "k8s", "OCIRepository", artifact)
+	inside := synced("k8s/live/all.yaml", "k8s", "OCIRepository", artifact)
+	outside := synced("live/all.yaml", "k8s", "OCIRepository", artifact)
 	others := func(top string) files {
 		return files{top + "a/x.yaml": configMap("x"), top + "b/z.yaml": configMap("z")}
 	}

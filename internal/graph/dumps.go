@@ -61,7 +61,8 @@ func (g *graph) markDumps() {
 		for _, file := range seq.Without(seed.backups, g.appliedFiles().has) {
 			g.notes = append(g.notes, model.Note{
 				Kind: model.Unrendered, File: file, At: []model.Location{g.builder.at(file, 1)}, Remedy: dumpRemedy,
-				Reason: file + " is taken for a backup: it is a dump of live objects, nothing applies it, and Git defines some of them elsewhere",
+				Reason: file + " is taken for a backup: it is a dump of live objects, nothing applies it, " +
+					"and Git defines some of them elsewhere",
 			})
 		}
 	}
