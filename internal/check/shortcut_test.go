@@ -59,3 +59,16 @@ func TestOverridesThatAChangeAddsEndTheSharing(t *testing.T) {
 	want(t, scenario{main: main, pr: files{"web/.argocd-source.yaml": "kustomize: {namePrefix: w}"}}.report(t), webClash)
 	want(t, scenario{main: main, pr: files{"web/cm.yaml": configMap("web")}}.report(t), webClash)
 }
+
+func TestAnEmptyCommonAnnotationIsStillAnOption(t *testing.T) {
+	reportWith := func(options string) string {
+		source := "path: web, kustomize: {commonAnnotations: {argocd.argoproj.io/hook: ''}" + options + "}"
+		return asJSON(scenario{main: files{
+			"argocd/all.yaml": manifests(applicationIn("argocd", "a", source), applicationIn("argocd", "b", "path: rival")),
+			"rival/cm.yaml":   configMap("web"), "web/kustomization.yaml": "resources: [cm.yaml]", "web/cm.yaml": configMap("web"),
+		}}.report(t))
+	}
+	if got, want := reportWith(""), reportWith(", version: v5"); got != want {
+		t.Errorf("the report is\n%s\nbut the Application's own render gives\n%s", got, want)
+	}
+}

@@ -97,7 +97,7 @@ func (ix *Index) watched(other *Index) map[string]string {
 func (ix *Index) watchClaims(o *model.Owner, states map[string]string) {
 	for claim := range o.Claims() {
 		state := fmt.Sprint(claim.Subject, o.ID, o.Cluster, o.KeyCluster, o.Prunes, o.Promotion,
-			o.Guessed, o.Unreached, o.Origins, o.Selection, ix.allowances(claim))
+			o.Guessed, o.Unreached, o.FromDump, o.Origins, o.Selection, ix.allowances(claim))
 		if object := claim.Object; object != nil {
 			state += fmt.Sprint(object.Digest, object.Traits, object.Targets)
 		}

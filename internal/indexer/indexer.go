@@ -114,7 +114,7 @@ func indexTree(ctx context.Context, session *job.Session, request Request) (*ind
 	if known {
 		err = b.update(ctx, earlier, changed)
 	} else {
-		session.Workers.PrepareAll()
+		session.Workers.PrepareForMany()
 		err = b.plan(ctx)
 	}
 	if err != nil {

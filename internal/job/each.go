@@ -1,9 +1,7 @@
 package job
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -54,12 +52,17 @@ func (s *stretches) next(lane int) (index int, more bool) {
 	defer s.mu.Unlock()
 	own := &s.left[lane]
 	if own.length() == 0 {
-		longest := slices.MaxFunc(s.left, func(a, b stretch) int { return cmp.Compare(a.length(), b.length()) })
-		if longest.length() == 0 {
+		longest := own
+		for i := range s.left {
+			if s.left[i].length() > longest.length() {
+				longest = &s.left[i]
+			}
+		}
+		if longest == own {
 			return 0, false
 		}
-		middle := longest.start + longest.length()/2
-		s.left[slices.Index(s.left, longest)].end, *own = middle, stretch{middle, longest.end}
+		*own = stretch{longest.start + longest.length()/2, longest.end}
+		longest.end = own.start
 	}
 	own.start++
 	return own.start - 1, true

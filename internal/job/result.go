@@ -49,12 +49,12 @@ func (t Task) Key() string {
 // Result is the outcome of a task. Its ids are as written. It is shared, and so never changed.
 type Result struct {
 	// These come from the worker.
-	Objects  []model.Object   `json:"objects,omitempty"`
-	Notes    []model.Note     `json:"notes,omitempty"`
-	Includes []string         `json:"includes,omitempty"`
-	Skipped  []model.Location `json:"skipped,omitempty"`
-	Data     json.RawMessage  `json:"data,omitempty"`
-	Portable bool             `json:"portable,omitzero"`
+	Objects          []model.Object   `json:"objects,omitempty"`
+	Notes            []model.Note     `json:"notes,omitempty"`
+	Includes         []string         `json:"includes,omitempty"`
+	Skipped          []model.Location `json:"skipped,omitempty"`
+	Data             json.RawMessage  `json:"data,omitempty"`
+	SameForDeployers bool             `json:"sameForDeployers,omitzero"`
 
 	// Claims is the digest of the configuration's claims that bear on the objects.
 	Claims string `json:"claims,omitempty"`

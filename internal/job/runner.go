@@ -133,7 +133,7 @@ func (r *Runner) render(ctx context.Context, task Task, key string) (*Result, er
 	if err != nil {
 		return nil, err
 	}
-	result.Repos = gitRepos(result.Past.Remotes)
+	result.Repos = namedRepos(result.Past.Remotes)
 	entry, err = model.Encode(result)
 	if err != nil {
 		return nil, err
@@ -148,8 +148,8 @@ func (r *Runner) render(ctx context.Context, task Task, key string) (*Result, er
 	return result, err
 }
 
-// gitRepos returns the remotes that name a Git repository by its URL, without credentials.
-func gitRepos(remotes []vfs.Remote) []vfs.Remote {
+// namedRepos returns the remotes that name a Git repository by its URL, without credentials.
+func namedRepos(remotes []vfs.Remote) []vfs.Remote {
 	named := seq.Filter(remotes, func(remote vfs.Remote) bool { return remote.Kind == vfs.Git && remote.URL != "" })
 	return seq.Map(named, vfs.Remote.WithoutLogin)
 }
@@ -210,7 +210,7 @@ func (r *Runner) retryWithoutClaims(ctx context.Context, task Task, options vfs.
 }
 
 func (r *Runner) send(ctx context.Context, asked request, options vfs.Options) (sandbox.Outcome, error) {
-	asked.Task.Shortcut = nil
+	asked.Task.Shortcut = nil // The worker has no use for it.
 	text, err := json.Marshal(asked)
 	if err != nil || asked.Task.err != nil {
 		return sandbox.Outcome{}, fmt.Errorf("encode %s job: %w", asked.Task.Name, cmp.Or(asked.Task.err, err))

@@ -34,17 +34,22 @@ func (r *Runner) takeShortcut(ctx context.Context, task Task, key string) (*Resu
 		return nil, nil
 	}
 	var opened Result
-	mount, unavailable := r.resolverFor(task, &opened)(ctx, task.Shortcut.Source)
-	if isOwnTree := unavailable == nil && mount.Registered && mount.Repo == "" && mount.Branch == ""; !isOwnTree {
+	if !r.isOwnTree(ctx, task.Shortcut.Source, &opened) {
 		return nil, nil
 	}
 	via, err := r.Render(ctx, task.Shortcut.Via)
-	if err != nil || !via.Portable || via.Follows != "" {
+	if err != nil || !via.SameForDeployers || via.Follows != "" {
 		return nil, err
 	}
 	result := *via
 	result.Objects = slices.Clone(via.Objects) // The caller may mark them.
 	result.Past = Past{cache.Key(key, via.Past.Revision), slices.Concat(opened.Past.Remotes, via.Past.Remotes)}
-	result.Repos = gitRepos(result.Past.Remotes)
+	result.Repos = namedRepos(result.Past.Remotes)
 	return &result, nil
+}
+
+// isOwnTree reports whether a remote is the tree that the jobs run in, and notes it in a result.
+func (r *Runner) isOwnTree(ctx context.Context, remote vfs.Remote, result *Result) bool {
+	mount, err := r.resolverFor(Task{}, result)(ctx, remote)
+	return err == nil && mount.Registered && mount.Repo == "" && mount.Branch == ""
 }

@@ -81,7 +81,7 @@ func perform(fs *vfs.FS, handlers []tool.Handler, text []byte) (result Result) {
 
 // summarize keeps of an output what may leave the worker.
 func summarize(output tool.Output, configured *claimFinder) Result {
-	result := Result{Notes: output.Notes, Includes: output.Includes, Skipped: output.Skipped, Portable: output.Portable}
+	result := Result{Notes: output.Notes, Includes: output.Includes, Skipped: output.Skipped, SameForDeployers: output.SameForDeployers}
 	labels := claims.Labels{}
 	for _, doc := range output.Docs {
 		object, ok, note := manifest.Summarize(doc)

@@ -133,10 +133,10 @@ func (w *Workers) progress(started, done int) {
 // Prepare tells the workers that a job is likely to come soon.
 func (w *Workers) Prepare() { w.pool.Prepare(1) }
 
-// PrepareAll tells them that there will be jobs for all. On many cores, it starts only as many as most repositories use.
-func (w *Workers) PrepareAll() {
-	const usual = 4
-	w.pool.Prepare(usual)
+// PrepareForMany tells them that many jobs will come. It starts a few at once, and the others as they are needed.
+func (w *Workers) PrepareForMany() {
+	const few = 4
+	w.pool.Prepare(few)
 }
 
 // Session is one check. Within it, a floating version resolves to one thing.

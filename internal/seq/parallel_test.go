@@ -3,6 +3,7 @@ package seq
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -14,4 +15,13 @@ func TestMapInParallelIsMap(t *testing.T) {
 		}
 		items = append(items, i)
 	}
+}
+
+func TestAPanicInParallelReachesTheCaller(t *testing.T) {
+	defer func() {
+		if cause, _ := recover().(string); !strings.Contains(cause, "divide by zero") {
+			t.Errorf("recovered %q", cause)
+		}
+	}()
+	MapInParallel([]int{1, 0, 2}, func(n int) int { return 1 / n })
 }

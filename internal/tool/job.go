@@ -57,8 +57,8 @@ type Output struct {
 	Skipped []model.Location
 	// FileByFile is set if each note has its own cause. Otherwise, if Git lacks one file, every failure is blamed on that.
 	FileByFile bool
-	// Portable is set if a deployer that runs the same engine, with no options, would get the same output.
-	Portable bool
+	// SameForDeployers is set if a deployer that runs the same engine, with no options, would get the same output.
+	SameForDeployers bool
 	// Data is the answer of a job that yields something other than objects. It is cached as JSON.
 	Data any
 }
@@ -103,7 +103,7 @@ func Failed(err error, at ...model.Location) Output {
 }
 
 // Shortcut names another job that may give what a job gives, so that one render serves both. The other job's result is
-// taken if Source is the very tree that the job runs in, and its output is Portable.
+// taken if Source is the very tree that the job runs in, and its output is SameForDeployers.
 type Shortcut struct {
 	Source vfs.Remote
 	Via    Job

@@ -52,9 +52,9 @@ func watchMemory(limit uint64) {
 const exitOutOfTime = 97
 
 // limitCPU ends the process once it has used the allowed CPU time from now on, unless stop is called first.
-// It calls lastWords before that.
+// It calls beforeExit before that.
 // RLIMIT_CPU would not do: it counts over a worker's whole life, and Go ignores its signal.
-func limitCPU(allowed time.Duration, lastWords func()) (stop func()) {
+func limitCPU(allowed time.Duration, beforeExit func()) (stop func()) {
 	limit := cpuTime() + allowed
 	stopped := make(chan struct{})
 	go func() {
@@ -66,7 +66,7 @@ func limitCPU(allowed time.Duration, lastWords func()) (stop func()) {
 				return
 			}
 		}
-		lastWords()
+		beforeExit()
 		os.Exit(exitOutOfTime)
 	}()
 	// The send waits for the watcher, so that it cannot end the next job.

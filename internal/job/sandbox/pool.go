@@ -100,13 +100,13 @@ func (p *Pool) Run(ctx context.Context, job []byte, tree vfs.Tree, resolve vfs.R
 			process: worker, limits: p.limits, wallLimit: p.wallLimit, resolve: resolve,
 			trees: map[string]vfs.Tree{tree.ID(): tree},
 		}
-		outcome, err := talk.run(ctx, order{Job: job, Tree: tree.ID(), Traced: !reused})
+		outcome, err := talk.run(ctx, order{Job: job, Tree: tree.ID(), Decisive: !reused})
 		if err == nil && outcome.Runaway == nil && !talk.late {
 			p.release(worker)
 			return outcome, nil
 		}
 		worker.stop()
-		// Earlier jobs may have worn the worker out, so only a fresh one's death counts. That one also tells all its reads.
+		// Earlier jobs may have worn the worker out, so only a fresh one's death counts.
 		died := outcome.Runaway != nil && !talk.late && worker.wait().ExitStatus() != exitOutOfTime
 		if !died || !reused {
 			return outcome, err
@@ -146,7 +146,8 @@ func (p *Pool) hasIdle() bool {
 	return len(p.idle) > 0
 }
 
-// take prefers the idle worker whose last job began most like this one, as that may remember the files that it needs.
+// take prefers the idle worker whose last job has the longest prefix in common with this one. Jobs mostly start with
+// a path, so that worker may remember the files that it needs.
 func (p *Pool) take(job []byte, fresh bool) (worker *process, reused bool, err error) {
 	p.mu.Lock()
 	if len(p.idle) > 0 && !fresh {

@@ -43,6 +43,8 @@ func act(fs *vfs.FS, verb, argument string) any {
 		}
 		content, _ := remote.ReadFile("file")
 		return string(content)
+	case "frugal":
+		return fs.Frugal()
 	case "environment":
 		return os.Environ()
 	case "get":
@@ -115,6 +117,14 @@ func TestAWorkerIsReusedUntilItDies(t *testing.T) {
 	pool.idle[0].kill()
 	if third := run(t, pool, "pid", nil); third.Runaway != nil || string(third.Result) == second {
 		t.Errorf("after an idle worker was killed, a job gave %+v", third)
+	}
+}
+
+func TestOnlyAJobWhoseDeathWouldCountIsFrugal(t *testing.T) {
+	pool := newTestPool(t, 60)
+	fresh, reused := run(t, pool, "frugal", nil), run(t, pool, "frugal", nil)
+	if string(fresh.Result) != "true" || string(reused.Result) != "false" {
+		t.Errorf("frugal in a fresh worker: %s; in a reused one: %s", fresh.Result, reused.Result)
 	}
 }
 

@@ -21,8 +21,9 @@ const ordersFD, callsFD = 3, 4
 type order struct {
 	Job  []byte
 	Tree string
-	// Traced has each read reported at once, so that the parent knows what led to a crash.
-	Traced bool
+	// Decisive is set if the worker's death would count against the job. Each read is then reported at once, so that
+	// the parent knows what led to it, and the job spends no memory on later ones.
+	Decisive bool
 }
 
 type callKind uint8

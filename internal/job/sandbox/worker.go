@@ -30,7 +30,8 @@ func Serve(work Work) {
 		fs := vfs.New(context.Background(), parentTree{parent, next.Tree}, vfs.Options{
 			Limits:  bounds,
 			Resolve: parent.mount,
-			Record:  func(read vfs.Read) { parent.record(read, next.Traced) },
+			Record:  func(read vfs.Read) { parent.record(read, next.Decisive) },
+			Frugal:  next.Decisive,
 		})
 		stopClock := limitCPU(bounds.RenderTime.Duration(), func() { parent.tell(call{Kind: callReads}) })
 		result := work(fs, next.Job)
@@ -57,7 +58,7 @@ type parent struct {
 	blobs      map[string][]byte
 	remembered int
 
-	// sending guards the pipe and unsent, since the clock speaks too when a job runs out of time.
+	// sending guards the pipe and unsent, since the watcher of CPU time sends the last reads too.
 	sending sync.Mutex
 	unsent  []vfs.Read
 }

@@ -27,6 +27,8 @@ type Options struct {
 	Resolve Resolver
 	// Record is told of each distinct read.
 	Record func(Read)
+	// Frugal asks the render to keep nothing for later ones, as it may need all of its memory.
+	Frugal bool
 }
 
 // FS reads one tree for one render, following symlinks inside it. It is not safe for concurrent use.
@@ -41,7 +43,7 @@ type FS struct {
 	origins map[string]Origin
 	// edited holds the content that some files have instead of their own.
 	edited map[string][]byte
-	// lastDir is the folder that find looked into last. The next path often lies there too.
+	// lastDir is the folder that find looked into last. Its path has no symlink, so a search below it can start there.
 	lastDir string
 }
 
@@ -66,6 +68,9 @@ func New(ctx context.Context, tree Tree, options Options) *FS {
 
 // Limits returns the bounds that the render must keep.
 func (f *FS) Limits() limits.Limits { return f.options.Limits }
+
+// Frugal reports whether the render must keep nothing for later ones.
+func (f *FS) Frugal() bool { return f.options.Frugal }
 
 // TreeID identifies the tree's whole content. It must not shape a render's result, as it is not recorded.
 func (f *FS) TreeID() string { return f.mount.Tree.ID() }
@@ -265,8 +270,8 @@ func (f *FS) find(name string) (foundEntry, error) {
 	here, rest, hops := foundEntry{Entry{Kind: Dir}, "."}, path.Clean(name), 0
 	// whole is the clean path from the root. Its prefixes name the folders on the way, with nothing to allocate.
 	whole := rest
-	if last := len(f.lastDir); last > 0 && len(rest) > last && rest[last] == '/' && rest[:last] == f.lastDir {
-		here.path, rest = f.lastDir, rest[last+1:]
+	if below, found := strings.CutPrefix(rest, f.lastDir); found && f.lastDir != "" && strings.HasPrefix(below, "/") {
+		here.path, rest = f.lastDir, below[1:]
 	}
 	notFound := func() (foundEntry, error) {
 		if hops > 0 && (rest == ".." || strings.HasPrefix(rest, "../") || path.IsAbs(rest)) {

@@ -57,12 +57,13 @@ func (a application) shared(ctx context.Context, runner tool.Runner) (applicatio
 
 // setsNoOptions reports whether nothing in the Application bears on what a kustomization of a Git source gives.
 func (a application) setsNoOptions(source map[string]any) bool {
-	hasOptions := source["plugin"] != nil || !isZero(manifest.Pick(source, "helm", "kustomize", "directory"))
+	hasOptions := source["plugin"] != nil || !isZero(manifest.Pick(source, "helm", "kustomize", "directory")) ||
+		len(manifest.Map(source, "kustomize", "commonAnnotations")) > 0 // Even an empty value can be a mark.
 	return !hasOptions && !a.NoDelete && !a.LacksNamespace && a.Lacks == "" &&
 		remote(source).Kind == vfs.Git && !unresolved(manifest.String(source, "targetRevision"))
 }
 
-// Shortcut implements tool.WithShortcut. A kustomization with no options gives what it gives to a pipeline.
+// Shortcut implements tool.WithShortcut. A kustomization with no options renders as its folder's guessed owner does.
 func (a application) Shortcut() (tool.Shortcut, bool) {
 	if !a.isPlainKustomization {
 		return tool.Shortcut{}, false

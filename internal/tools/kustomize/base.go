@@ -18,10 +18,8 @@ type baseKey struct {
 	limits          limits.Limits
 }
 
-// metOnce stands in the memo for a base that was built, and not kept.
-type metOnce struct{}
-
-// builtBase is a base's objects, and all else that building it did to the build.
+// builtBase is a base's objects, and all else that building it did to the build. The memo holds a nil one for a base
+// that was built, and not kept.
 type builtBase struct {
 	objects  []*object
 	specs    *fieldSpecs
@@ -34,24 +32,29 @@ type builtBase struct {
 
 // accumulateBase is accumulate for a kustomization under "resources", whose set starts empty.
 func (b *build) accumulateBase(f *folder, objects *set) {
-	if f.fs != b.fs || !f.fs.AsCommitted() || f.hidden != nil || f.broken || b.customSchema {
+	if !b.dependsOnFolderAlone(f) {
 		b.accumulate(f, objects)
 		return
 	}
 	key := baseKey{f.fs.TreeID(), f.fs.Repo(), f.dir, f.fs.Limits()}
-	known, isMet := recall[any](key)
-	base, isKept := known.(*builtBase)
+	base, wasBuilt := recall[*builtBase](key)
 	switch {
-	case isKept && b.canReuse(base, f):
-		b.reuse(base, objects)
-	case isMet && !isKept:
+	case !wasBuilt:
+		b.accumulate(f, objects)
+		remember(key, (*builtBase)(nil), 0)
+	case base == nil:
 		b.accumulateAndKeep(key, f, objects)
+	case b.canReuse(base, f):
+		b.reuse(base, objects)
 	default:
 		b.accumulate(f, objects)
-		if !isMet {
-			remember(key, metOnce{}, 0)
-		}
 	}
+}
+
+// dependsOnFolderAlone reports whether a baseKey holds all that a base starts from.
+func (b *build) dependsOnFolderAlone(f *folder) bool {
+	seesWholeTree := f.fs == b.fs && f.fs.AsCommitted() && f.hidden == nil
+	return seesWholeTree && !f.broken && !b.customSchema
 }
 
 func (b *build) accumulateAndKeep(key baseKey, f *folder, objects *set) {
@@ -72,7 +75,7 @@ func (b *build) accumulateAndKeep(key baseKey, f *folder, objects *set) {
 
 // isUneventfulSince reports whether the build has met nothing since that it must tell of, or that depends on the overlay.
 func (b *build) isUneventfulSince(before *build) bool {
-	return b.setbacks == before.setbacks && b.charts == before.charts && !b.customSchema && !b.budget.cutShort &&
+	return b.failedSteps == before.failedSteps && b.chartsRendered == before.chartsRendered && !b.customSchema && !b.budget.cutShort &&
 		len(b.twins) == len(before.twins) && len(b.conflicts) == len(before.conflicts)
 }
 

@@ -52,7 +52,7 @@ func (b *build) record(err error, at model.Location, dependent bool) bool {
 	if err == nil {
 		return true
 	}
-	b.setbacks++
+	b.failedSteps++
 	note := tool.Failure(err, at)
 	note.Reason, note.At = scrub(note.Reason), manifest.Places(note.At...)
 	if note.Kind == model.RenderError {

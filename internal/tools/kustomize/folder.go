@@ -153,7 +153,7 @@ func (f *folder) parse(file *source) error {
 		return nil
 	}
 	err := f.decode(file)
-	if err == nil && f.spec.HelmCharts == nil { // A chart's templates can change its values.
+	if err == nil && f.spec.HelmCharts == nil { // Helm may change valuesInline, so that cannot be shared.
 		remember(key, &parsedKustomization{f.node, f.spec}, 2*memoSize(f.node))
 	}
 	return err

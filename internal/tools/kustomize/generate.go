@@ -3,6 +3,7 @@ package kustomize
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -19,7 +20,7 @@ import (
 // generate runs a kustomization's generators.
 func (b *build) generate(f *folder, objects *set) {
 	run := func(field, kind string, i int, args types.SecretArgs) {
-		args.Options = types.MergeGlobalOptionsIntoLocal(args.Options, f.spec.GeneratorOptions)
+		args.Options = types.MergeGlobalOptionsIntoLocal(cloneOptions(args.Options), f.spec.GeneratorOptions)
 		var also []model.Location
 		if args.Namespace != "" {
 			also = append(also, f.at(field, i, "namespace"))
@@ -52,6 +53,16 @@ func (b *build) generate(f *folder, objects *set) {
 			doubtContent.mark(objects.list...) // It may have been meant to merge into any.
 		}
 	}
+}
+
+// cloneOptions keeps a merge from writing into a kustomization, which other builds share.
+func cloneOptions(options *types.GeneratorOptions) *types.GeneratorOptions {
+	if options == nil {
+		return nil
+	}
+	clone := *options
+	clone.Labels, clone.Annotations = maps.Clone(options.Labels), maps.Clone(options.Annotations)
+	return &clone
 }
 
 // generateData fills an object with a generated ConfigMap or Secret, and adds it.

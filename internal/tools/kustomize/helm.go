@@ -46,7 +46,7 @@ func (b *build) inflate(f *folder, entry chartEntry, objects *set) error {
 	if err != nil {
 		return err
 	}
-	b.charts++
+	b.chartsRendered++
 	job := helm.Job{
 		Dir: dir, Release: cmp.Or(entry.ReleaseName, entry.NameTemplate, "release-name"), Namespace: entry.Namespace,
 		SkipCRDs: !entry.IncludeCRDs, SkipHooks: entry.SkipHooks, KeepTests: !entry.SkipTests,

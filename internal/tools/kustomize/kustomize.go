@@ -19,7 +19,7 @@ import (
 	"github.com/dibs/dibs/internal/tool"
 )
 
-// build is the state of one Render.
+// build is the state of one Render. A base that is reused must leave each field as building it would: see base.go.
 type build struct {
 	fs      *vfs.FS
 	job     Job
@@ -32,14 +32,14 @@ type build struct {
 	partial      bool
 	loaded       int64
 	customSchema bool
-	// setbacks counts the steps that failed, for whatever cause.
-	setbacks int
-	// charts counts those that were rendered. A chart may give other objects for a deployer, or in another overlay.
-	charts    int
-	twins     []twins
-	contests  []*contest
-	conflicts []conflict
-	budget    budget
+	// failedSteps also counts those that lacked a part, and so are not among the failures.
+	failedSteps int
+	// chartsRendered matters since a chart may give other objects for a deployer, or in another overlay.
+	chartsRendered int
+	twins          []twins
+	contests       []*contest
+	conflicts      []conflict
+	budget         budget
 }
 
 // Render builds a kustomization. A broken one yields one render error, and the objects whose ids are still sure.
@@ -48,6 +48,7 @@ func Render(fs *vfs.FS, job Job) tool.Output {
 	b := &build{fs: fs, job: job, deps: deps, factory: resmap.NewFactory(deps.GetResourceFactory())}
 	b.budget = newBudget(fs.Limits())
 	defer b.holdSchema()()
+	closeMemo(fs.Frugal())
 
 	objects := &set{}
 	if root := b.root(objects); root != nil {
@@ -57,7 +58,7 @@ func Render(fs *vfs.FS, job Job) tool.Output {
 	b.report()
 	slices.Sort(b.out.Includes)
 	b.out.Includes = slices.Compact(b.out.Includes)
-	b.out.Portable = b.charts == 0 && !slices.ContainsFunc(b.out.Docs, tool.HasUnknownID)
+	b.out.SameForDeployers = b.chartsRendered == 0 && !slices.ContainsFunc(b.out.Docs, tool.HasUnknownID)
 	return b.out
 }
 

@@ -3,12 +3,14 @@ package kustomize
 import (
 	"crypto/sha256"
 	"sync"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // Overlays share their bases, components and patches, and a worker builds one overlay after another. So it remembers
 // the work that they have in common. A key must hold all that its value depends on, and a value is never changed.
 
-// memoNodes bounds each half of the memo. A node takes about 200 bytes.
+// memoNodes bounds each half of the memo.
 const memoNodes = 150_000
 
 // nodesPerEntry is what a key and its place in the memo count for.
@@ -19,6 +21,8 @@ var memo struct {
 	sync.Mutex
 	recent, older map[any]memoEntry
 	nodes         int
+	// closed is set while a build must keep nothing.
+	closed bool
 }
 
 type memoEntry struct {
@@ -45,14 +49,33 @@ func recall[V any](key any) (value V, found bool) {
 
 // remember stores a value that holds about so many nodes, unless that is too many.
 func remember(key, value any, nodes int) {
-	if nodes > memoNodes {
-		return
-	}
 	memo.Lock()
 	defer memo.Unlock()
+	if memo.closed || nodes > memoNodes {
+		return
+	}
 	if memo.recent == nil || memo.nodes+nodes > memoNodes {
 		memo.older, memo.recent, memo.nodes = memo.recent, map[any]memoEntry{}, 0
 	}
 	memo.recent[key] = memoEntry{value, nodes}
 	memo.nodes += nodes + nodesPerEntry
+}
+
+func closeMemo(closed bool) {
+	memo.Lock()
+	defer memo.Unlock()
+	memo.closed = closed
+}
+
+// bytesPerMemoNode turns the length of a text into the nodes that take as much memory.
+const bytesPerMemoNode = 200
+
+// memoSize returns what some trees count for in the memo. Long values count too, as a ConfigMap may hold whole files.
+func memoSize(trees ...*yaml.Node) (nodes int) {
+	for _, node := range trees {
+		if node != nil {
+			nodes += 1 + len(node.Value)/bytesPerMemoNode + memoSize(node.Content...)
+		}
+	}
+	return nodes
 }

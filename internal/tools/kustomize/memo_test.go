@@ -16,7 +16,7 @@ import (
 func forgetAll() {
 	memo.Lock()
 	defer memo.Unlock()
-	memo.recent, memo.older, memo.nodes = nil, nil, 0
+	memo.recent, memo.older, memo.nodes, memo.closed = nil, nil, 0, false
 }
 
 // account returns all that a build gives and reads.
@@ -49,7 +49,7 @@ func wantSameWhenRemembered(t *testing.T, tree files, bounds limits.Limits, dirs
 
 func keptBases() (dirs []string) {
 	for key, entry := range memo.recent {
-		if _, isKept := entry.value.(*builtBase); isKept {
+		if base, _ := entry.value.(*builtBase); base != nil {
 			dirs = append(dirs, key.(baseKey).dir)
 		}
 	}
@@ -140,5 +140,16 @@ func TestTheMemoForgetsWhatIsNotUsed(t *testing.T) {
 	}
 	if _, found := recall[int]("idle"); found {
 		t.Error("a value that was never used is still there")
+	}
+}
+
+func TestAFrugalBuildKeepsNothing(t *testing.T) {
+	tree := files{"app/kustomization.yaml": "resources: [own.yaml]", "app/own.yaml": configMap("web")}
+	for _, frugal := range []bool{true, false} {
+		forgetAll()
+		renderJob(tree, Job{Dir: "app"}, vfs.Options{Frugal: frugal})
+		if keepsNothing := len(memo.recent) == 0; keepsNothing != frugal {
+			t.Errorf("with Frugal %v, the memo has %d entries", frugal, len(memo.recent))
+		}
 	}
 }

@@ -120,7 +120,7 @@ type hashKey digest
 
 // hashOf remembers each hash, as kustomize gets there by writing all of a ConfigMap's files as YAML and then as JSON.
 func hashOf(res *resource.Resource, hasher ifc.KustHasher) (hash string, err error) {
-	if kind := res.GetKind(); kind != "ConfigMap" && kind != "Secret" { // The hash of any other kind covers its lines.
+	if kind := res.GetKind(); kind != "ConfigMap" && kind != "Secret" { // Another kind's hash depends on line numbers too.
 		return res.Hash(hasher)
 	}
 	key := hashKey(digestOf(res.YNode()))

@@ -10,9 +10,6 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
-// bytesPerMemoNode turns the length of a text into the nodes that take as much memory.
-const bytesPerMemoNode = 200
-
 func resourceOf(node *yaml.Node) *resource.Resource {
 	return &resource.Resource{RNode: *kyaml.NewRNode(node)}
 }
@@ -55,16 +52,6 @@ func countNodes(node *yaml.Node) int {
 		}
 	}
 	return count
-}
-
-// memoSize returns what some trees count for in the memo. Long values count too, as a ConfigMap may hold whole files.
-func memoSize(trees ...*yaml.Node) (nodes int) {
-	for _, node := range trees {
-		if node != nil {
-			nodes += 1 + len(node.Value)/bytesPerMemoNode + memoSize(node.Content...)
-		}
-	}
-	return nodes
 }
 
 // sharesNodes reports whether a node lies in two places, as the value of a common label does. A change then shows in both,
