@@ -7,10 +7,10 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Each calls do for all items, as many at a time as there are workers. Neighbours tend to read the same files, which
-// a worker remembers, so each goroutine goes through a stretch of the items in order.
+// Each calls do for all items, as many at a time as there are workers, and one more to keep them fed. Neighbours tend to
+// read the same files, which a worker remembers, so each goroutine goes through a stretch of the items in order.
 func Each[T any](ctx context.Context, w *Workers, items []T, do func(i int, item T) error) error {
-	stretches := newStretches(len(items), min(len(items), w.pool.Size()))
+	stretches := newStretches(len(items), min(len(items), w.pool.Size()+1))
 	var group errgroup.Group
 	for lane := range stretches.left {
 		group.Go(func() error {
