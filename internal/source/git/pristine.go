@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"errors"
+	"io"
 	"iter"
 	"os"
 	"path/filepath"
@@ -11,8 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/index"
 	"golang.org/x/sys/unix"
 
 	"github.com/dibs/dibs/internal/source/vfs"
@@ -23,12 +22,11 @@ import (
 // This is several times faster than git status in a fresh clone, such as CI's. Git compares times in whole seconds, so
 // it reads every file written in the same second as the index, and does so on each run unless it may update the index.
 func (c *Checkout) pristine(ctx context.Context) *tree {
-	out, err := command{dir: c.Root, args: []string{"rev-parse", "HEAD", "HEAD^{tree}"}}.line(ctx)
-	head, treeID, _ := strings.Cut(out, "\n")
-	if err != nil || !plumbing.IsHash(treeID) {
+	head, treeID := c.headAndTree(ctx)
+	if len(treeID) != sha1IDLength {
 		return nil
 	}
-	read := sync.OnceValues(func() ([]*index.Entry, time.Time) { return c.readIndex(treeID) })
+	read := sync.OnceValues(func() ([]stagedFile, time.Time) { return c.readIndex(treeID) })
 	verify := func() error {
 		entries, written := read()
 		walk := indexWalk{root: c.Root, written: written, sizes: c.loadFolderSizes(written)}
@@ -43,34 +41,29 @@ func (c *Checkout) pristine(ctx context.Context) *tree {
 	} else if verify() != nil {
 		return nil
 	}
-	return &tree{repo: c.repo, id: head, listing: vfs.Listing{}, copies: workingCopies{root: c.Root}, staged: func() []*index.Entry {
+	return &tree{repo: c.repo, id: head, listing: vfs.Listing{}, copies: workingCopies{root: c.Root}, staged: func() []stagedFile {
 		entries, _ := read()
 		return entries
 	}}
 }
 
 // readIndex returns the entries of Git's index if they make a tree, and when it was written.
-func (c *Checkout) readIndex(tree string) ([]*index.Entry, time.Time) {
+func (c *Checkout) readIndex(tree string) ([]stagedFile, time.Time) {
 	file, err := os.Open(filepath.Join(c.repo.gitDir, "index"))
 	if err != nil {
 		return nil, time.Time{}
 	}
 	defer func() { _ = file.Close() }()
-	var staged index.Index
 	info, err := file.Stat()
-	if err != nil || index.NewDecoder(file).Decode(&staged) != nil || !holdsTree(staged, tree) {
+	if err != nil {
 		return nil, time.Time{}
 	}
-	return staged.Entries, info.ModTime()
-}
-
-// holdsTree reads git's note of the tree that an index's entries make, which it drops when one of them changes.
-func holdsTree(staged index.Index, tree string) bool {
-	if staged.Cache == nil || len(staged.Cache.Entries) == 0 {
-		return false
+	var index strings.Builder
+	index.Grow(int(info.Size()))
+	if _, err := io.Copy(&index, file); err != nil {
+		return nil, time.Time{}
 	}
-	root := staged.Cache.Entries[0]
-	return root.Path == "" && root.Entries == len(staged.Entries) && root.Hash.String() == tree
+	return parseStaged(index.String(), tree), info.ModTime()
 }
 
 // indexWalk compares a working tree with the index, and stops at the first difference.
@@ -88,7 +81,7 @@ type place struct{ dir, skip int }
 const worthOpening = 16
 
 // matches reports whether a folder holds just the entries, which are sorted. Its own path takes their first skip bytes.
-func (w indexWalk) matches(from place, name string, entries []*index.Entry, skip int) bool {
+func (w indexWalk) matches(from place, name string, entries []stagedFile, skip int) bool {
 	left, ok := w.sizes.of(from.dir, name)
 	if skip == 0 {
 		left-- // for .git
@@ -104,8 +97,8 @@ func (w indexWalk) matches(from place, name string, entries []*index.Entry, skip
 	for name, below := range children(entries, skip) {
 		left--
 		end := skip + len(name)
-		relative := below[0].Name[from.skip:end]
-		if len(below[0].Name) == end {
+		relative := below[0].name[from.skip:end]
+		if len(below[0].name) == end {
 			ok = ok && w.unchanged(from.dir, relative, below[0])
 		} else {
 			ok = ok && w.matches(from, relative, below, end+1)
@@ -115,13 +108,13 @@ func (w indexWalk) matches(from place, name string, entries []*index.Entry, skip
 }
 
 // children yields each name in a folder, with its entry or with those below it. The folder's path takes skip bytes.
-func children(entries []*index.Entry, skip int) iter.Seq2[string, []*index.Entry] {
-	return func(yield func(string, []*index.Entry) bool) {
+func children(entries []stagedFile, skip int) iter.Seq2[string, []stagedFile] {
+	return func(yield func(string, []stagedFile) bool) {
 		for len(entries) > 0 {
-			name, _, isFolder := strings.Cut(entries[0].Name[skip:], "/")
+			name, _, isFolder := strings.Cut(entries[0].name[skip:], "/")
 			own := entries[:1]
 			if isFolder {
-				own = startingWith(entries, entries[0].Name[:skip+len(name)+1])
+				own = startingWith(entries, entries[0].name[:skip+len(name)+1])
 			}
 			if !yield(name, own) {
 				return
@@ -131,19 +124,19 @@ func children(entries []*index.Entry, skip int) iter.Seq2[string, []*index.Entry
 	}
 }
 
-func startingWith(entries []*index.Entry, prefix string) []*index.Entry {
-	entries = entries[sort.Search(len(entries), func(i int) bool { return entries[i].Name >= prefix }):]
-	return entries[:sort.Search(len(entries), func(i int) bool { return !strings.HasPrefix(entries[i].Name, prefix) })]
+func startingWith(entries []stagedFile, prefix string) []stagedFile {
+	entries = entries[sort.Search(len(entries), func(i int) bool { return entries[i].name >= prefix }):]
+	return entries[:sort.Search(len(entries), func(i int) bool { return !strings.HasPrefix(entries[i].name, prefix) })]
 }
 
-func (w indexWalk) unchanged(dir int, name string, entry *index.Entry) bool {
+func (w indexWalk) unchanged(dir int, name string, entry stagedFile) bool {
 	var s unix.Stat_t
 	if unix.Fstatat(dir, name, &s, unix.AT_SYMLINK_NOFOLLOW) != nil || s.Size > maxStored {
 		return false
 	}
-	kind, modified := uint64(s.Mode&unix.S_IFMT), time.Unix(s.Mtim.Unix())
-	sameFile := kind == uint64(entry.Mode&unix.S_IFMT) && uint32(s.Ino) == entry.Inode && uint32(s.Size) == entry.Size
-	if !sameFile || !modified.Equal(entry.ModifiedAt) || !time.Unix(s.Ctim.Unix()).Equal(entry.CreatedAt) {
+	kind, modified := uint32(s.Mode&unix.S_IFMT), time.Unix(s.Mtim.Unix()) //nolint:unconvert // Mode is narrower on macOS.
+	sameFile := kind == entry.mode()&unix.S_IFMT && uint32(s.Ino) == entry.inode() && uint32(s.Size) == entry.size()
+	if !sameFile || !modified.Equal(entry.modified()) || !time.Unix(s.Ctim.Unix()).Equal(entry.changed()) {
 		return false
 	}
 	// A file may have been written again within the clock tick of the index. Git notes that it saw this with a size of 0.
@@ -151,9 +144,15 @@ func (w indexWalk) unchanged(dir int, name string, entry *index.Entry) bool {
 		return true
 	}
 	if kind == unix.S_IFLNK {
-		target, err := os.Readlink(filepath.Join(w.root, entry.Name))
-		return err == nil && plumbing.ComputeHash(plumbing.BlobObject, []byte(target)) == entry.Hash
+		target, err := os.Readlink(filepath.Join(w.root, entry.name))
+		return err == nil && entry.holds([]byte(target))
 	}
-	content, err := os.ReadFile(filepath.Join(w.root, entry.Name))
-	return err == nil && plumbing.ComputeHash(plumbing.BlobObject, content) == entry.Hash
+	file, err := os.Open(filepath.Join(w.root, entry.name))
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	sum := newBlobHash(s.Size)
+	_, err = io.CopyBuffer(sum, io.LimitReader(file, maxStored), w.sizes.buffer)
+	return err == nil && entry.hasSum(sum)
 }

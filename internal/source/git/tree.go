@@ -13,8 +13,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/go-git/go-git/v5/plumbing/format/index"
-
 	"github.com/dibs/dibs/internal/source/vfs"
 )
 
@@ -52,7 +50,7 @@ type tree struct {
 	repo *Repo
 	id   string
 	// staged returns Git's index if that holds just this tree. It lists the files without a process. It may be nil.
-	staged func() []*index.Entry
+	staged func() []stagedFile
 	// copies holds the files that were listed from there.
 	copies workingCopies
 
@@ -113,8 +111,8 @@ func (t *tree) listStaged(dir string) (entries []vfs.Entry) {
 	}
 	for name, below := range children(startingWith(t.staged(), prefix), len(prefix)) {
 		entry := vfs.Entry{Name: name, Kind: vfs.Dir}
-		if file := below[0]; len(file.Name) == len(prefix)+len(name) {
-			entry.Kind, entry.Blob = kindOf(strconv.FormatUint(uint64(file.Mode), 8)), file.Hash.String()
+		if file := below[0]; len(file.name) == len(prefix)+len(name) {
+			entry.Kind, entry.Blob = kindOf(strconv.FormatUint(uint64(file.mode()), 8)), file.blob()
 			t.copies.entries.Store(entry.Blob, file)
 		}
 		entries = append(entries, entry)

@@ -5,14 +5,16 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/index"
 	"golang.org/x/sys/unix"
+
+	"github.com/dibs/dibs/internal/source/git/gittest"
 )
 
 func TestAWorkingCopyCountsOnlyIfItIsTheBlob(t *testing.T) {
 	const blob = "kind: Service\n"
-	hash := plumbing.ComputeHash(plumbing.BlobObject, []byte(blob))
+	r := gittest.New(t)
+	r.Commit("a.yaml", blob)
+	file := parseStaged(indexOf(r))[0]
 	holding := func(content string) func(string) error {
 		return func(name string) error { return os.WriteFile(name, []byte(content), 0o600) }
 	}
@@ -30,11 +32,11 @@ func TestAWorkingCopyCountsOnlyIfItIsTheBlob(t *testing.T) {
 		"a named pipe":          {func(name string) error { return unix.Mkfifo(name, 0o600) }, 100, false},
 	} {
 		copies := workingCopies{root: t.TempDir()}
-		copies.entries.Store(hash.String(), &index.Entry{Name: "a.yaml", Hash: hash, Size: uint32(len(blob))})
+		copies.entries.Store(file.blob(), file)
 		if err := test.create(filepath.Join(copies.root, "a.yaml")); err != nil {
 			t.Fatal(err)
 		}
-		if content, found := copies.read(hash.String(), test.limit); found != test.found || found && string(content) != blob {
+		if content, found := copies.read(file.blob(), test.limit); found != test.found || found && string(content) != blob {
 			t.Errorf("%s: read %q, found: %v", name, content, found)
 		}
 	}
