@@ -84,7 +84,7 @@ func checksum(key string, value []byte) uint32 {
 // Put stores an entry under a Key.
 func (s *Store) Put(key string, value []byte) {
 	header := binary.BigEndian.AppendUint32(nil, checksum(key, value))
-	stored := s.dir != "" && writeEntry(s.path(key), append(header, value...)) == nil
+	stored := s.dir != "" && writeEntry(s.path(key), header, value) == nil
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if stored {
@@ -101,13 +101,14 @@ func (s *Store) Put(key string, value []byte) {
 
 // writeEntry creates a new entry in place, which takes half the time of WriteFile. Whoever reads it too early finds
 // the checksum wrong.
-func writeEntry(name string, content []byte) error {
+func writeEntry(name string, header, value []byte) error {
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return WriteFile(name, content)
+		return WriteFile(name, header, value)
 	}
-	_, err = file.Write(content)
-	return errors.Join(err, file.Close())
+	_, headerErr := file.Write(header)
+	_, valueErr := file.Write(value)
+	return errors.Join(headerErr, valueErr, file.Close())
 }
 
 // WriteFile writes the parts as one file, whole or not at all, as other processes may be reading it. It does not wait

@@ -58,7 +58,7 @@ func (p *Pool) Prepare(workers int) {
 	p.mu.Unlock()
 	for ; lacking > 0 && !p.begun.Load(); lacking-- {
 		// If this fails, so will the first job, which can say why.
-		if worker, err := startProcess(p.limits); err == nil {
+		if worker, err := p.start(); err == nil {
 			p.release(worker)
 		}
 	}
@@ -140,6 +140,10 @@ func (p *Pool) enter(ctx context.Context) (func(), error) {
 	}, nil
 }
 
+func (p *Pool) start() (*process, error) {
+	return startProcess(setup{Limits: p.limits, Room: roomOf(p.Size(), p.limits.RenderMemory.Bytes())})
+}
+
 func (p *Pool) hasIdle() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -160,7 +164,7 @@ func (p *Pool) take(job []byte, fresh bool) (worker *process, reused bool, err e
 	if worker != nil {
 		return worker, true, nil
 	}
-	worker, err = startProcess(p.limits)
+	worker, err = p.start()
 	return worker, false, err
 }
 

@@ -24,7 +24,7 @@ type process struct {
 	lastJob []byte
 }
 
-func startProcess(bounds limits.Limits) (*process, error) {
+func startProcess(given setup) (*process, error) {
 	program, err := Executable()
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func startProcess(bounds limits.Limits) (*process, error) {
 		closeAll(p.ends)
 		return nil, fmt.Errorf("start a render worker: %w", err)
 	}
-	if err := p.send(bounds); err != nil {
+	if err := p.send(given); err != nil {
 		p.stop()
 		return nil, fmt.Errorf("start a render worker: %w", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/dibs/dibs/internal/limits"
 	"github.com/dibs/dibs/internal/source/vfs"
 )
 
@@ -17,7 +18,14 @@ const workerEnv = "DIBS_INTERNAL_WORKER"
 // The pipes are not standard input and output, to which libraries may write.
 const ordersFD, callsFD = 3, 4
 
-// order goes from the parent to a worker, once that has been sent its limits.
+// setup is the first that a worker is sent.
+type setup struct {
+	Limits limits.Limits
+	// Room is the size that its heap aims at.
+	Room int64
+}
+
+// order goes from the parent to a worker, for each job.
 type order struct {
 	Job  []byte
 	Tree string

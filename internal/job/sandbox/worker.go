@@ -6,7 +6,6 @@ import (
 	"os"
 	"sync"
 
-	"github.com/dibs/dibs/internal/limits"
 	"github.com/dibs/dibs/internal/source/vfs"
 )
 
@@ -19,11 +18,12 @@ func IsWorker() bool { return os.Getenv(workerEnv) != "" }
 // Serve confines the process and runs jobs until the parent goes away. It does not return.
 func Serve(work Work) {
 	parent := &parent{pipe: newPipe(os.NewFile(ordersFD, "orders"), os.NewFile(callsFD, "calls"))}
-	var bounds limits.Limits
-	parent.must(parent.Decode(&bounds))
+	var given setup
+	parent.must(parent.Decode(&given))
+	bounds := given.Limits
 	go exitWithParent()
 	confine(bounds)
-	for {
+	for jobs := 1; ; jobs++ {
 		var next order
 		parent.must(parent.Decode(&next))
 		parent.trim()
@@ -37,6 +37,7 @@ func Serve(work Work) {
 		result := work(fs, next.Job)
 		stopClock()
 		parent.tell(call{Kind: callDone, Result: result})
+		fitHeap(jobs, given.Room)
 	}
 }
 

@@ -1,0 +1,46 @@
+package sandbox
+
+import (
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// A worker that has run a few jobs is likely to get many more. From then on its heap may grow to a share of the pool's
+// room before it is collected: that is fast with few workers, and keeps many from filling the machine.
+
+const (
+	busyAfterJobs = 4
+	poolRoom      = 768 << 20
+	leastRoom     = 128 << 20
+	// The collector's percentage stays between these, whatever is in use.
+	leastPercent, mostPercent = 100, 1200
+)
+
+// roomOf returns the bytes to which the heap of one of so many workers may grow.
+func roomOf(workers int, renderMemory int64) int64 {
+	return min(max(poolRoom/int64(workers), leastRoom), renderMemory/3)
+}
+
+// fitHeap tunes the collector after a job.
+func fitHeap(jobs int, room int64) {
+	if jobs < busyAfterJobs {
+		return
+	}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}}
+	metrics.Read(samples)
+	inUse, collections := int64(samples[0].Value.Uint64()), samples[1].Value.Uint64()
+	if collections == 0 { // After one, the block might lie on used memory, and Go would then clear all of it.
+		useHugePages(room)
+	}
+	if percent := percentFor(inUse, room); percent != currentPercent {
+		debug.SetGCPercent(percent)
+		currentPercent = percent
+	}
+}
+
+// currentPercent spares most jobs the call that sets it, which stops the world.
+var currentPercent = gcPercent
+
+func percentFor(inUse, room int64) int {
+	return int(min(max(100*room/max(inUse, 1)-100, leastPercent), mostPercent))
+}
