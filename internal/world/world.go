@@ -102,7 +102,7 @@ func join(ctx context.Context, session *job.Session, org Org, outdated func(Repo
 	for i, ix := range indexes {
 		w.org.Peers[i].Index = ix
 	}
-	views := seq.Map(indexes, func(ix *index.Index) *index.View { return ix.View(w.around) })
+	views := seq.MapInParallel(indexes, func(ix *index.Index) *index.View { return ix.View(w.around) })
 	w.Judge = lookalike.NewJudge(views)
 	noFiles := session.NewRunner(job.Repo{Tree: vfs.Memory(map[string]string{})})
 	w.Prediction, err = predict.Run(ctx, predict.Site{Views: views, Scopes: w.around.Scopes, Judge: w.Judge, Runner: noFiles})

@@ -174,7 +174,7 @@ func TestPristineOnlyWhenGitAgrees(t *testing.T) {
 		if clean := c.pristine(t.Context()); verdict != nil || clean.id != head {
 			t.Fatalf("a clean tree was not recognised before %q", edit)
 		}
-		if stored, _ := c.hope.Store.Get(c.folderSizesKey()); len(stored) != 3*storedSizeBytes {
+		if stored, _ := c.hope.Store.Get(c.lastWalkKey()); len(stored) != 3*storedStampBytes {
 			t.Fatalf("%d bytes are kept for three folders", len(stored))
 		}
 		apply()

@@ -29,11 +29,11 @@ func (c *Checkout) pristine(ctx context.Context) *tree {
 	read := sync.OnceValues(func() ([]stagedFile, time.Time) { return c.readIndex(treeID) })
 	verify := func() error {
 		entries, written := read()
-		walk := indexWalk{root: c.Root, written: written, sizes: c.loadFolderSizes(written)}
+		walk := indexWalk{root: c.Root, written: written, last: c.loadLastWalk(written)}
 		if entries == nil || !walk.matches(place{unix.AT_FDCWD, 0}, c.Root, entries, 0) {
 			return errors.New("the working tree differs from HEAD")
 		}
-		c.saveFolderSizes(walk.sizes)
+		c.saveLastWalk(walk.last)
 		return nil
 	}
 	if c.hope != nil {
@@ -71,7 +71,7 @@ func (c *Checkout) readIndex(tree string) ([]stagedFile, time.Time) {
 type indexWalk struct {
 	root    string
 	written time.Time
-	sizes   *folderSizes
+	last    *lastWalk
 }
 
 // place is an open folder, whose own path takes the first skip bytes of an entry's name.
@@ -82,7 +82,7 @@ const worthOpening = 16
 
 // matches reports whether a folder holds just the entries, which are sorted. Its own path takes their first skip bytes.
 func (w indexWalk) matches(from place, name string, entries []stagedFile, skip int) bool {
-	left, ok := w.sizes.of(from.dir, name)
+	left, ok := w.last.namesIn(from.dir, name)
 	if skip == 0 {
 		left-- // for .git
 	}
@@ -147,12 +147,16 @@ func (w indexWalk) unchanged(dir int, name string, entry stagedFile) bool {
 		target, err := os.Readlink(filepath.Join(w.root, entry.name))
 		return err == nil && entry.holds([]byte(target))
 	}
+	return w.last.holdsBlob(&s, entry, func() bool { return w.hasContent(entry, s.Size) })
+}
+
+func (w indexWalk) hasContent(entry stagedFile, size int64) bool {
 	file, err := os.Open(filepath.Join(w.root, entry.name))
 	if err != nil {
 		return false
 	}
 	defer func() { _ = file.Close() }()
-	sum := newBlobHash(s.Size)
-	_, err = io.CopyBuffer(sum, io.LimitReader(file, maxStored), w.sizes.buffer)
+	sum := newBlobHash(size)
+	_, err = io.CopyBuffer(sum, io.LimitReader(file, maxStored), w.last.buffer)
 	return err == nil && entry.hasSum(sum)
 }

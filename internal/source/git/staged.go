@@ -42,6 +42,9 @@ func (f stagedFile) mode() uint32        { return uint32At(f.fields, 24) }
 func (f stagedFile) size() uint32        { return uint32At(f.fields, 36) }
 func (f stagedFile) blob() string        { return hex.EncodeToString([]byte(f.fields[40:60])) }
 
+// shortBlob is the start of the blob's id.
+func (f stagedFile) shortBlob() uint64 { return binary.BigEndian.Uint64([]byte(f.fields[40:48])) }
+
 // holds reports whether some content is the file's blob.
 func (f stagedFile) holds(content []byte) bool {
 	sum := newBlobHash(int64(len(content)))
