@@ -43,6 +43,9 @@ func act(fs *vfs.FS, verb, argument string) any {
 		}
 		content, _ := remote.ReadFile("file")
 		return string(content)
+	case "read":
+		content, _ := fs.ReadFile(argument)
+		return string(content)
 	case "frugal":
 		return fs.Frugal()
 	case "environment":
@@ -125,6 +128,33 @@ func TestOnlyAJobWhoseDeathWouldCountIsFrugal(t *testing.T) {
 	fresh, reused := run(t, pool, "frugal", nil), run(t, pool, "frugal", nil)
 	if string(fresh.Result) != "true" || string(reused.Result) != "false" {
 		t.Errorf("frugal in a fresh worker: %s; in a reused one: %s", fresh.Result, reused.Result)
+	}
+}
+
+// quickTree has all of its blobs at little cost, and counts those that are asked for one by one.
+type quickTree struct {
+	vfs.Tree
+	asked *atomic.Int64
+}
+
+func (t quickTree) Blob(ctx context.Context, id string, limit int64) ([]byte, error) {
+	t.asked.Add(1)
+	return t.Tree.Blob(ctx, id, limit)
+}
+
+func (t quickTree) QuickBlob(id string, limit int64) ([]byte, bool) {
+	content, err := t.Tree.Blob(context.Background(), id, limit)
+	return content, err == nil
+}
+
+func TestSmallFilesComeWithTheirFolder(t *testing.T) {
+	files := map[string]string{"small": "a", "large": strings.Repeat("a", 1<<20)}
+	for name, wantAsked := range map[string]int64{"small": 0, "large": 1} {
+		tree := quickTree{vfs.Memory(files), new(atomic.Int64)}
+		outcome, err := newTestPool(t, 60).Run(t.Context(), []byte("read "+name), tree, nil)
+		if err != nil || string(outcome.Result) != files[name] || tree.asked.Load() != wantAsked || len(outcome.Reads) != 1 {
+			t.Errorf("%s was asked for %d times, with the reads %v: %v", name, tree.asked.Load(), outcome.Reads, err)
+		}
 	}
 }
 

@@ -57,7 +57,9 @@ type call struct {
 }
 
 type answer struct {
-	Entries     []vfs.Entry
+	Entries []vfs.Entry
+	// Blobs holds some of the files among them, by id.
+	Blobs       map[string][]byte
 	Content     []byte
 	Tree, Repo  string
 	Branch      string

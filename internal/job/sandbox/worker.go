@@ -93,6 +93,13 @@ func (p *parent) trim() {
 	}
 }
 
+func (p *parent) remember(id string, content []byte) {
+	if p.remembered <= memoBytes {
+		p.blobs[id] = content
+		p.remembered += len(content)
+	}
+}
+
 func (p *parent) ask(question call) answer {
 	var reply answer
 	p.tell(question)
@@ -116,7 +123,11 @@ func (t parentTree) Dir(_ context.Context, dir string) ([]vfs.Entry, error) {
 	const entryBytes = 128
 	entries, known := t.parent.folders[folderKey{t.id, dir}]
 	if !known {
-		entries = t.parent.ask(call{Kind: callDir, Tree: t.id, Name: dir}).Entries
+		reply := t.parent.ask(call{Kind: callDir, Tree: t.id, Name: dir})
+		for id, content := range reply.Blobs {
+			t.parent.remember(id, content)
+		}
+		entries = reply.Entries
 		t.parent.folders[folderKey{t.id, dir}] = entries
 		t.parent.remembered += entryBytes * (1 + len(entries))
 	}
@@ -132,9 +143,6 @@ func (t parentTree) Blob(_ context.Context, id string, _ int64) ([]byte, error) 
 	if err := reply.err(); err != nil {
 		return reply.Content, err
 	}
-	if t.parent.remembered <= memoBytes {
-		t.parent.blobs[id] = reply.Content
-		t.parent.remembered += len(reply.Content)
-	}
+	t.parent.remember(id, reply.Content)
 	return reply.Content, nil
 }

@@ -235,6 +235,9 @@ func (t *tree) Blob(ctx context.Context, id string, limit int64) ([]byte, error)
 	return content, t.repo.suspect(err)
 }
 
+// QuickBlob implements vfs.Quick.
+func (t *tree) QuickBlob(id string, limit int64) ([]byte, bool) { return t.copies.read(id, limit) }
+
 // findAbsent lists the missing blobs at once, as asking for each would cost a process.
 func (t *tree) findAbsent(ctx context.Context) {
 	t.mu.Lock()

@@ -50,6 +50,11 @@ type Tree interface {
 	Blob(ctx context.Context, id string, max int64) ([]byte, error)
 }
 
+// Quick is a Tree that has some blobs at so little cost that they are worth reading on the chance of a use.
+type Quick interface {
+	QuickBlob(id string, max int64) (content []byte, found bool)
+}
+
 // Listing maps each folder to its sorted entries. It is the Dir half of a Tree.
 type Listing map[string][]Entry
 
