@@ -120,7 +120,8 @@ func TestABaseIsReusedOnlyWhereItGivesTheSame(t *testing.T) {
 func TestAKeptBaseStillClosesACycle(t *testing.T) {
 	tree := files{
 		"a/kustomization.yaml": "resources: [../base]", "parts/b/kustomization.yaml": "resources: [../../base]",
-		"base/kustomization.yaml": "resources: [../parts]", "parts/kustomization.yaml": "resources: [own.yaml]", "parts/own.yaml": configMap("web"),
+		"base/kustomization.yaml": "resources: [../parts]", "parts/kustomization.yaml": "resources: [own.yaml]",
+		"parts/own.yaml": configMap("web"),
 	}
 	wantSameWhenRemembered(t, tree, limits.Default(), "a", "parts/b")
 	if got := listing(renderJob(tree, Job{Dir: "parts/b"}, vfs.Options{})); !strings.Contains(fmt.Sprint(got), "cycle") {
