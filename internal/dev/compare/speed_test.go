@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -32,6 +33,10 @@ func BenchmarkAgainstTheLoop(b *testing.B) {
 	clone := timedRepo{b, t.dibs, b.TempDir()}
 	clone.git("clone", source, ".")
 	clone.git("tag", target)
+	// Deployers name the repository by its address.
+	if origin, err := output(b.Context(), nil, "git", "-C", source, "remote", "get-url", "origin"); err == nil {
+		clone.git("remote", "set-url", "origin", strings.TrimSpace(string(origin)))
+	}
 
 	var cold, loop, warm, build []float64
 	for b.Loop() {
