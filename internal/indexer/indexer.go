@@ -16,7 +16,6 @@ import (
 	"path"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/dibs/dibs/internal/index"
@@ -154,16 +153,14 @@ func (x *indexer) keep(b *build) error {
 	if job.Expired(b.index.Expires) || isChange && b.patched { // To patch again takes less time than to write and read.
 		return nil
 	}
-	var memo sync.WaitGroup
-	defer memo.Wait()
-	if b.memo != nil {
-		memo.Go(func() { x.store.Put(memoKey(b.index), b.encodeMemo()) })
-	}
 	stored, err := b.index.Encode()
 	if err != nil {
 		return err
 	}
 	x.store.Put(b.index.Key, stored)
+	if b.memo != nil {
+		x.store.Put(memoKey(b.index), b.encodeMemo())
+	}
 	if !isChange {
 		x.store.Put(x.lineage, []byte(b.index.Tree))
 	}
