@@ -117,8 +117,7 @@ type timedRepo struct {
 }
 
 func (r timedRepo) git(args ...string) {
-	settings := []string{"-C", r.dir, "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "gc.auto=0"}
-	if _, err := output(r.b.Context(), nil, "git", append(settings, args...)...); err != nil {
+	if err := git(r.b.Context(), r.dir, append([]string{"-c", "gc.auto=0"}, args...)); err != nil {
 		r.b.Fatal(err)
 	}
 }
