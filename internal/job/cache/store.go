@@ -99,8 +99,8 @@ func (s *Store) Put(key string, value []byte) {
 	s.spare[key] = value
 }
 
-// writeEntry creates a new entry in place, which takes half the time of WriteFile. Whoever reads it too early finds
-// the checksum wrong.
+// writeEntry creates a new entry in place, which spares it WriteFile's temporary file. Whoever reads it too early
+// finds the checksum wrong.
 func writeEntry(name string, header, value []byte) error {
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {

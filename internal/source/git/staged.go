@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// Every check reads the index of each clone. go-git's decoder takes longer for that than the comparison with the working
-// tree does, so this file has a reader of its own: BenchmarkStaged compares the two. The format is gitformat-index(5).
+// Every check reads the index of each clone. With go-git's decoder that is a tenth or more of a large warm check's CPU
+// time, so this file has a reader of its own: BenchmarkStaged compares the two. The format is gitformat-index(5).
 
 // stagedFile is an entry of Git's index.
 type stagedFile struct {
