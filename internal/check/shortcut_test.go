@@ -31,7 +31,8 @@ func TestAnApplicationSharesItsFoldersRender(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			run := func(options string) (report string, renders int64) {
-				applications := manifests(applicationIn("argocd", "a", "path: web"+test.source+options), applicationIn("argocd", "b", "path: rival"))
+				source := "path: web" + test.source + options
+				applications := manifests(applicationIn("argocd", "a", source), applicationIn("argocd", "b", "path: rival"))
 				renderer, count := countingRenderer(t, t.TempDir())
 				s := scenario{renderer: renderer, main: files{
 					"argocd/all.yaml": applications, "rival/cm.yaml": configMap("web"),

@@ -97,7 +97,8 @@ func (g *graph) toDeclare() []*declaration {
 	for _, d := range outdated {
 		d.holder.links.notes = append(d.holder.links.notes, model.Note{
 			Kind: model.Unrendered, Object: d.input.ID, At: []model.Location{d.input.At},
-			Reason: fmt.Sprintf("its sources or variables still change after %d rounds, so it may deploy other objects than dibs saw", maxRedos),
+			Reason: fmt.Sprintf("its sources or variables still change after %d rounds, so it may deploy other objects than dibs saw",
+				maxRedos),
 			Remedy: "Define its sources and variables in a folder that does not itself depend on them",
 		})
 	}

@@ -136,7 +136,7 @@ func stateFilesAt(fs *vfs.FS, name string) (files []string) {
 	return files
 }
 
-// loadEnvironments loads a state file in the default environment, and then in each that it then finds.
+// loadEnvironments loads a state file in the default environment, and then in each other one that this reveals.
 func loadEnvironments(fs *vfs.FS, command Command, top string) (outcomes []outcome) {
 	names := []string{defaultEnvironment}
 	if !tool.Unknown(command.Environment) {

@@ -22,7 +22,8 @@ func forgetAll() {
 // account returns all that a build gives and reads.
 func account(t *testing.T, tree files, dir string, bounds limits.Limits) []string {
 	var reads []string
-	out := renderJob(tree, Job{Dir: dir}, vfs.Options{Limits: bounds, Record: func(read vfs.Read) { reads = append(reads, fmt.Sprint(read)) }})
+	record := func(read vfs.Read) { reads = append(reads, fmt.Sprint(read)) }
+	out := renderJob(tree, Job{Dir: dir}, vfs.Options{Limits: bounds, Record: record})
 	slices.Sort(reads)
 	bodies := seq.Map(out.Docs, func(doc manifest.Doc) map[string]any { return doc.Body })
 	lines := seq.Map(out.Docs, func(doc manifest.Doc) string {
