@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -17,7 +16,6 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	k8syaml "sigs.k8s.io/yaml"
 
-	"github.com/dibs/dibs/internal/lazy"
 	"github.com/dibs/dibs/internal/model"
 )
 
@@ -34,40 +32,54 @@ func jsonPatch(file *source, target *types.Selector, entry model.Location, keepI
 	if target == nil {
 		return nil, fmt.Errorf("%s is a JSON patch, so its entry needs a target", file.name)
 	}
-	text := file.text
-	if !bytes.HasPrefix(text, []byte("[")) {
-		var err error
-		if text, err = k8syaml.YAMLToJSON(text); err != nil {
-			return nil, file.syntaxError(err, file.text, 0)
-		}
+	list, err := readOperations(file)
+	if err != nil {
+		return nil, err
 	}
-	p := &patch{label: file.name, entry: entry, target: target, change: change{at: file.at(1), named: names(target), text: file.text}}
-	if json.Unmarshal(text, &p.operations) != nil {
-		return nil, file.errorAt(1, errors.New("this is not a list of JSON patch operations (one that starts with [ must be strict JSON)"))
-	}
+	p := &patch{label: file.name, entry: entry, target: target}
+	p.change = change{at: file.at(1), named: names(target), text: file.text, operations: list.operations}
 	p.apply = func(res *resource.Resource) error {
 		if keepID {
 			res.StorePreviousId()
 		}
-		return applyJSONOnce(res, text)
+		if node := edited(res.YNode(), list.edits); node != nil {
+			return replaceContent(res, node)
+		}
+		return applyJSON(res, list.text)
 	}
 	return []*patch{p}, nil
 }
 
-type patchedKey struct{ object, operations digest }
+// operationList is a JSON patch in the forms that a build needs. Other builds share it.
+type operationList struct {
+	// text is JSON.
+	text       []byte
+	operations []operation
+	edits      []edit
+}
 
-// applyJSONOnce is applyJSON that remembers its result. The overlays of many clusters often patch a base alike.
-func applyJSONOnce(res *resource.Resource, operations []byte) error {
-	key := patchedKey{digestOf(res.YNode()), sha256.Sum256(operations)}
-	if patched, known := recall[*yaml.Node](key); known {
-		res.RNode = *kyaml.NewRNode(copyTree(patched))
-		return nil
+type operationsKey digest
+
+func readOperations(file *source) (*operationList, error) {
+	key := operationsKey(sha256.Sum256(file.text))
+	if list, known := recall[*operationList](key); known {
+		return list, nil
 	}
-	err := applyJSON(res, operations)
-	if err == nil {
-		remember(key, copyTree(res.YNode()), memoSize(res.YNode()))
+	list := &operationList{text: file.text}
+	if !bytes.HasPrefix(file.text, []byte("[")) {
+		var err error
+		if list.text, err = k8syaml.YAMLToJSON(file.text); err != nil {
+			return nil, file.syntaxError(err, file.text, 0)
+		}
 	}
-	return err
+	if json.Unmarshal(list.text, &list.operations) != nil {
+		return nil, file.errorAt(1, errors.New("this is not a list of JSON patch operations (one that starts with [ must be strict JSON)"))
+	}
+	if decoded, err := jsonpatch.DecodePatch(list.text); err == nil {
+		list.edits = editsOf(decoded)
+	}
+	remember(key, list, len(list.text)/bytesPerNode)
+	return list, nil
 }
 
 // applyJSON does what kustomize's patchjson6902 filter does, less its two trips through YAML text.
@@ -89,57 +101,19 @@ func applyJSON(res *resource.Resource, operations []byte) error {
 		return err
 	}
 	var body map[string]any
-	if json.Unmarshal(text, &body) != nil {
+	err = json.Unmarshal(text, &body)
+	node := nodeOf(body)
+	if err != nil || !normalise(node) {
 		return errors.New("the result is not an object")
 	}
-	node, err := styledNodeOf(body)
-	if err != nil {
-		return err
-	}
+	return replaceContent(res, node)
+}
+
+// replaceContent keeps the annotations in which kustomize tracks an object, whatever a patch did to them.
+func replaceContent(res *resource.Resource, node *yaml.Node) error {
 	internal := kioutil.GetInternalAnnotations(&res.RNode)
 	res.RNode = *kyaml.NewRNode(node)
 	annotations := res.GetAnnotations()
 	maps.Copy(annotations, internal)
 	return res.SetAnnotations(annotations)
-}
-
-// simpleWord matches text that YAML writes without quotes. Its words for true, false and null are shorter.
-var simpleWord = lazy.Regexp(`^[A-Za-z][\w./-]{5,}$`)
-
-// styledNodeOf gives each scalar the style and spelling that it would have after being written as YAML and read back.
-// They matter: a later patch that puts a number in a quoted field yields a string.
-func styledNodeOf(body map[string]any) (*yaml.Node, error) {
-	var doubtful []*yaml.Node
-	var values []any
-	var visit func(node *yaml.Node, value any)
-	visit = func(node *yaml.Node, value any) {
-		switch value := value.(type) {
-		case map[string]any:
-			for i := 0; i < len(node.Content); i += 2 {
-				visit(node.Content[i+1], value[node.Content[i].Value])
-			}
-		case []any:
-			for i, item := range node.Content {
-				visit(item, value[i])
-			}
-		case float64:
-			doubtful, values = append(doubtful, node), append(values, value)
-		case string:
-			if strings.Contains(value, "\n") {
-				node.Style = yaml.DoubleQuotedStyle
-			} else if !simpleWord().MatchString(value) {
-				doubtful, values = append(doubtful, node), append(values, value)
-			}
-		}
-	}
-	node := nodeOf(body)
-	visit(node, body)
-	var written yaml.Node
-	if err := written.Encode(values); err != nil {
-		return nil, err
-	}
-	for i, scalar := range doubtful {
-		*scalar = *written.Content[i]
-	}
-	return node, nil
 }

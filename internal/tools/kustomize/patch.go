@@ -81,7 +81,7 @@ func (b *build) loadPatch(f *folder, entry types.Patch, at model.Location, label
 			if entry.Options != nil && entry.Options.AllowKindChange {
 				merge.res.AllowKindChange()
 			}
-			patches = append(patches, mergePatch(merge, file, entry.Target, at, entry.Target != nil))
+			patches = append(patches, b.mergePatch(merge, file, entry.Target, at, entry.Target != nil))
 		}
 		return patches, err
 	})
@@ -126,7 +126,7 @@ func (b *build) loadMergePatches(f *folder, entries []types.PatchStrategicMerge,
 				merges, err = file.objects()
 			}
 			for _, merge := range merges {
-				patches = append(patches, mergePatch(merge, file, nil, at, true))
+				patches = append(patches, b.mergePatch(merge, file, nil, at, true))
 			}
 			return err
 		})
@@ -155,7 +155,7 @@ func (b *build) loadJSONPatch(f *folder, entry types.Patch, at model.Location) [
 }
 
 // mergePatch wraps a strategic merge document. One that is retyped takes the API version of each object that it meets.
-func mergePatch(merge *object, file *source, target *types.Selector, entry model.Location, retyped bool) *patch {
+func (b *build) mergePatch(merge *object, file *source, target *types.Selector, entry model.Location, retyped bool) *patch {
 	p := &patch{label: file.name, entry: entry, target: target, id: merge.res.OrgId()}
 	p.change = change{at: merge.at, named: names(target), merge: merge.res, text: file.text}
 	p.apply = func(res *resource.Resource) error {
@@ -167,7 +167,10 @@ func mergePatch(merge *object, file *source, target *types.Selector, entry model
 			}
 			document.SetApiVersion(res.GetGvk().ApiVersion())
 		}
-		return res.ApplySmPatch(document)
+		if b.customSchema {
+			return res.ApplySmPatch(document)
+		}
+		return mergeNarrowly(res, document)
 	}
 	return p
 }
