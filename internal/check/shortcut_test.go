@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/dibs/dibs/internal/check"
@@ -11,6 +12,12 @@ import (
 func TestAnApplicationSharesItsFoldersRender(t *testing.T) {
 	const listsOwn = "resources: [cm.yaml]"
 	const served = `{{ if .Capabilities.APIVersions.Has "apps/v1/Deployment" }}web{{ else }}other{{ end }}`
+	chart := func(name string) files {
+		return files{
+			"web/kustomization.yaml":      "helmCharts: [{name: chart, releaseName: a}]",
+			"web/charts/chart/Chart.yaml": plainChart, "web/charts/chart/templates/cm.yaml": configMap(name),
+		}
+	}
 	for name, test := range map[string]struct {
 		web    files
 		source string
@@ -23,10 +30,13 @@ func TestAnApplicationSharesItsFoldersRender(t *testing.T) {
 		"overrides":             {web: files{"web/.argocd-source.yaml": "kustomize: {namePrefix: a-}"}},
 		"its own overrides":     {web: files{"web/.argocd-source-a.yaml": "kustomize: {namePrefix: a-}"}},
 		"another branch":        {source: ", targetRevision: production"},
-		"a chart that asks what the cluster serves": {web: files{
-			"web/kustomization.yaml":      "helmCharts: [{name: chart, releaseName: a}]",
-			"web/charts/chart/Chart.yaml": plainChart, "web/charts/chart/templates/cm.yaml": configMap(served),
-		}},
+
+		"a chart": {web: chart("web"), saved: 1},
+		"a chart that asks what the cluster serves": {web: chart(served)},
+		"a chart that hashes all it is given":       {web: chart("a{{ toJson . | adler32sum }}")},
+		"a chart whose question has one answer":     {web: chart(strings.Replace(served, "apps/v1", "example.com/v1", 1)), saved: 1},
+		"a chart that fails on a cluster":           {web: chart(strings.Replace(served, "web", `{{ fail "no" }}`, 1))},
+		"a chart with a random name":                {web: chart("a{{ randNumeric 3 }}"), saved: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -39,9 +39,10 @@ type contest struct {
 
 // On returns the contests among the subjects with some digests.
 func On(w *world.World, digests iter.Seq[string]) *Contests {
-	claims := map[string][]model.Claim{}
-	for digest := range digests {
-		claims[digest] = w.Claims(digest)
+	all := slices.Collect(digests)
+	claims := make(map[string][]model.Claim, len(all))
+	for i, found := range seq.MapInParallel(all, w.Claims) {
+		claims[all[i]] = found
 	}
 	return newContests(w, claims)
 }
@@ -104,30 +105,48 @@ func (c *Contests) Any(test func(model.Claim) bool) bool {
 // gives at most one, and all claims that may or may not meet give one more. Apart from those, it returns a finding for
 // each connected group of owners that look like copies, on the first id that they share.
 func (c *Contests) Find(pick func(model.Claim) bool) (clashes, copies []finding.Finding) {
-	groups := copyGroups{joined: seq.Partition[*model.Owner]{}, subjects: map[*model.Owner]model.Subject{}}
+	var rivalries []rivalry
 	for _, contest := range c.all {
 		for _, rivals := range c.rivalsIn(contest, pick) {
-			if target := rivals[0].Target; target != nil && target.AcrossClusters {
-				found := c.acrossClusters(rivals)
-				clashes, c.eventful[contest.digest] = append(clashes, found...), c.eventful[contest.digest] || found != nil
-				continue
-			}
-			m := newMeeting(c.world, seq.Without(rivals, model.Claim.IsPromoted))
-			found := m.clashes()
-			found = append(found, c.afterPromotion(rivals, found)...)
-			for _, f := range found {
-				f.Scope = Scope(c.world, rivals[0])
-				clashes = append(clashes, f)
-			}
-			joined := groups.add(rivals[0].Subject, m.copies())
-			if joined || len(found) > 0 {
-				c.eventful[contest.digest] = true
-			}
+			rivalries = append(rivalries, rivalry{contest.digest, rivals})
+		}
+	}
+	groups := copyGroups{joined: seq.Partition[*model.Owner]{}, subjects: map[*model.Owner]model.Subject{}}
+	for i, found := range seq.MapInParallel(rivalries, c.judge) {
+		clashes = append(clashes, found.clashes...)
+		if joined := groups.add(rivalries[i].rivals[0].Subject, found.copies); joined || len(found.clashes) > 0 {
+			c.eventful[rivalries[i].contest] = true
 		}
 	}
 	copies = groups.findings()
 	c.copies = append(c.copies, copies...)
 	return clashes, copies
+}
+
+// rivalry is claims that mean the same thing by the subject of one contest, which is given by its digest.
+type rivalry struct {
+	contest string
+	rivals  []model.Claim
+}
+
+// verdict is the clashes among some rivals, and the pairs of their owners that look like copies.
+type verdict struct {
+	clashes []finding.Finding
+	copies  [][2]*model.Owner
+}
+
+// judge is safe for concurrent use.
+func (c *Contests) judge(r rivalry) verdict {
+	if target := r.rivals[0].Target; target != nil && target.AcrossClusters {
+		return verdict{clashes: c.acrossClusters(r.rivals)}
+	}
+	m := newMeeting(c.world, seq.Without(r.rivals, model.Claim.IsPromoted))
+	clashes := m.clashes()
+	clashes = append(clashes, c.afterPromotion(r.rivals, clashes)...)
+	for i := range clashes {
+		clashes[i].Scope = Scope(c.world, r.rivals[0])
+	}
+	return verdict{clashes, m.copies()}
 }
 
 // SameCopies reports whether the rules were shown the same groups of copies in two worlds.

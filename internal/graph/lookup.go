@@ -290,7 +290,7 @@ func (l *lookup) Data(ctx context.Context, id model.ID, valuesFiles ...string) (
 		return nil, err
 	}
 	if result.NextData != nil && (l.declaration.input.Traits | found[0].object.Traits).Has(model.Promoted) {
-		result = &job.Result{Data: result.NextData}
+		result = &job.Result{Rendered: job.Rendered{Data: result.NextData}}
 	}
 	_, err = b.Runner.Answer(result, &data)
 	if id.Kind == "Secret" {

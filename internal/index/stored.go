@@ -111,8 +111,12 @@ func (ix *Index) Encode() ([]byte, error) {
 	for _, entry := range seq.DistinctBy(ix.Entries, func(entry *Entry) string { return entry.Record }) {
 		records = append(records, []byte(entry.Record), entry.record)
 	}
-	parts := pack.Join(header, ix.subjects, pack.Join(rows...), pack.Join(records...))
-	return append(binary.BigEndian.AppendUint32([]byte(formatMark), crc32.ChecksumIEEE(parts)), parts...), err
+	// The records take megabytes, so they are copied only once.
+	data := pack.Append(append([]byte(formatMark), make([]byte, crc32.Size)...), header, ix.subjects, pack.Join(rows...))
+	data = pack.AppendJoined(data, records...)
+	body := data[len(formatMark):]
+	binary.BigEndian.PutUint32(body, crc32.ChecksumIEEE(body[crc32.Size:]))
+	return data, err
 }
 
 // Decode reads an index that this release or an earlier one stored. It keeps data, and adds to reads for each record

@@ -13,6 +13,7 @@ import (
 	"github.com/dibs/dibs/internal/login"
 	"github.com/dibs/dibs/internal/model"
 	"github.com/dibs/dibs/internal/pack"
+	"github.com/dibs/dibs/internal/seq"
 )
 
 // memo is what an update needs to know of how an index was made. It lies in the cache only.
@@ -89,21 +90,31 @@ func (b *build) newMemo(plan *graph.Plan) {
 // encodeMemo returns the memo with the steps that ran. It returns nil if one holds credentials, which must not be stored.
 func (b *build) encodeMemo() []byte {
 	m, readers := b.memo, map[int][]pack.Key{}
-	for row, s := range b.ran {
-		if row == m.surveyRow() {
+	rows := slices.Collect(maps.Keys(b.ran))
+	texts := seq.MapInParallel(rows, func(row int) []byte { return b.ran[row].encode() })
+	for i, row := range rows {
+		switch {
+		case row == m.surveyRow():
 			for _, read := range b.surveyed {
 				readers[row] = append(readers[row], job.LooksAt(b.builder.Files, read.Path)...)
 			}
-			continue
-		}
-		encoded, err := model.Encode(s)
-		if err != nil || login.InJSON(encoded) {
+		case texts[i] == nil:
 			return nil
+		default:
+			m.steps[row], readers[row] = texts[i], b.ran[row].looks
 		}
-		m.steps[row], readers[row] = encoded, s.looks
 	}
 	summary, _ := model.Encode(m.summary) // It is plain data.
 	return pack.Join(append([][]byte{summary, m.readers.With(readers)}, m.steps...)...)
+}
+
+// encode returns nil for a step that cannot be stored.
+func (s *step) encode() []byte {
+	text, err := model.Encode(s)
+	if err != nil || login.InJSON(text) {
+		return nil
+	}
+	return text
 }
 
 // memoKey is that of the very build: the same tree may have been indexed again, with other sources.

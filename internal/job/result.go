@@ -48,13 +48,7 @@ func (t Task) Key() string {
 
 // Result is the outcome of a task. Its ids are as written. It is shared, and so never changed.
 type Result struct {
-	// These come from the worker.
-	Objects          []model.Object   `json:"objects,omitempty"`
-	Notes            []model.Note     `json:"notes,omitempty"`
-	Includes         []string         `json:"includes,omitempty"`
-	Skipped          []model.Location `json:"skipped,omitempty"`
-	Data             json.RawMessage  `json:"data,omitempty"`
-	SameForDeployers bool             `json:"sameForDeployers,omitzero"`
+	Rendered `json:"-"`
 
 	// Claims is the digest of the configuration's claims that bear on the objects.
 	Claims string `json:"claims,omitempty"`
@@ -75,6 +69,28 @@ type Result struct {
 	NextData json.RawMessage `json:"-"`
 	// Transient is set when a download failed or the machine stalled, so that it may work later.
 	Transient bool `json:"-"`
+}
+
+// Rendered is the part of a result that comes from the worker.
+type Rendered struct {
+	Objects          []model.Object   `json:"objects,omitempty"`
+	Notes            []model.Note     `json:"notes,omitempty"`
+	Includes         []string         `json:"includes,omitempty"`
+	Skipped          []model.Location `json:"skipped,omitempty"`
+	Data             json.RawMessage  `json:"data,omitempty"`
+	SameForDeployers bool             `json:"sameForDeployers,omitzero"`
+}
+
+// cacheEntry returns a result as the cache holds it. The large part is the worker's own text, which is not encoded again.
+func (r *Result) cacheEntry(rendered []byte) ([]byte, error) {
+	rest, err := model.Encode(r)
+	return pack.Join(rendered, rest), err
+}
+
+// load fills a result from a cacheEntry, and reports whether it is one.
+func (r *Result) load(entry []byte) bool {
+	parts, err := pack.Split(entry)
+	return err == nil && len(parts) == 2 && model.Decode(parts[0], &r.Rendered) == nil && model.Decode(parts[1], r) == nil
 }
 
 // Past is what finds a result again.

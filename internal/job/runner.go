@@ -1,9 +1,7 @@
 package job
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -79,7 +77,7 @@ func (r *Runner) RunAfresh(ctx context.Context, job tool.Job, data any) ([]model
 // Answer decodes a result's Data into data, and returns its notes.
 func (r *Runner) Answer(result *Result, data any) (notes []model.Note, err error) {
 	if result.Data != nil {
-		err = json.Unmarshal(result.Data, data)
+		err = model.Decode(result.Data, data)
 	}
 	return r.Notes(result), err
 }
@@ -116,12 +114,14 @@ func (r *Runner) render(ctx context.Context, task Task, key string) (*Result, er
 		Key: cache.Key("render", r.Workers.Version, r.Repo.Name, key), Tree: r.Repo.Tree,
 		Options: vfs.Options{Limits: r.Workers.Limits, Resolve: r.resolverFor(task, result)},
 	}
+	if tool.HandlerOf(handlers(), task.Name).IsGlance {
+		return result, r.glance(ctx, task, render, result)
+	}
 	entry, revision, err := r.cached(ctx, render, key)
 	if err != nil {
 		return nil, err
 	}
-	isCached := entry != nil && model.Decode(entry, result) == nil
-	if isCached && !Expired(result.Expires) && result.Claims == claimsDigest(r.Claims, result.Objects) {
+	if result.load(entry) && !Expired(result.Expires) && result.Claims == claimsDigest(r.Claims, result.Objects) {
 		result.Past.Revision = revision
 		r.expireAt(result.Expires)
 		r.secrets.admit(entry, nil)
@@ -129,23 +129,40 @@ func (r *Runner) render(ctx context.Context, task Task, key string) (*Result, er
 	}
 
 	*result = Result{}
-	reads, err := r.execute(ctx, task, render.Options, result)
+	outcome, err := r.execute(ctx, task, render.Options, result)
 	if err != nil {
 		return nil, err
 	}
 	result.Repos = namedRepos(result.Past.Remotes)
-	entry, err = model.Encode(result)
+	entry, err = result.cacheEntry(outcome.Result)
 	if err != nil {
 		return nil, err
 	}
 	r.expireAt(result.Expires)
 	// A chart's failure may quote all that it got from a Secret, and stand-ins leave the keys of its maps as they are.
 	mayQuoteSecret := len(result.Notes) > 0 && r.secrets.vault.HoldsStandIn(string(task.Job))
-	if Expired(result.Expires) || task.Reveal.Kind == "Secret" || mayQuoteSecret || !r.secrets.admit(entry, reads) {
+	if Expired(result.Expires) || task.Reveal.Kind == "Secret" || mayQuoteSecret || !r.secrets.admit(entry, outcome.Reads) {
 		entry = nil
 	}
-	result.Past.Revision, err = r.Workers.Store.Remember(ctx, render, reads, entry)
+	result.Past.Revision, err = r.Workers.Store.Remember(ctx, render, outcome.Reads, entry)
 	return result, err
+}
+
+// glance fills result from a run in this process.
+func (r *Runner) glance(ctx context.Context, task Task, render cache.Render, result *Result) error {
+	text, err := request{Task: task}.encode()
+	if err != nil {
+		return err
+	}
+	var reads []vfs.Read
+	recording := render.Options
+	recording.Record = func(read vfs.Read) { reads = append(reads, read) }
+	result.Rendered = perform(vfs.New(ctx, render.Tree, recording), text)
+	result.noteReads(vfs.New(ctx, render.Tree, render.Options), reads)
+	result.Repos = namedRepos(result.Past.Remotes)
+	r.expireAt(result.Expires)
+	result.Past.Revision, err = r.Workers.Store.Remember(ctx, render, reads, nil)
+	return err
 }
 
 // namedRepos returns the remotes that name a Git repository by its URL, without credentials.
@@ -169,35 +186,35 @@ func (r *Runner) cached(ctx context.Context, render cache.Render, key string) (e
 	return entry, past.Revision, nil
 }
 
-// execute fills result from a run in a worker.
-func (r *Runner) execute(ctx context.Context, task Task, options vfs.Options, result *Result) ([]vfs.Read, error) {
+// execute fills result from a run in a worker. The outcome's Result is then the text of result.Rendered, also after a runaway.
+func (r *Runner) execute(ctx context.Context, task Task, options vfs.Options, result *Result) (sandbox.Outcome, error) {
 	first, err := r.send(ctx, request{Task: task, Claims: r.Claims}, options)
 	if err != nil {
-		return nil, err
+		return first, err
 	}
 	past, isPastLimit := errors.AsType[*limits.Error](first.Runaway)
 	isLate := isPastLimit && past.Limit == options.Limits.RenderTime
 	outcome, err := r.retryWithoutClaims(ctx, task, options, first)
-	if err != nil {
-		return nil, err
-	}
 	switch {
+	case err != nil:
 	case outcome.Stalled:
-		stalled := &vfs.UnavailableError{Reason: outcome.Runaway.Error(), Remedy: "Run the check again"}
-		result.Notes, result.Expires, result.Transient = tool.Failed(stalled).Notes, alreadyExpired, true
+		result.Expires, result.Transient = alreadyExpired, true
+		outcome.Result, err = model.Encode(failed(&vfs.UnavailableError{Reason: outcome.Runaway.Error(), Remedy: "Run the check again"}))
 	case outcome.Runaway != nil:
-		result.Notes = tool.Failed(outcome.Runaway).Notes
-	default:
-		if err := model.Decode(outcome.Result, result); err != nil {
-			return nil, fmt.Errorf("decode a worker's result: %w", err)
-		}
+		outcome.Result, err = model.Encode(failed(outcome.Runaway))
+	}
+	if err != nil {
+		return outcome, err
+	}
+	if err := model.Decode(outcome.Result, &result.Rendered); err != nil {
+		return outcome, fmt.Errorf("decode a worker's result: %w", err)
 	}
 	if isLate && !outcome.Stalled {
 		result.Expires = time.Now().Add(lateFor).Unix()
 	}
-	result.Notes, result.Claims = WithoutLogins(result.Notes), claimsDigest(r.Claims, result.Objects)
+	result.Claims = claimsDigest(r.Claims, result.Objects)
 	result.noteReads(vfs.New(ctx, r.Repo.Tree, options), outcome.Reads)
-	return outcome.Reads, nil
+	return outcome, nil
 }
 
 // retryWithoutClaims runs a task again if it used up its worker while expressions ran, and else returns the first outcome.
@@ -210,10 +227,9 @@ func (r *Runner) retryWithoutClaims(ctx context.Context, task Task, options vfs.
 }
 
 func (r *Runner) send(ctx context.Context, asked request, options vfs.Options) (sandbox.Outcome, error) {
-	asked.Task.Shortcut = nil // The worker has no use for it.
-	text, err := json.Marshal(asked)
-	if err != nil || asked.Task.err != nil {
-		return sandbox.Outcome{}, fmt.Errorf("encode %s job: %w", asked.Task.Name, cmp.Or(asked.Task.err, err))
+	text, err := asked.encode()
+	if err != nil {
+		return sandbox.Outcome{}, err
 	}
 	r.Workers.progress(1, 0)
 	defer r.Workers.progress(0, 1)

@@ -1,10 +1,12 @@
 package job
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/dibs/dibs/internal/claims"
 	"github.com/dibs/dibs/internal/discover"
@@ -24,20 +26,25 @@ func Work() {
 	if !sandbox.IsWorker() {
 		return
 	}
-	scan := func(fs *vfs.FS, job discover.ScanJob) tool.Output { return discover.Scan(fs, job, tools.Layouts()) }
-	recognise := func(fs *vfs.FS, job foreign.Job) tool.Output { return foreign.Run(fs, job, tools.Layouts()) }
-	handlers := []tool.Handler{tool.Handle(scan), tool.Handle(recognise)}
-	for _, t := range tools.All() {
-		handlers = append(handlers, t.Jobs...)
-	}
 	sandbox.Serve(func(fs *vfs.FS, text []byte) []byte {
-		encoded, err := model.Encode(perform(fs, handlers, text))
+		encoded, err := model.Encode(perform(fs, text))
 		if err != nil {
 			encoded, _ = model.Encode(failed(err))
 		}
 		return encoded
 	})
 }
+
+// handlers holds those of all jobs.
+var handlers = sync.OnceValue(func() []tool.Handler {
+	scan := func(fs *vfs.FS, job discover.ScanJob) tool.Output { return discover.Scan(fs, job, tools.Layouts()) }
+	recognise := func(fs *vfs.FS, job foreign.Job) tool.Output { return foreign.Run(fs, job, tools.Layouts()) }
+	all := []tool.Handler{tool.Handle(scan), tool.Handle(recognise)}
+	for _, t := range tools.All() {
+		all = append(all, t.Jobs...)
+	}
+	return all
+})
 
 // request is what a worker is sent.
 type request struct {
@@ -47,9 +54,18 @@ type request struct {
 	ClaimsRanAway bool `json:"claimsRanAway,omitzero"`
 }
 
-func failed(err error) Result { return Result{Notes: tool.Failed(err).Notes} }
+func (r request) encode() ([]byte, error) {
+	r.Task.Shortcut = nil // The worker has no use for it.
+	text, err := json.Marshal(r)
+	if err != nil || r.Task.err != nil {
+		return nil, fmt.Errorf("encode %s job: %w", r.Task.Name, cmp.Or(r.Task.err, err))
+	}
+	return text, nil
+}
 
-func perform(fs *vfs.FS, handlers []tool.Handler, text []byte) (result Result) {
+func failed(err error) Rendered { return Rendered{Notes: WithoutLogins(tool.Failed(err).Notes)} }
+
+func perform(fs *vfs.FS, text []byte) (result Rendered) {
 	defer func() {
 		// The panic's value may quote the input, and so a secret.
 		if cause := recover(); cause != nil {
@@ -61,7 +77,7 @@ func perform(fs *vfs.FS, handlers []tool.Handler, text []byte) (result Result) {
 		return failed(err)
 	}
 	task := asked.Task
-	output := tool.HandlerOf(handlers, task.Name).Run(fs, task.Job)
+	output := tool.HandlerOf(handlers(), task.Name).Run(fs, task.Job)
 	if task.Reveal != (model.ID{}) {
 		output = tool.Output{Data: reveal(output.Docs, task.Reveal)}
 	}
@@ -76,12 +92,13 @@ func perform(fs *vfs.FS, handlers []tool.Handler, text []byte) (result Result) {
 			result.Notes[i].Kind, result.Notes[i].Reason, result.Notes[i].Remedy = model.Unrendered, gap.Reason, gap.Remedy
 		}
 	}
+	result.Notes = WithoutLogins(result.Notes)
 	return result
 }
 
 // summarize keeps of an output what may leave the worker.
-func summarize(output tool.Output, configured *claimFinder) Result {
-	result := Result{Notes: output.Notes, Includes: output.Includes, Skipped: output.Skipped, SameForDeployers: output.SameForDeployers}
+func summarize(output tool.Output, configured *claimFinder) Rendered {
+	result := Rendered{Notes: output.Notes, Includes: output.Includes, Skipped: output.Skipped, SameForDeployers: output.SameForDeployers}
 	labels := claims.Labels{}
 	for _, doc := range output.Docs {
 		object, ok, note := manifest.Summarize(doc)

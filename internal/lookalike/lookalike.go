@@ -35,17 +35,17 @@ const (
 	smallOwner = 8
 )
 
-// Judge compares the owners of one world. It is not safe for concurrent use.
+// Judge compares the owners of one world. It is safe for concurrent use.
 type Judge struct {
 	// folders holds, for each repository, the sorted folders of its guessed owners.
-	folders  map[string]func() []string
-	profiles map[*model.Owner]*profile
-	known    map[[2]*model.Owner]Resemblance
+	folders map[string]func() []string
+	// profiles maps each owner to its *profile, and known each pair of them to their Resemblance.
+	profiles, known sync.Map
 }
 
 // NewJudge returns a judge for the owners of some repositories.
 func NewJudge(views []*index.View) *Judge {
-	j := &Judge{map[string]func() []string{}, map[*model.Owner]*profile{}, map[[2]*model.Owner]Resemblance{}}
+	j := &Judge{folders: map[string]func() []string{}}
 	for _, view := range views {
 		j.folders[view.Index.Repo] = sync.OnceValue(func() []string {
 			guessed := seq.Filter(view.Owners, func(o *model.Owner) bool { return o.Guessed })
@@ -71,18 +71,19 @@ type profile struct {
 }
 
 func (j *Judge) profile(o *model.Owner) *profile {
-	if j.profiles[o] == nil {
-		p := &profile{owner: o, repo: o.Repo, segments: strings.Split(o.Path, "/")}
-		if tools.Kind(o.Tool).EntryFile != "" && o.ID.Part != "" {
-			p.segments = append(p.segments, strings.Split(o.ID.Part, "/")...)
-		}
-		if !o.Guessed && o.Size > 0 {
-			p.repo = o.Objects()[0].At.Repo
-		}
-		p.ids = sync.OnceValue(func() map[model.ID]bool { return idsOf(o.Objects()) })
-		j.profiles[o] = p
+	if known, found := j.profiles.Load(o); found {
+		return known.(*profile)
 	}
-	return j.profiles[o]
+	p := &profile{owner: o, repo: o.Repo, segments: strings.Split(o.Path, "/")}
+	if tools.Kind(o.Tool).EntryFile != "" && o.ID.Part != "" {
+		p.segments = append(p.segments, strings.Split(o.ID.Part, "/")...)
+	}
+	if !o.Guessed && o.Size > 0 {
+		p.repo = o.Objects()[0].At.Repo
+	}
+	p.ids = sync.OnceValue(func() map[model.ID]bool { return idsOf(o.Objects()) })
+	j.profiles.Store(o, p)
+	return p
 }
 
 func idsOf(objects []model.Object) map[model.ID]bool {
@@ -91,12 +92,15 @@ func idsOf(objects []model.Object) map[model.ID]bool {
 
 // Resemble compares two owners, by their own folders and by those of their roots.
 func (j *Judge) Resemble(a, b *model.Owner) Resemblance {
-	result, known := j.known[[2]*model.Owner{a, b}]
-	if !known && a != b {
-		result = j.compare(j.profile(a), j.profile(b))
-		if max(a.Size, b.Size) > smallOwner {
-			j.known[[2]*model.Owner{a, b}], j.known[[2]*model.Owner{b, a}] = result, result
-		}
+	if a == b {
+		return Unrelated
+	}
+	if known, found := j.known.Load([2]*model.Owner{a, b}); found {
+		return known.(Resemblance)
+	}
+	result := j.compare(j.profile(a), j.profile(b))
+	if max(a.Size, b.Size) > smallOwner {
+		j.known.Store([2]*model.Owner{a, b}, result)
 	}
 	return result
 }

@@ -11,16 +11,28 @@ import (
 )
 
 // Join returns records as one piece of data.
-func Join(records ...[]byte) []byte {
-	size := 0
-	for _, record := range records {
-		size += binary.MaxVarintLen32 + len(record)
-	}
-	data := make([]byte, 0, size)
+func Join(records ...[]byte) []byte { return Append([]byte{}, records...) }
+
+// Append adds records to what Join returned.
+func Append(data []byte, records ...[]byte) []byte {
+	data = slices.Grow(data, joinedSize(records))
 	for _, record := range records {
 		data = append(binary.AppendUvarint(data, uint64(len(record))), record...)
 	}
 	return data
+}
+
+// AppendJoined is Append(data, Join(records...)), without the copy between.
+func AppendJoined(data []byte, records ...[]byte) []byte {
+	return Append(binary.AppendUvarint(data, uint64(joinedSize(records))), records...)
+}
+
+func joinedSize(records [][]byte) (size int) {
+	var length [binary.MaxVarintLen64]byte
+	for _, record := range records {
+		size += binary.PutUvarint(length[:], uint64(len(record))) + len(record)
+	}
+	return size
 }
 
 // Split returns the records that Join was given. They point into data.

@@ -21,18 +21,28 @@ type Job interface {
 type Handler struct {
 	JobName string
 	Run     func(fs *vfs.FS, job []byte) Output
+	// IsGlance is set for a job that only lists a folder or searches a file for a word. It parses nothing and cannot run
+	// away, and takes less time than a trip to a worker or to the cache. So it goes to neither.
+	IsGlance bool
 }
 
 // Handle makes the Handler for one type of job.
 func Handle[J Job](run func(*vfs.FS, J) Output) Handler {
 	var zero J
-	return Handler{zero.JobName(), func(fs *vfs.FS, text []byte) Output {
+	return Handler{JobName: zero.JobName(), Run: func(fs *vfs.FS, text []byte) Output {
 		var job J
 		if err := json.Unmarshal(text, &job); err != nil {
 			return Failed(fmt.Errorf("decode %s job: %w", job.JobName(), err))
 		}
 		return run(fs, job)
 	}}
+}
+
+// HandleAtAGlance is Handle for a job that is a glance.
+func HandleAtAGlance[J Job](run func(*vfs.FS, J) Output) Handler {
+	handler := Handle(run)
+	handler.IsGlance = true
+	return handler
 }
 
 // HandlerOf returns the handler of the jobs with a name. If there is none, it returns one that says so.
@@ -42,7 +52,8 @@ func HandlerOf(handlers []Handler, name string) Handler {
 			return handler
 		}
 	}
-	return Handler{name, func(*vfs.FS, []byte) Output { return Failed(fmt.Errorf("no tool lists the job %q", name)) }}
+	unlisted := func(*vfs.FS, []byte) Output { return Failed(fmt.Errorf("no tool lists the job %q", name)) }
+	return Handler{JobName: name, Run: unlisted}
 }
 
 // Output is the result of a job.

@@ -32,7 +32,7 @@ func Tool() tool.Tool {
 		Jobs: []tool.Handler{
 			tool.Handle(func(fs *vfs.FS, job application) tool.Output { return job.run(fs) }),
 			tool.Handle(func(fs *vfs.FS, job generation) tool.Output { return job.run(fs) }),
-			tool.Handle(func(fs *vfs.FS, job inspection) tool.Output { return job.run(fs) }),
+			tool.HandleAtAGlance(func(fs *vfs.FS, job inspection) tool.Output { return job.run(fs) }),
 			tool.Handle(func(fs *vfs.FS, job valuesSearch) tool.Output { return job.run(fs) }),
 		},
 		Keep: keep,

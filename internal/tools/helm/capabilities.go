@@ -3,6 +3,7 @@ package helm
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -12,6 +13,8 @@ import (
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/dibs/dibs/internal/seq"
 )
 
 const (
@@ -42,6 +45,18 @@ func (r *release) cluster() (*common.Capabilities, error) {
 	capabilities := common.DefaultCapabilities.Copy()
 	capabilities.KubeVersion, capabilities.APIVersions = *version, apis
 	return capabilities, nil
+}
+
+// ignoresServedAPIs runs the templates again as on a live cluster, and reports whether they give the same texts.
+// That costs far less than a second render, most of which is reading those texts.
+func (r *release) ignoresServedAPIs() bool {
+	var err error
+	r.job.ServedAPIs = true
+	r.capabilities, err = r.cluster()
+	return err == nil && seq.All(r.runs, func(before *run) bool {
+		again, err := r.execute(before.variant)
+		return err == nil && before.texts != nil && again.calls == before.calls && maps.Equal(again.texts, before.texts)
+	})
 }
 
 // assumedKubeVersion returns the version nearest to the default that a chart accepts, as the real one is unknown.

@@ -38,6 +38,7 @@ func Render(fs *vfs.FS, job Job) tool.Output {
 		output.Notes = []model.Note{r.note(r.failure)}
 	}
 	output.Notes = append(output.Notes, r.loader.gaps...)
+	output.SameForDeployers = job.TryServedAPIs && output.Notes == nil && r.ignoresServedAPIs()
 	return output
 }
 
@@ -62,6 +63,8 @@ type release struct {
 	running []string
 	// failure is the first error.
 	failure error
+	// runs holds each execution of the templates so far. One that failed has no texts.
+	runs []*run
 }
 
 // template is a file of an enabled chart.
@@ -161,6 +164,7 @@ func (r *release) execute(variant int) (*run, error) {
 	}
 	seed := crc32.ChecksumIEEE([]byte(r.chart.Name() + " " + r.job.Release + " " + r.job.Namespace))
 	result := &run{chance: &chance{seed: seed, variant: variant, given: map[string]bool{}}}
+	r.runs = append(r.runs, result)
 	values, _ := top["Values"].(common.Values)
 	result.values = clone(values) // templates can change theirs
 	refusal := &refusal{}
@@ -201,6 +205,8 @@ type Job struct {
 	// which has no kinds, and has versions that Kubernetes has removed.
 	ServedAPIs      bool `json:"servedAPIs,omitempty"`
 	SkipDefaultAPIs bool `json:"skipDefaultAPIs,omitempty"`
+	// TryServedAPIs asks whether ServedAPIs would make no difference. The answer is the output's SameForDeployers.
+	TryServedAPIs bool `json:"-"`
 	// PostRender, if set, says what kustomize goes on to read. It refuses a repeated map key or id.
 	PostRender PostRender `json:"postRender,omitempty"`
 }

@@ -53,6 +53,7 @@ func (b *build) inflate(f *folder, entry chartEntry, objects *set) error {
 		KubeVersion: entry.KubeVersion, APIVersions: entry.ApiVersions,
 		ServedAPIs: b.job.ServedAPIs && len(entry.ApiVersions) == 0,
 	}
+	job.TryServedAPIs = b.job.isOffered && b.out.SameForDeployers
 	also := append(slices.Clone(entry.also), entry.at)
 	if job.Namespace == "" {
 		var at model.Location
@@ -62,7 +63,9 @@ func (b *build) inflate(f *folder, entry chartEntry, objects *set) error {
 	if job.Values, err = f.chartValues(entry, tree, dir); err != nil {
 		return err
 	}
-	for _, doc := range b.absorbNotes(helm.Render(tree, job), entry.at) {
+	rendered := helm.Render(tree, job)
+	b.out.SameForDeployers = rendered.SameForDeployers
+	for _, doc := range b.absorbNotes(rendered, entry.at) {
 		o := fromDoc(doc)
 		o.also = append(o.also, also...)
 		if err := o.res.PipeE(kyaml.SetAnnotation(konfig.HelmGeneratedAnnotation, "true")); err != nil {

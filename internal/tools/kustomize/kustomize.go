@@ -34,7 +34,7 @@ type build struct {
 	customSchema bool
 	// failedSteps also counts those that lacked a part, and so are not among the failures.
 	failedSteps int
-	// chartsRendered matters since a chart may give other objects for a deployer, or in another overlay.
+	// chartsRendered matters since a chart may give other objects in another overlay.
 	chartsRendered int
 	twins          []twins
 	contests       []*contest
@@ -46,7 +46,7 @@ type build struct {
 func Render(fs *vfs.FS, job Job) tool.Output {
 	deps := provider.NewDepProvider()
 	b := &build{fs: fs, job: job, deps: deps, factory: resmap.NewFactory(deps.GetResourceFactory())}
-	b.budget = newBudget(fs.Limits())
+	b.budget, b.out.SameForDeployers = newBudget(fs.Limits()), true
 	defer b.holdSchema()()
 	closeMemo(fs.Frugal())
 
@@ -58,7 +58,7 @@ func Render(fs *vfs.FS, job Job) tool.Output {
 	b.report()
 	slices.Sort(b.out.Includes)
 	b.out.Includes = slices.Compact(b.out.Includes)
-	b.out.SameForDeployers = b.chartsRendered == 0 && !slices.ContainsFunc(b.out.Docs, tool.HasUnknownID)
+	b.out.SameForDeployers = b.out.SameForDeployers && !slices.ContainsFunc(b.out.Docs, tool.HasUnknownID)
 	return b.out
 }
 
@@ -193,6 +193,9 @@ type Job struct {
 	Docs *tool.Output `json:"-"`
 	// DocsAs, if set, adds Docs to Dir's kustomization instead, as if that listed a file of this name. It may do so.
 	DocsAs string `json:"-"`
+
+	// isOffered is set if the output is a job's own, which a deployer may take by a shortcut.
+	isOffered bool
 }
 
 // JobName implements tool.Job.

@@ -14,6 +14,7 @@ import (
 	"github.com/dibs/dibs/internal/manifest"
 	"github.com/dibs/dibs/internal/model"
 	"github.com/dibs/dibs/internal/seq"
+	"github.com/dibs/dibs/internal/source/vfs"
 	"github.com/dibs/dibs/internal/tool"
 	"github.com/dibs/dibs/internal/tools/helm"
 	"github.com/dibs/dibs/render/config"
@@ -30,10 +31,15 @@ func Tool() tool.Tool {
 			Name: Kind, Summary: "A kustomization that a pipeline applies",
 			Prunes: tool.PipelinePrunes(), Words: tool.Words{Title: "Kustomize", Noun: "kustomization"},
 		}},
-		Jobs:   []tool.Handler{tool.Handle(Render)},
+		Jobs:   []tool.Handler{tool.Handle(renderAndOffer)},
 		Layout: Layout(),
 		Adopt:  func(owner *model.Owner, _ []string, _ config.Deploy) tool.Job { return Job{Dir: owner.Path} },
 	}
+}
+
+func renderAndOffer(fs *vfs.FS, job Job) tool.Output {
+	job.isOffered = true
+	return Render(fs, job)
 }
 
 // Layout makes an owner of each kustomization that no other includes.
