@@ -212,7 +212,7 @@ func (r *Runner) execute(ctx context.Context, task Task, options vfs.Options, re
 	if isLate && !outcome.Stalled {
 		result.Expires = time.Now().Add(lateFor).Unix()
 	}
-	result.Claims = claimsDigest(r.Claims, result.Objects)
+	result.Claims, outcome.Reads = claimsDigest(r.Claims, result.Objects), vfs.WithoutImplied(outcome.Reads)
 	result.noteReads(vfs.New(ctx, r.Repo.Tree, options), outcome.Reads)
 	return outcome, nil
 }

@@ -33,7 +33,12 @@ func Strip(address string) string { return replace(address, "", "") }
 var word = lazy.Regexp(`\S+`)
 
 // StripAll is Strip for each address in a message.
-func StripAll(text string) string { return word().ReplaceAllStringFunc(text, Strip) }
+func StripAll(text string) string {
+	if !strings.ContainsAny(text, "@?") {
+		return text
+	}
+	return word().ReplaceAllStringFunc(text, Strip)
+}
 
 // HideAll puts a mark in the place of all that StripAll takes out, for a text that is shown as a quote.
 func HideAll(text, mark string) string {

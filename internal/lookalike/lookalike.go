@@ -41,6 +41,8 @@ type Judge struct {
 	folders map[string]func() []string
 	// profiles maps each owner to its *profile, and known each pair of them to their Resemblance.
 	profiles, known sync.Map
+	// crowds maps an owner to the last *crowd that it was the first of.
+	crowds sync.Map
 }
 
 // NewJudge returns a judge for the owners of some repositories.
@@ -214,6 +216,21 @@ func countShared[K comparable](a, b map[K]bool) (count int) {
 // Kindred returns those of many owners of which no two are Unrelated, without comparing each pair: they all hold the ids
 // that most of the owners hold, and those are at least half of their own.
 func (j *Judge) Kindred(owners []*model.Owner) map[*model.Owner]bool {
+	// The same owners meet on each id that they share.
+	if last, found := j.crowds.Load(owners[0]); found && slices.Equal(last.(*crowd).owners, owners) {
+		return last.(*crowd).kindred
+	}
+	kindred := j.findKindred(owners)
+	j.crowds.Store(owners[0], &crowd{owners, kindred})
+	return kindred
+}
+
+type crowd struct {
+	owners  []*model.Owner
+	kindred map[*model.Owner]bool
+}
+
+func (j *Judge) findKindred(owners []*model.Owner) map[*model.Owner]bool {
 	counts := map[model.ID]int{}
 	for _, o := range owners {
 		for id := range j.profile(o).ids() {

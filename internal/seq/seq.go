@@ -20,9 +20,13 @@ func Without[T any](items []T, drop func(T) bool) []T {
 }
 
 // Map returns what a function makes of each item.
-func Map[T, U any](items []T, convert func(T) U) (converted []U) {
-	for _, item := range items {
-		converted = append(converted, convert(item))
+func Map[T, U any](items []T, convert func(T) U) []U {
+	if len(items) == 0 {
+		return nil
+	}
+	converted := make([]U, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
 	}
 	return converted
 }
@@ -54,7 +58,12 @@ func Distinct[T comparable](items []T) []T { return DistinctBy(items, func(item 
 
 // DistinctBy returns the first item with each key.
 func DistinctBy[T any, K comparable](items []T, key func(T) K) []T {
-	return Map(Groups(items, key), func(group []T) T { return group[0] })
+	seen := map[K]bool{}
+	return Filter(items, func(item T) bool {
+		count := len(seen)
+		seen[key(item)] = true
+		return len(seen) > count
+	})
 }
 
 // Groups puts the items of each key together.

@@ -1,8 +1,6 @@
 package sandbox
 
 import (
-	"math"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"syscall"
@@ -23,13 +21,3 @@ func confineByKernel(memory int64) bool {
 
 // Executable returns the running program, even after its file was replaced.
 func Executable() (string, error) { return "/proc/self/exe", nil }
-
-// useHugePages asks for huge pages for the next bytes of the heap, which most systems give only on request. Without them,
-// page faults cost what a roomy heap saves. The request stays with the block's addresses when Go hands them out again.
-func useHugePages(bytes int64) {
-	// The block itself must not start a collection, which would find it in use.
-	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(math.MaxInt64))
-	_ = syscall.Madvise(make([]byte, bytes), syscall.MADV_HUGEPAGE) // It is only a hint.
-	runtime.GC()
-}

@@ -8,5 +8,3 @@ func confineByKernel(int64) bool { return false }
 
 // Executable returns the running program.
 func Executable() (string, error) { return os.Executable() }
-
-func useHugePages(int64) {}

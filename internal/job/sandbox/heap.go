@@ -10,7 +10,7 @@ import (
 
 const (
 	busyAfterJobs = 4
-	poolRoom      = 768 << 20
+	poolRoom      = 512 << 20
 	leastRoom     = 128 << 20
 	// The collector's percentage stays between these, whatever is in use.
 	leastPercent, mostPercent = 100, 1200
@@ -26,12 +26,9 @@ func fitHeap(jobs int, room int64) {
 	if jobs < busyAfterJobs {
 		return
 	}
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}}
-	metrics.Read(samples)
-	inUse, collections := int64(samples[0].Value.Uint64()), samples[1].Value.Uint64()
-	if collections == 0 { // After one, the block might lie on used memory, and Go would then clear all of it.
-		useHugePages(room)
-	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	inUse := int64(live[0].Value.Uint64())
 	if percent := percentFor(inUse, room); percent != currentPercent {
 		debug.SetGCPercent(percent)
 		currentPercent = percent

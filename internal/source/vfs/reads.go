@@ -28,6 +28,19 @@ type Read struct {
 	Path   string
 }
 
+// WithoutImplied leaves out each look at a path's kind that is followed by a read or a listing, as those see the kind too.
+func WithoutImplied(reads []Read) []Read {
+	kept := make([]Read, 0, len(reads))
+	for _, read := range reads {
+		seesKind := read.Op == OpRead || read.Op == OpList
+		if last := len(kept) - 1; seesKind && last >= 0 && kept[last] == (Read{read.Remote, OpStat, read.Path}) {
+			kept = kept[:last]
+		}
+		kept = append(kept, read)
+	}
+	return kept
+}
+
 func (f *FS) record(op Op, name string) {
 	if f.origins != nil || f.options.Record == nil && f.watchers == 0 {
 		return

@@ -6,14 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 
-	"go.yaml.in/yaml/v3"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/kio/kioutil"
-	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	k8syaml "sigs.k8s.io/yaml"
 
 	"github.com/dibs/dibs/internal/model"
@@ -40,7 +36,7 @@ func jsonPatch(file *source, target *types.Selector, entry model.Location, keepI
 	p.change = change{at: file.at(1), named: names(target), text: file.text, operations: list.operations}
 	p.apply = func(res *resource.Resource) error {
 		if keepID {
-			res.StorePreviousId()
+			storePreviousID(res)
 		}
 		if node := edited(res.YNode(), list.edits); node != nil {
 			return replaceContent(res, node)
@@ -107,13 +103,4 @@ func applyJSON(res *resource.Resource, operations []byte) error {
 		return errors.New("the result is not an object")
 	}
 	return replaceContent(res, node)
-}
-
-// replaceContent keeps the annotations in which kustomize tracks an object, whatever a patch did to them.
-func replaceContent(res *resource.Resource, node *yaml.Node) error {
-	internal := kioutil.GetInternalAnnotations(&res.RNode)
-	res.RNode = *kyaml.NewRNode(node)
-	annotations := res.GetAnnotations()
-	maps.Copy(annotations, internal)
-	return res.SetAnnotations(annotations)
 }

@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/kustomize/api/ifc"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/resource"
-	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/kio"
 	"sigs.k8s.io/kustomize/kyaml/resid"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
@@ -142,40 +141,6 @@ type set struct {
 	vars  []variable
 	// unread holds the texts of the files that are broken.
 	unread [][]byte
-}
-
-// matching returns the objects that have, or once had, an id with this name that matches.
-func (s *set) matching(name string, matches func(resid.ResId) bool) []*object {
-	isMeant := func(id resid.ResId) bool { return id.Name == name && matches(id) }
-	return seq.Filter(s.list, func(o *object) bool { return o.mayHaveHad(name) && slices.ContainsFunc(o.ids(), isMeant) })
-}
-
-// selected returns the objects that a selector picks.
-func (s *set) selected(target types.Selector) ([]*object, error) {
-	// Objects of another kind are ruled out cheaply, unless the kind is a pattern.
-	anyKind := target.Kind == "" || strings.ContainsAny(target.Kind, `.*+?|()[]{}^$\`)
-	candidates := slices.DeleteFunc(slices.Clone(s.list), func(o *object) bool { return !anyKind && o.res.GetKind() != target.Kind })
-	picked, err := resMapOf(candidates...).Select(target)
-	var found []*object
-	for _, o := range candidates {
-		if len(found) < len(picked) && o.res == picked[len(found)] {
-			found = append(found, o)
-		}
-	}
-	return found, err
-}
-
-// maySelect is selected for a step that is broken. A selector that is missing or invalid may mean any object.
-func (s *set) maySelect(target *types.Selector) []*object {
-	var found []*object
-	err := guarded(func() (err error) {
-		found, err = s.selected(*cmp.Or(target, &types.Selector{}))
-		return err
-	})
-	if err != nil {
-		return s.list
-	}
-	return found
 }
 
 func (s *set) dropDeleted() {

@@ -21,20 +21,25 @@ type referents struct {
 	list []*object
 	// byOldName gives positions in list.
 	byOldName map[string][]int
+	// outdated holds those of the old names that an object no longer has. A mere name changes only if it is among them.
+	outdated map[string]bool
 	// byOldNamespace holds one object for each namespace that those of an original one are in now.
 	// Whether there is any decides how kustomize reads a reference that has a namespace.
 	byOldNamespace map[string][]int
 }
 
 func newReferents(objects []*object) *referents {
-	r := &referents{list: objects, byOldName: map[string][]int{}, byOldNamespace: map[string][]int{}}
+	r := &referents{list: objects, byOldName: map[string][]int{}, outdated: map[string]bool{}, byOldNamespace: map[string][]int{}}
 	moves := map[[3]string]bool{}
 	for i, o := range objects {
 		ids := o.ids()
+		now := ids[len(ids)-1]
 		for _, id := range ids[:len(ids)-1] {
 			r.byOldName[id.Name] = append(r.byOldName[id.Name], i)
+			if id.Name != now.Name {
+				r.outdated[id.Name] = true
+			}
 		}
-		now := ids[len(ids)-1]
 		if move := [3]string{ids[0].EffectiveNamespace(), now.EffectiveNamespace(), now.Namespace}; !moves[move] {
 			moves[move] = true
 			r.byOldNamespace[move[0]] = append(r.byOldNamespace[move[0]], i)
@@ -51,20 +56,42 @@ func (b *build) fixReferences(objects *set, root model.Location) {
 	}
 	for _, o := range objects.list {
 		b.attemptOnOthers(o.at, func() error {
-			original := o.res.OrgId()
-			for _, reference := range objects.specs.NameReference {
-				for _, spec := range reference.Referrers {
-					if !original.IsSelected(&spec.Gvk) {
-						continue
-					}
-					if err := index.fix(o, spec, reference.Gvk); err != nil {
-						return o.hideSecrets(err)
-					}
+			for _, reference := range objects.specs.referencesIn(o.res.OrgId().Gvk) {
+				if err := index.fix(o, reference.field, reference.target); err != nil {
+					return o.hideSecrets(err)
 				}
 			}
 			return nil
 		})
 	}
+}
+
+// reference is a field that can name an object of the target's kind.
+type reference struct {
+	field  types.FieldSpec
+	target resid.Gvk
+}
+
+type referencesKey struct {
+	specs *fieldSpecs
+	kind  resid.Gvk
+}
+
+// referencesIn returns those that an object of one kind can have.
+func (s *fieldSpecs) referencesIn(kind resid.Gvk) []reference {
+	found, known := recall[[]reference](referencesKey{s, kind})
+	if known {
+		return found
+	}
+	for _, named := range s.NameReference {
+		for _, spec := range named.Referrers {
+			if kind.IsSelected(&spec.Gvk) {
+				found = append(found, reference{spec, named.Gvk})
+			}
+		}
+	}
+	remember(referencesKey{s, kind}, found, len(s.NameReference)+len(found))
+	return found
 }
 
 func (r *referents) fix(referrer *object, spec types.FieldSpec, target resid.Gvk) error {
@@ -97,7 +124,9 @@ func (r *referents) collect(node *yaml.Node, path string, positions *[]int) bool
 		key, rest, _ := strings.Cut(path, "/")
 		return node.Kind == yaml.MappingNode && key != "" && r.collect(field(node, key), rest, positions)
 	case node.Kind == yaml.ScalarNode:
-		*positions = append(*positions, r.byOldName[node.Value]...)
+		if r.outdated[node.Value] {
+			*positions = append(*positions, r.byOldName[node.Value]...)
+		}
 		return true
 	}
 	name := field(node, "name")

@@ -3,8 +3,12 @@ package kustomize
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/builtins" //nolint:staticcheck // The only public way to kustomize's transformers.
+	"sigs.k8s.io/kustomize/api/filters/namespace"
+	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
@@ -12,6 +16,7 @@ import (
 	k8syaml "sigs.k8s.io/yaml"
 
 	"github.com/dibs/dibs/internal/model"
+	"github.com/dibs/dibs/internal/seq"
 	"github.com/dibs/dibs/internal/tool"
 )
 
@@ -39,10 +44,7 @@ func (b *build) transform(f *folder, objects *set) {
 		plugin := &builtins.ReplicaCountTransformerPlugin{Replica: replica, FieldSpecs: objects.specs.Replicas}
 		b.setReplicas(plugin, f.at("replicas", i), objects)
 	}
-	for i, image := range f.spec.Images {
-		plugin := &builtins.ImageTagTransformerPlugin{ImageTag: image, FieldSpecs: objects.specs.Images}
-		b.edit(plugin, f.entryAt("images", "imageTags", i), objects.list)
-	}
+	b.setImages(f, objects)
 	for i, replacement := range f.spec.Replacements {
 		b.attempt(f.at("replacements", i), func() error {
 			config, err := k8syaml.Marshal(map[string]any{"replacements": []types.ReplacementField{replacement}})
@@ -62,9 +64,7 @@ func (b *build) transform(f *folder, objects *set) {
 
 func (b *build) setNames(f *folder, objects *set) {
 	if f.spec.Namespace != "" {
-		plugin := &builtins.NamespaceTransformerPlugin{FieldSpecs: objects.specs.Namespace}
-		plugin.Namespace = f.spec.Namespace
-		b.rename(plugin, objects, f.at("namespace"))
+		b.rename(namespaceTransformer{Namespace: f.spec.Namespace, FsSlice: objects.specs.Namespace}, objects, f.at("namespace"))
 		b.findTwins(objects)
 	}
 	if f.spec.NamePrefix != "" {
@@ -75,6 +75,23 @@ func (b *build) setNames(f *folder, objects *set) {
 		plugin := &builtins.SuffixTransformerPlugin{Suffix: f.spec.NameSuffix, FieldSpecs: objects.specs.NameSuffix}
 		b.rename(plugin, objects, f.at("nameSuffix"))
 	}
+}
+
+// namespaceTransformer is kustomize's, with the quicker storePreviousID and without the search for twins.
+type namespaceTransformer namespace.Filter
+
+// Transform implements resmap.Transformer.
+func (t namespaceTransformer) Transform(objects resmap.ResMap) error {
+	for _, res := range objects.Resources() {
+		if res.IsNilOrEmpty() || res.GetAnnotations(konfig.HelmGeneratedAnnotation)[konfig.HelmGeneratedAnnotation] == "true" {
+			continue
+		}
+		storePreviousID(res)
+		if err := res.ApplyFilter(namespace.Filter(t)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // rename gives a transformer one object at a time, so that it never sees, and refuses, two with one id.
@@ -110,6 +127,36 @@ func (b *build) setMetadata(f *folder, objects *set) {
 		plugin := &builtins.AnnotationsTransformerPlugin{Annotations: annotations, FieldSpecs: objects.specs.CommonAnnotations}
 		b.edit(plugin, f.at("commonAnnotations"), objects.list)
 	}
+}
+
+func (b *build) setImages(f *folder, objects *set) {
+	if len(f.spec.Images) == 0 {
+		return
+	}
+	specs := objects.specs.Images
+	workloads := seq.Filter(objects.list, func(o *object) bool {
+		hasPath := func(spec types.FieldSpec) bool { return !lacksPath(o.res.YNode(), spec.Path) }
+		return o.res.GetKind() == "" || listsContainers(o.res.YNode()) || slices.ContainsFunc(specs, hasPath)
+	})
+	for i, image := range f.spec.Images {
+		b.edit(&builtins.ImageTagTransformerPlugin{ImageTag: image, FieldSpecs: specs}, f.entryAt("images", "imageTags", i), workloads)
+	}
+}
+
+// listsContainers reports whether a tree has, at any depth, a word under which kustomize looks for images.
+func listsContainers(node *yaml.Node) bool {
+	return node.Value == "containers" || node.Value == "initContainers" || slices.ContainsFunc(node.Content, listsContainers)
+}
+
+// lacksPath reports whether a field spec's path surely ends at a key that a map does not have.
+func lacksPath(node *yaml.Node, path string) bool {
+	key, rest, _ := strings.Cut(path, "/")
+	key = strings.TrimSuffix(key, "[]")
+	if node.Kind != yaml.MappingNode || !isSurelyText(key) || strings.ContainsAny(key, `\[ `) {
+		return false
+	}
+	value := field(node, key)
+	return value == nil || lacksPath(value, rest)
 }
 
 func (b *build) setReplicas(plugin *builtins.ReplicaCountTransformerPlugin, at model.Location, objects *set) {

@@ -24,6 +24,7 @@ type library struct {
 	// definitions holds the files that have been read. Those that cannot be are nil.
 	definitions map[string]*definition
 	scripts     map[string]gist
+	tasks       map[string]taskEffect
 	// broken holds the gap for each file that speaks of deploying, but is no definition.
 	broken map[string]tool.Gap
 	// maySearch is that of each job's disk.
@@ -32,7 +33,8 @@ type library struct {
 
 func newLibrary(workflow *definition) library {
 	return library{
-		definitions: map[string]*definition{workflow.file: workflow}, scripts: map[string]gist{}, broken: map[string]tool.Gap{},
+		definitions: map[string]*definition{workflow.file: workflow}, broken: map[string]tool.Gap{},
+		scripts: map[string]gist{}, tasks: map[string]taskEffect{},
 	}
 }
 

@@ -51,13 +51,25 @@ func (m *machine) runsTasks(c shell.Command) bool {
 	}
 	text += m.programsIn(c, text)
 	m.mayHaveOwnCluster = m.mayHaveOwnCluster || files != nil
-	switch {
-	case startsCluster().MatchString(text):
+	switch effect := m.run.library.effectOf(text); {
+	case effect.startsCluster:
 		m.logIn(c, "", login{isThrowaway: true})
-	case mentionsDeploy(strings.NewReplacer(`", "`, " ", `', '`, " ").Replace(text)): // A program may list its arguments.
+	case effect.deploys:
 		m.leaveGap(c, "dibs does not follow what "+c.Args[0]+" deploys", m.foldersIn(c, text)...)
 	}
 	return true
+}
+
+// taskEffect is what the text of some tasks says that they do.
+type taskEffect struct{ startsCluster, deploys bool }
+
+// effectOf searches each text once. Programs are long, and every run of a workflow meets them again.
+func (l library) effectOf(text string) taskEffect {
+	if _, known := l.tasks[text]; !known {
+		words := strings.NewReplacer(`", "`, " ", `', '`, " ").Replace(text) // A program may list its arguments.
+		l.tasks[text] = taskEffect{startsCluster().MatchString(text), mentionsDeploy(words)}
+	}
+	return l.tasks[text]
 }
 
 var (
