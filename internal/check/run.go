@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -99,7 +98,7 @@ func (r *run) findAll(ctx context.Context) (_ []*finding.Finding, err error) {
 	}
 	own := r.world.Repos()[0]
 	r.policy, r.result.Observe = newPolicy(r.world, own, own.Config, r.options.Now), own.Config.Observe
-	findings := r.policy.weigh(rules.Run(r.world, clash.On(r.world, maps.Keys(clash.Digests(r.world.Focus())))))
+	findings := r.policy.weigh(rules.Run(r.world, clash.InFocus(r.world)))
 	return slices.DeleteFunc(findings, func(f *finding.Finding) bool { return !f.Involves(own.Name) && !f.AffectsAll }), nil
 }
 

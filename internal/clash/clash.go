@@ -47,6 +47,14 @@ func On(w *world.World, digests iter.Seq[string]) *Contests {
 	return newContests(w, claims)
 }
 
+// InFocus returns the contests on all that the repositories in focus claim.
+func InFocus(w *world.World) *Contests {
+	if len(w.Repos()) == 1 {
+		return Everywhere(w)
+	}
+	return On(w, maps.Keys(Digests(w.Focus())))
+}
+
 // Everywhere returns the contests of a world in which every repository is in focus. It is faster than asking each
 // repository about each subject.
 func Everywhere(w *world.World) *Contests {

@@ -38,7 +38,7 @@ func (e *Entry) encode() {
 	}
 	// These hold only what came from JSON, and plain data.
 	e.record, _ = model.Encode(contents)
-	e.Record = cache.Key(string(e.record))
+	e.Record = cache.KeyOfBytes(e.record)
 	e.row, _ = model.Encode(e)
 }
 

@@ -69,8 +69,11 @@ func replace(address, user, query string) string {
 func InJSON(text []byte) bool {
 	for lead, kept := range map[string]string{"://": "://", `url":"`: "", `URL":"`: ""} {
 		for _, rest := range bytes.Split(text, []byte(lead))[1:] {
-			url := kept + string(restOfURL().Find(rest))
-			if Strip(url) != url {
+			rest, _, _ = bytes.Cut(rest, []byte(`"`))
+			if !bytes.ContainsAny(rest, "@?") {
+				continue
+			}
+			if url := kept + string(restOfURL().Find(rest)); Strip(url) != url {
 				return true
 			}
 		}

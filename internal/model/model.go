@@ -12,7 +12,7 @@ import (
 
 // Encode returns the JSON form in which dibs stores a value. Equal values give equal bytes.
 func Encode(value any) ([]byte, error) {
-	return json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true),
+	return json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
 		json.FormatNilSliceAsNull(true), json.FormatNilMapAsNull(true))
 }
 

@@ -58,6 +58,8 @@ type parent struct {
 	folders    map[folderKey][]vfs.Entry
 	blobs      map[string][]byte
 	remembered int
+	// mounts holds for one job only, since the parent must learn what each job opens.
+	mounts map[vfs.Remote]answer
 
 	// sending guards the pipe and unsent, since the watcher of CPU time sends the last reads too.
 	sending sync.Mutex
@@ -88,6 +90,7 @@ func (p *parent) must(err error) {
 }
 
 func (p *parent) trim() {
+	p.mounts = map[vfs.Remote]answer{}
 	if p.folders == nil || p.remembered > memoBytes {
 		p.folders, p.blobs, p.remembered = map[folderKey][]vfs.Entry{}, map[string][]byte{}, 0
 	}
@@ -108,7 +111,11 @@ func (p *parent) ask(question call) answer {
 }
 
 func (p *parent) mount(_ context.Context, remote vfs.Remote) (vfs.Mount, error) {
-	reply := p.ask(call{Kind: callMount, Remote: remote})
+	reply, known := p.mounts[remote]
+	if !known {
+		reply = p.ask(call{Kind: callMount, Remote: remote})
+		p.mounts[remote] = reply
+	}
 	return vfs.Mount{Tree: parentTree{p, reply.Tree}, Registered: reply.Registered, Repo: reply.Repo, Branch: reply.Branch}, reply.err()
 }
 

@@ -26,8 +26,7 @@ func mergeNarrowly(res, patch *resource.Resource) error {
 	if patch.NameChangeAllowed() || patch.KindChangeAllowed() || hasBraceInComment(object) || hasBraceInComment(document) {
 		return res.ApplySmPatch(patch)
 	}
-	n := narrowing{places: make(map[*yaml.Node]int, countNodes(object))}
-	n.countPlaces(object)
+	n := narrowing{places: placesOf(object)}
 	n.narrow(object, []*yaml.Node{document})
 	defer n.putBack()
 	return res.ApplySmPatch(patch)
@@ -53,14 +52,6 @@ type narrowedMap struct {
 
 // standIn is the key that holds the place of the fields that wait. If a patch replaces the map, it goes, and so do they.
 const standIn = "\x00aside"
-
-func (n *narrowing) countPlaces(node *yaml.Node) {
-	if n.places[node]++; node != nil && n.places[node] == 1 {
-		for _, child := range node.Content {
-			n.countPlaces(child)
-		}
-	}
-}
 
 // narrow sets aside, in a map and below it, what none of its counterparts in the patch names.
 func (n *narrowing) narrow(node *yaml.Node, counterparts []*yaml.Node) {

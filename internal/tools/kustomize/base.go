@@ -62,8 +62,7 @@ func (b *build) accumulateAndKeep(key baseKey, f *folder, objects *set) {
 	reads, complete := f.fs.Watch(func() { b.accumulate(f, objects) })
 	trees := seq.Map(objects.list, func(o *object) *yaml.Node { return o.res.YNode() })
 	size := memoSize(trees...) + len(reads)
-	if !complete || !b.isUneventfulSince(&before) || len(objects.vars) > 0 || size > memoNodes ||
-		sharesNodes(trees, make(map[*yaml.Node]bool, size)) {
+	if !complete || !b.isUneventfulSince(&before) || len(objects.vars) > 0 || size > memoNodes || sharesNodes(trees...) {
 		return
 	}
 	remember(key, &builtBase{

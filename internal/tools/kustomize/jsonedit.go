@@ -114,8 +114,8 @@ func (e edit) editList(node *yaml.Node, key string) (done bool) {
 	return true
 }
 
-// normalise makes a tree what it would be after a trip through JSON: keys sorted, scalars spelt anew, and no comments or
-// lines. It gives up on what JSON cannot hold as it is, such as a merge key or a repeated one.
+// normalise makes a tree what it would be after a trip through JSON: keys sorted, scalars spelt anew, and no comments.
+// It gives up on what JSON cannot hold as it is, such as a merge key or a repeated one.
 func normalise(node *yaml.Node) (done bool) {
 	switch node.Kind {
 	case yaml.ScalarNode:
@@ -130,7 +130,9 @@ func normalise(node *yaml.Node) (done bool) {
 			if key.Kind != yaml.ScalarNode || key.ShortTag() != kyaml.NodeTagString || !utf8.ValidString(key.Value) || !normalise(pair[1]) {
 				return false
 			}
-			*key = yaml.Node{Kind: yaml.ScalarNode, Tag: kyaml.NodeTagString, Value: key.Value}
+			if key.Style != 0 || key.Tag == "" || key.HeadComment != "" || key.LineComment != "" {
+				pair[0] = nodeOf(key.Value)
+			}
 		}
 		return sortFields(node.Content)
 	}

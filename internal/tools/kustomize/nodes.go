@@ -3,7 +3,6 @@ package kustomize
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"slices"
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/resource"
@@ -14,12 +13,12 @@ func resourceOf(node *yaml.Node) *resource.Resource {
 	return &resource.Resource{RNode: *kyaml.NewRNode(node)}
 }
 
-// copyOf is DeepCopy with two allocations in all, instead of one or two for each node.
+// copyOf is DeepCopy with two allocations in all. The copy shares the keys of maps, as nothing changes a key in place.
 func copyOf(res *resource.Resource) *resource.Resource { return resourceOf(copyTree(res.YNode())) }
 
 func copyTree(root *yaml.Node) *yaml.Node {
-	count := countNodes(root)
-	c := treeCopier{make([]yaml.Node, count), make([]*yaml.Node, count)}
+	values, keys := countNodes(root)
+	c := treeCopier{make([]yaml.Node, values), make([]*yaml.Node, values+keys)}
 	return c.copy(root)
 }
 
@@ -39,31 +38,63 @@ func (c *treeCopier) copy(node *yaml.Node) *yaml.Node {
 		copied.Content, c.links = c.links[:count:count], c.links[count:]
 	}
 	for i, child := range node.Content {
-		copied.Content[i] = c.copy(child)
+		if !isKeyAt(node, i) {
+			child = c.copy(child)
+		}
+		copied.Content[i] = child
 	}
 	return copied
 }
 
-func countNodes(node *yaml.Node) int {
-	count := 1
-	if node != nil {
-		for _, child := range node.Content {
-			count += countNodes(child)
+func isKeyAt(node *yaml.Node, i int) bool { return node.Kind == yaml.MappingNode && i%2 == 0 }
+
+func countNodes(node *yaml.Node) (values, keys int) {
+	values = 1
+	for i := 0; node != nil && i < len(node.Content); i++ {
+		if isKeyAt(node, i) {
+			keys++
+			continue
 		}
+		moreValues, moreKeys := countNodes(node.Content[i])
+		values, keys = values+moreValues, keys+moreKeys
 	}
-	return count
+	return values, keys
 }
 
-// sharesNodes reports whether a node lies in two places, as the value of a common label does. A change then shows in both,
-// which it would not in a copy.
-func sharesNodes(trees []*yaml.Node, seen map[*yaml.Node]bool) bool {
-	return slices.ContainsFunc(trees, func(node *yaml.Node) bool {
-		if node == nil || seen[node] || node.Alias != nil {
+// placesOf counts the places in which each value of some trees lies. That of a common label lies in several. A change then
+// shows in all of them, which it would not in a copy.
+func placesOf(trees ...*yaml.Node) map[*yaml.Node]int {
+	size := 0
+	for _, tree := range trees {
+		values, _ := countNodes(tree)
+		size += values
+	}
+	places := make(map[*yaml.Node]int, size)
+	var count func(node *yaml.Node)
+	count = func(node *yaml.Node) {
+		if places[node]++; node == nil || places[node] > 1 {
+			return
+		}
+		for i, child := range node.Content {
+			if !isKeyAt(node, i) {
+				count(child)
+			}
+		}
+	}
+	for _, tree := range trees {
+		count(tree)
+	}
+	return places
+}
+
+// sharesNodes reports whether a value lies in two places, or an alias stands for one.
+func sharesNodes(trees ...*yaml.Node) bool {
+	for node, places := range placesOf(trees...) {
+		if node == nil || places > 1 || node.Alias != nil {
 			return true
 		}
-		seen[node] = true
-		return sharesNodes(node.Content, seen)
-	})
+	}
+	return false
 }
 
 // digestOf sums up a tree, but for its lines and comments.

@@ -45,6 +45,11 @@ func respell(node *yaml.Node) error {
 	if err != nil {
 		return err
 	}
+	const firstWithExponent = 1_000_000
+	if number, isWhole := value.(int64); isWhole && 0 <= number && number < firstWithExponent {
+		*node = *nodeOf(number)
+		return nil
+	}
 	if text, isText := value.(string); isText && strings.Contains(text, "\n") && utf8.ValidString(text) {
 		*node = yaml.Node{Kind: yaml.ScalarNode, Tag: kyaml.NodeTagString, Value: text, Style: yaml.DoubleQuotedStyle}
 		return nil

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/resid"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	k8syaml "sigs.k8s.io/yaml"
 
 	"github.com/dibs/dibs/internal/model"
@@ -87,11 +88,34 @@ func (t namespaceTransformer) Transform(objects resmap.ResMap) error {
 			continue
 		}
 		storePreviousID(res)
+		if t.moveDirectly(res) {
+			continue
+		}
 		if err := res.ApplyFilter(namespace.Filter(t)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// moveDirectly sets the namespace of an object in which that is all there is to do, and reports whether it is one.
+func (t namespaceTransformer) moveDirectly(res *resource.Resource) bool {
+	kind, metadata := res.GetGvk(), field(res.YNode(), "metadata")
+	hasMoreFields := strings.HasSuffix(kind.Kind, "RoleBinding") ||
+		slices.ContainsFunc(t.FsSlice, func(spec types.FieldSpec) bool { return spec.Kind == "" || spec.Kind == kind.Kind })
+	current := field(metadata, "namespace")
+	if hasMoreFields || !isOrdinaryMap(metadata) || current != nil && !kyaml.IsYNodeString(current) {
+		return false
+	}
+	switch moved := nodeOf(t.Namespace); {
+	case kind.IsClusterScoped():
+	case current == nil:
+		metadata.Content = append(metadata.Content, nodeOf("namespace"), moved)
+	default:
+		moved.Style = current.Style
+		*current = *moved
+	}
+	return true
 }
 
 // rename gives a transformer one object at a time, so that it never sees, and refuses, two with one id.
