@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dibs/dibs/internal/job"
 	"github.com/dibs/dibs/internal/limits"
@@ -159,7 +160,7 @@ func (r *register) add(d *declaration, depth int64) (admitted []*node) {
 	links.notes, links.excludes = append(links.notes, d.told.notes...), append(links.excludes, d.told.excludes...)
 	links.expects, links.assumed = append(links.expects, d.told.expects...), append(links.assumed, d.told.assumed...)
 	for _, n := range d.owners {
-		key := identity{n.ID, n.At, fmt.Sprint(n.Keys), n.variant, n.Cluster.Declared, n.KeyCluster.Declared}
+		key := identity{n.ID, n.At, strings.Join(model.Strings(n.Keys), " "), n.variant, n.Cluster.Declared, n.KeyCluster.Declared}
 		if n.bootstraps {
 			key.at = model.Location{Path: n.Path}
 		}

@@ -22,6 +22,7 @@ import (
 	"github.com/dibs/dibs/internal/job"
 	"github.com/dibs/dibs/internal/job/cache"
 	"github.com/dibs/dibs/internal/pack"
+	"github.com/dibs/dibs/internal/seq"
 	"github.com/dibs/dibs/internal/source/vfs"
 	"github.com/dibs/dibs/render/config"
 )
@@ -153,13 +154,21 @@ func (x *indexer) keep(b *build) error {
 	if job.Expired(b.index.Expires) || isChange && b.patched { // To patch again takes less time than to write and read.
 		return nil
 	}
-	stored, err := b.index.Encode()
-	if err != nil {
+	keepIndex := func() error {
+		stored, err := b.index.Encode()
+		if err == nil {
+			x.store.Put(b.index.Key, stored)
+		}
 		return err
 	}
-	x.store.Put(b.index.Key, stored)
-	if b.memo != nil {
-		x.store.Put(memoKey(b.index), b.encodeMemo())
+	keepMemo := func() error {
+		if b.memo != nil {
+			x.store.Put(memoKey(b.index), b.encodeMemo())
+		}
+		return nil
+	}
+	if err := seq.InParallel(keepIndex, keepMemo); err != nil {
+		return err
 	}
 	if !isChange {
 		x.store.Put(x.lineage, []byte(b.index.Tree))

@@ -1,6 +1,7 @@
 package seq
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -34,4 +35,9 @@ func MapInParallel[T, U any](items []T, convert func(T) U) []U {
 		panic(cause)
 	}
 	return converted
+}
+
+// InParallel runs some steps on all cores, and joins their errors. A panic reaches the caller.
+func InParallel(steps ...func() error) error {
+	return errors.Join(MapInParallel(steps, func(step func() error) error { return step() })...)
 }

@@ -38,7 +38,7 @@ func imports(t *testing.T) map[string][]string {
 // layers lists the packages from the bottom up. One may import only from lower lines, and from its own folder.
 // A name stands for a folder of internal, or else of the repository, with all that is below it.
 const layers = `
-	lazy
+	hugepage lazy
 	expression limits login pack pair pattern secret seq words
 	model
 	audience manifest redact source/vfs

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/dibs/dibs/internal/limits"
@@ -89,28 +90,15 @@ func (c *conversation) answer(ctx context.Context, asked call) (reply answer, er
 		return reply, fmt.Errorf("a render worker asked for the unknown tree %q", asked.Tree)
 	}
 	if asked.Kind == callDir {
-		reply.Entries, err = tree.Dir(ctx, asked.Name)
-		reply.Blobs = smallFiles(tree, reply.Entries)
+		entries, err := tree.Dir(ctx, asked.Name)
+		reply.Folders = map[string][]vfs.Entry{asked.Name: entries}
+		if quick, isQuick := tree.(vfs.Quick); isQuick {
+			maps.Copy(reply.Folders, fewFoldersBelow(quick, asked.Name, entries))
+			reply.Blobs = smallFiles(quick, reply.Folders)
+		}
 		return reply, err
 	}
 	reply.Content, err = tree.Blob(ctx, asked.Name, c.limits.FileSize.Bytes())
 	err = reply.carry(err)
 	return reply, err
-}
-
-// smallFiles returns the small files of a small folder. A render mostly reads them all, and to ask for one costs
-// several times as much as to send it along. The least limit on a file's size lies above theirs.
-func smallFiles(tree vfs.Tree, entries []vfs.Entry) map[string][]byte {
-	const mostEntries, mostBytes = 16, 8 << 10
-	quick, isQuick := tree.(vfs.Quick)
-	if !isQuick || len(entries) > mostEntries {
-		return nil
-	}
-	blobs := map[string][]byte{}
-	for _, entry := range entries {
-		if content, found := quick.QuickBlob(entry.Blob, mostBytes); found {
-			blobs[entry.Blob] = content
-		}
-	}
-	return blobs
 }

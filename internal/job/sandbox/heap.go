@@ -3,6 +3,8 @@ package sandbox
 import (
 	"runtime/debug"
 	"runtime/metrics"
+
+	"github.com/dibs/dibs/internal/hugepage"
 )
 
 // A worker that has run a few jobs is likely to get many more. From then on its heap may grow to a share of the pool's
@@ -25,6 +27,9 @@ func roomOf(workers int, renderMemory int64) int64 {
 func fitHeap(jobs int, room int64) {
 	if jobs < busyAfterJobs {
 		return
+	}
+	if jobs == busyAfterJobs {
+		hugepage.Request(room)
 	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)

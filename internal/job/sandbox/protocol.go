@@ -57,8 +57,8 @@ type call struct {
 }
 
 type answer struct {
-	Entries []vfs.Entry
-	// Blobs holds some of the files among them, by id.
+	// Folders holds the listing that was asked for, and maybe those below it. Blobs holds some of their files, by id.
+	Folders     map[string][]vfs.Entry
 	Blobs       map[string][]byte
 	Content     []byte
 	Tree, Repo  string

@@ -128,17 +128,17 @@ func (t parentTree) ID() string { return t.id }
 
 func (t parentTree) Dir(_ context.Context, dir string) ([]vfs.Entry, error) {
 	const entryBytes = 128
-	entries, known := t.parent.folders[folderKey{t.id, dir}]
-	if !known {
+	if _, known := t.parent.folders[folderKey{t.id, dir}]; !known {
 		reply := t.parent.ask(call{Kind: callDir, Tree: t.id, Name: dir})
 		for id, content := range reply.Blobs {
 			t.parent.remember(id, content)
 		}
-		entries = reply.Entries
-		t.parent.folders[folderKey{t.id, dir}] = entries
-		t.parent.remembered += entryBytes * (1 + len(entries))
+		for name, entries := range reply.Folders {
+			t.parent.folders[folderKey{t.id, name}] = entries
+			t.parent.remembered += entryBytes * (1 + len(entries))
+		}
 	}
-	return entries, nil
+	return t.parent.folders[folderKey{t.id, dir}], nil
 }
 
 // Blob leaves the size limit to the parent, which knows it too.

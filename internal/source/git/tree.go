@@ -235,6 +235,14 @@ func (t *tree) Blob(ctx context.Context, id string, limit int64) ([]byte, error)
 	return content, t.repo.suspect(err)
 }
 
+// QuickDir implements vfs.Quick, with the folders that were listed before.
+func (t *tree) QuickDir(dir string) ([]vfs.Entry, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	entries, known := t.listing[dir]
+	return entries, known
+}
+
 // QuickBlob implements vfs.Quick.
 func (t *tree) QuickBlob(id string, limit int64) ([]byte, bool) { return t.copies.read(id, limit) }
 

@@ -50,8 +50,9 @@ type Tree interface {
 	Blob(ctx context.Context, id string, max int64) ([]byte, error)
 }
 
-// Quick is a Tree that has some blobs at so little cost that they are worth reading on the chance of a use.
+// Quick is a Tree that has some folders and blobs at so little cost that they are worth reading on the chance of a use.
 type Quick interface {
+	QuickDir(dir string) (entries []Entry, found bool)
 	QuickBlob(id string, max int64) (content []byte, found bool)
 }
 

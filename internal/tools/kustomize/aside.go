@@ -26,11 +26,25 @@ func mergeNarrowly(res, patch *resource.Resource) error {
 	if patch.NameChangeAllowed() || patch.KindChangeAllowed() || hasBraceInComment(object) || hasBraceInComment(document) {
 		return res.ApplySmPatch(patch)
 	}
+	key := mergedKey{digestOf(object), digestOf(document)}
+	isShareable := !sharesNodes(object) && !sharesNodes(document)
+	if merged, known := recall[*yaml.Node](key); known && isShareable {
+		res.SetYNode(copyTree(merged))
+		return nil
+	}
 	n := narrowing{places: placesOf(object)}
 	n.narrow(object, []*yaml.Node{document})
-	defer n.putBack()
-	return res.ApplySmPatch(patch)
+	err := func() error {
+		defer n.putBack()
+		return res.ApplySmPatch(patch)
+	}()
+	if err == nil && isShareable && !sharesNodes(res.YNode()) {
+		remember(key, copyTree(res.YNode()), memoSize(res.YNode()))
+	}
+	return err
 }
+
+type mergedKey struct{ object, patch digest }
 
 func hasBraceInComment(node *yaml.Node) bool {
 	return node != nil && (strings.Contains(node.HeadComment, "{") || strings.Contains(node.LineComment, "{") ||

@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/dibs/dibs/internal/hugepage"
 )
 
 // roomyHeap is the size up to which the collector may let the heap grow to several times what is in use.
@@ -32,11 +34,17 @@ func init() {
 // collector works lazily on a small heap, and hard on a large one.
 func Tune() {
 	if os.Getenv("GOGC") == "" {
-		runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
+		runtime.AddCleanup(new(*byte), prepareToGrow, laterPercent)
 	}
 	if debug.SetMemoryLimit(-1) == math.MaxInt64 {
 		go keepTight()
 	}
+}
+
+// prepareToGrow runs after the first collection, which only a large check gets to.
+func prepareToGrow(percent int) {
+	debug.SetGCPercent(percent)
+	hugepage.Request(roomyHeap / 2)
 }
 
 // keepTight moves the limit with the heap. A fixed one would have the collector do nothing else once more is in use.
