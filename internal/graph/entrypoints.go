@@ -71,7 +71,7 @@ func (g *graph) varsOfOwner(o *model.Owner, hasSeveralClusters bool) map[string]
 // runEntryPoints asks the tool of each entry point what that declares.
 func (g *graph) runEntryPoints(ctx context.Context, entries []tool.EntryPoint) ([]tool.Declared, error) {
 	results := make([]tool.Declared, len(entries))
-	err := job.Each(ctx, g.builder.Runner.Workers, entries, func(i int, entry tool.EntryPoint) (err error) {
+	err := job.Each(ctx, g.builder.Runner.Workers, entries, func(ctx context.Context, i int, entry tool.EntryPoint) (err error) {
 		vars := cluster.Vars(g.config, path.Dir(entry.File), model.Cluster{Name: g.nameOfFile(entry.File, model.Cluster{})})
 		repo := tool.Repository{Name: path.Base(g.builder.Runner.Repo.Name), Vars: vars, VarsOf: g.varsOf}
 		results[i], err = tools.Of(entry.Kind).DeclareFile(ctx, g.builder, entry, repo)

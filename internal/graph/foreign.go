@@ -20,7 +20,7 @@ func (g *graph) noteForeignTools(ctx context.Context, owners []*node) error {
 	b := g.builder
 	batches := inBatches(withoutUsed(seq.Without(g.survey.Found.Foreign, g.isPart), owners))
 	found, failures := make([]foreign.Result, len(batches)), make([][]model.Note, len(batches))
-	err := job.Each(ctx, b.Runner.Workers, batches, func(i int, files []string) (err error) {
+	err := job.Each(ctx, b.Runner.Workers, batches, func(ctx context.Context, i int, files []string) (err error) {
 		failures[i], err = b.Run(ctx, foreign.Job{Files: files}, &found[i])
 		return err
 	})

@@ -98,7 +98,7 @@ const scanBatch = 64
 func (b *Builder) scan(ctx context.Context, files []string) (map[string][]tool.Fact, error) {
 	batches := slices.Collect(slices.Chunk(files, scanBatch))
 	found, failures := make([]map[string][]tool.Fact, len(batches)), make([][]model.Note, len(batches))
-	err := job.Each(ctx, b.Runner.Workers, batches, func(i int, batch []string) (err error) {
+	err := job.Each(ctx, b.Runner.Workers, batches, func(ctx context.Context, i int, batch []string) (err error) {
 		failures[i], err = b.Runner.RunAfresh(ctx, discover.ScanJob{Files: batch}, &found[i])
 		return err
 	})

@@ -13,7 +13,7 @@ import (
 // withVariants replaces each rendered guess that has a values file for each cluster with one seed for each file.
 func (g *graph) withVariants(ctx context.Context, guessed []*node) ([]*node, error) {
 	variants := make([][]*node, len(guessed))
-	err := job.Each(ctx, g.builder.Runner.Workers, guessed, func(i int, seed *node) (err error) {
+	err := job.Each(ctx, g.builder.Runner.Workers, guessed, func(ctx context.Context, i int, seed *node) (err error) {
 		variants[i], err = g.variantsOf(ctx, seed)
 		return err
 	})

@@ -79,7 +79,7 @@ func (g *graph) work(ctx context.Context) (busy bool, err error) {
 	if len(declarations) == 0 {
 		return g.reviseSeeds(ctx)
 	}
-	declare := func(_ int, d *declaration) error { return g.declare(ctx, d) }
+	declare := func(ctx context.Context, _ int, d *declaration) error { return g.declare(ctx, d) }
 	return true, job.Each(ctx, g.builder.Runner.Workers, declarations, declare)
 }
 
@@ -215,7 +215,8 @@ func (r *register) stop(n *node, what string, limit limits.Limit) {
 }
 
 func (g *graph) renderAll(ctx context.Context, nodes []*node) error {
-	return job.Each(ctx, g.builder.Runner.Workers, nodes, func(_ int, n *node) error { return g.render(ctx, n) })
+	render := func(ctx context.Context, _ int, n *node) error { return g.render(ctx, n) }
+	return job.Each(ctx, g.builder.Runner.Workers, nodes, render)
 }
 
 // render gives a node its outline, and a declaration for each object there that a deployer reads.

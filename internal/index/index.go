@@ -111,15 +111,21 @@ func New(header Header, entries []Entry) *Index {
 // With returns an index that has another header, and other entries in some rows. Their owners must keep their ids.
 func (ix *Index) With(header Header, rows map[int]Entry) *Index {
 	entries, keys := slices.Clone(ix.Entries), map[int][]pack.Key{}
-	changed := slices.Collect(maps.Keys(rows))
-	changedKeys := seq.MapInParallel(changed, func(row int) []pack.Key {
-		entry := rows[row]
-		entry.encode()
-		entries[row] = &entry
-		return keysOf(&entry.Owner)
+	// One render often serves the owners of many clusters.
+	alike := seq.Groups(slices.Collect(maps.Keys(rows)), func(row int) string { return rows[row].Owner.Revision })
+	found := seq.MapInParallel(alike, func(group []int) [][]pack.Key {
+		var previous *Entry
+		return seq.Map(group, func(row int) []pack.Key {
+			entry := rows[row]
+			entry.encode(previous)
+			entries[row], previous = &entry, &entry
+			return keysOf(&entry.Owner)
+		})
 	})
-	for i, row := range changed {
-		keys[row] = changedKeys[i]
+	for i, group := range alike {
+		for j, row := range group {
+			keys[row] = found[i][j]
+		}
 	}
 	return newIndex(header, entries, ix.subjects.With(keys))
 }

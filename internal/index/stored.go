@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"reflect"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -26,8 +27,9 @@ import (
 // records, each after its digest. The header, each row and each record are JSON, so fields may be added.
 const formatMark = "dibs index 2\n"
 
-// encode derives the entry's row and record from its owner.
-func (e *Entry) encode() {
+// encode derives the entry's row and record from its owner. It shares the record of another entry, if that is not nil and
+// has the same contents.
+func (e *Entry) encode(other *Entry) {
 	contents := e.Owner.Contents()
 	e.Kinds, e.Definitions, e.Shared = nil, nil, len(seq.Filter(contents.Objects, mayBeShared))
 	for _, object := range contents.Objects {
@@ -37,8 +39,12 @@ func (e *Entry) encode() {
 		}
 	}
 	// These hold only what came from JSON, and plain data.
-	e.record, _ = model.Encode(contents)
-	e.Record = cache.KeyOfBytes(e.record)
+	if other != nil && reflect.DeepEqual(contents, other.Owner.Contents()) {
+		e.record, e.Record = other.record, other.Record
+	} else {
+		e.record, _ = model.Encode(contents)
+		e.Record = cache.KeyOfBytes(e.record)
+	}
 	e.row, _ = model.Encode(e)
 }
 

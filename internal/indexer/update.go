@@ -172,7 +172,7 @@ func (b *build) patch(ctx context.Context, earlier *index.Index, dirty map[int]b
 	rows := slices.Sorted(maps.Keys(dirty))
 	slices.Reverse(rows) // The surveys take longest, so they start first.
 	steps, holds := make([]step, len(rows)), make([]bool, len(rows))
-	err := job.Each(ctx, b.runner.Workers, rows, func(i, row int) (err error) {
+	err := job.Each(ctx, b.runner.Workers, rows, func(ctx context.Context, i, row int) (err error) {
 		if row == m.surveyRow() {
 			holds[i], err = b.builder.SurveysHold(ctx, m.summary.Surveys)
 			return err

@@ -3,29 +3,54 @@ package job
 import (
 	"context"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
 
-// Each calls do for all items, as many at a time as there are workers, and one more to keep them fed. Neighbours tend to
-// read the same files, which a worker remembers, so each goroutine goes through a stretch of the items in order.
-func Each[T any](ctx context.Context, w *Workers, items []T, do func(i int, item T) error) error {
-	stretches := newStretches(len(items), min(len(items), w.pool.Size()+1))
+// Each calls do for all items, and keeps all workers busy. Neighbours tend to read the same files, which a worker
+// remembers. So there is a lane for each worker, which goes through a stretch of the items in order.
+func Each[T any](ctx context.Context, w *Workers, items []T, do func(ctx context.Context, i int, item T) error) error {
+	stretches := newStretches(len(items), min(len(items), w.Count()))
 	var group errgroup.Group
 	for lane := range stretches.left {
-		group.Go(func() error {
+		ctx := context.WithValue(ctx, turnKey{}, make(turn, 1))
+		work := func() error {
 			for i, more := stretches.next(lane); more; i, more = stretches.next(lane) {
 				if err := ctx.Err(); err != nil {
 					return err
 				}
-				if err := do(i, items[i]); err != nil {
+				if err := do(ctx, i, items[i]); err != nil {
 					return err
 				}
 			}
 			return nil
-		})
+		}
+		// One goroutine has the next job ready while the other stores the last result.
+		group.Go(work)
+		group.Go(work)
 	}
 	return group.Wait()
+}
+
+// turn holds a token while a job of its lane is with a worker.
+type turn chan struct{}
+
+type turnKey struct{}
+
+// patience is how long a job waits for the worker of its lane, before it takes any.
+const patience = 50 * time.Millisecond
+
+// awaitTurn returns when the job before it in the context's lane is done, so that both get one worker.
+func awaitTurn(ctx context.Context) (pass func()) {
+	if lane, isInLane := ctx.Value(turnKey{}).(turn); isInLane {
+		select {
+		case lane <- struct{}{}:
+			return func() { <-lane }
+		case <-time.After(patience):
+		}
+	}
+	return func() {}
 }
 
 // stretch is the indexes from start up to end.

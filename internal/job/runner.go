@@ -233,6 +233,7 @@ func (r *Runner) send(ctx context.Context, asked request, options vfs.Options) (
 	}
 	r.Workers.progress(1, 0)
 	defer r.Workers.progress(0, 1)
+	defer awaitTurn(ctx)()
 	return r.Workers.pool.Run(ctx, text, r.Repo.Tree, options.Resolve)
 }
 

@@ -113,6 +113,9 @@ func buildID() (string, error) {
 	return hex.EncodeToString(sum.Sum(nil)), nil
 }
 
+// Count returns how many jobs run at a time, slow ones aside.
+func (w *Workers) Count() int { return w.pool.Size() }
+
 // Close stops the workers.
 func (w *Workers) Close() { w.pool.Close() }
 

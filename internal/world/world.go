@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/dibs/dibs/internal/index"
 	"github.com/dibs/dibs/internal/indexer"
 	"github.com/dibs/dibs/internal/job"
@@ -72,7 +74,7 @@ func Around(ctx context.Context, session *job.Session, repo Repo, org Org) (*Wor
 // IndexPeers indexes the peers of a repository that have no index, so that this need not wait for the repository's own.
 func IndexPeers(ctx context.Context, session *job.Session, repo Repo, org Org) (Org, error) {
 	asked, indexed := org.with(repo), org.with(repo)
-	return indexed, job.Each(ctx, session.Workers, asked.Peers, func(i int, peer Repo) (err error) {
+	return indexed, eachRepo(ctx, session, asked.Peers, func(i int, peer Repo) (err error) {
 		if i > 0 && peer.Snapshot != nil && peer.Index == nil {
 			indexed.Peers[i].Index, err = indexer.Index(ctx, session, asked.Request(peer))
 		}
@@ -80,10 +82,20 @@ func IndexPeers(ctx context.Context, session *job.Session, repo Repo, org Org) (
 	})
 }
 
+// eachRepo calls do for a few repositories at a time. Each index under way takes memory, and may use all workers.
+func eachRepo(ctx context.Context, session *job.Session, repos []Repo, do func(i int, repo Repo) error) error {
+	group, failed := errgroup.WithContext(ctx)
+	group.SetLimit(session.Workers.Count() + 1)
+	for i := 0; i < len(repos) && failed.Err() == nil; i++ {
+		group.Go(func() error { return do(i, repos[i]) })
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
+}
+
 // join indexes the repositories that have no index or an outdated one, and puts all together.
 func join(ctx context.Context, session *job.Session, org Org, outdated func(Repo) bool) (*World, error) {
 	indexes := make([]*index.Index, len(org.Peers))
-	err := job.Each(ctx, session.Workers, org.Peers, func(i int, repo Repo) (err error) {
+	err := eachRepo(ctx, session, org.Peers, func(i int, repo Repo) (err error) {
 		switch {
 		case repo.Snapshot != nil && (repo.Index == nil || outdated(repo)):
 			indexes[i], err = indexer.Index(ctx, session, org.Request(repo))
