@@ -16,8 +16,9 @@ import (
 const roomyHeap = 384 << 20
 
 const (
-	// firstPercent scales the 4 MB at which Go first collects to 64 MB.
-	firstPercent = 1600
+	// firstPercent scales the 4 MB at which Go first collects to firstHeap.
+	firstHeap    = 64 << 20
+	firstPercent = 100 * firstHeap / (4 << 20)
 	// laterPercent holds from then on, as long as the heap is roomy.
 	laterPercent = 300
 )
@@ -27,6 +28,7 @@ const (
 func init() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(firstPercent)
+		hugepage.Request(firstHeap)
 	}
 }
 
