@@ -1,9 +1,12 @@
 package job
 
 import (
+	"context"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestStretchesHandOutEachIndexOnce(t *testing.T) {
@@ -29,4 +32,19 @@ func TestALaneKeepsToNeighbours(t *testing.T) {
 	if want := []int{4, 5, 6, 7, 2, 3, 1, 0}; !slices.Equal(taken, want) {
 		t.Errorf("a lane alone took %v, want %v", taken, want)
 	}
+}
+
+func TestAJobWaitsForItsLaneOnlyBriefly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, start := context.WithValue(t.Context(), turnKey{}, make(turn, 1)), time.Now()
+		time.AfterFunc(patience/2, awaitTurn(ctx))
+		defer awaitTurn(ctx)()
+		if waited := time.Since(start); waited != patience/2 {
+			t.Errorf("behind a quick job, it waited %v", waited)
+		}
+		awaitTurn(ctx)()
+		if waited := time.Since(start) - patience/2; waited != patience {
+			t.Errorf("behind a slow job, it waited %v", waited)
+		}
+	})
 }

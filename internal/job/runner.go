@@ -157,7 +157,11 @@ func (r *Runner) glance(ctx context.Context, task Task, render cache.Render, res
 	var reads []vfs.Read
 	recording := render.Options
 	recording.Record = func(read vfs.Read) { reads = append(reads, read) }
-	result.Rendered = perform(vfs.New(ctx, render.Tree, recording), text)
+	files := vfs.New(ctx, render.Tree, recording)
+	result.Rendered = perform(files, text)
+	if err := files.Fault(); err != nil {
+		return err
+	}
 	result.noteReads(vfs.New(ctx, render.Tree, render.Options), reads)
 	result.Repos = namedRepos(result.Past.Remotes)
 	r.expireAt(result.Expires)

@@ -20,6 +20,13 @@ func TestRecordsComeBackUnlessTheyAreCutShort(t *testing.T) {
 	}
 }
 
+func TestAListInAListNeedsNoCopy(t *testing.T) {
+	first, records := []byte("first"), [][]byte{[]byte("a"), {}, []byte(strings.Repeat("b", 300))}
+	if got, want := AppendJoined(Join(first), records...), Join(first, Join(records...)); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestKeysStayAsTheyAreStored(t *testing.T) {
 	if got := KeyOf("a"); got != 0x4c8601ec8c {
 		t.Errorf("got %#x", got)

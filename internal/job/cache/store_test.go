@@ -15,6 +15,12 @@ func TestKeysOfDifferentPartsDiffer(t *testing.T) {
 	}
 }
 
+func TestBytesHaveTheKeyOfTheirText(t *testing.T) {
+	if KeyOfBytes([]byte("record")) != Key("record") {
+		t.Error("the keys differ, so a stored record would no longer match an equal one")
+	}
+}
+
 func TestAnEntryUnderTheWrongKeyIsAMiss(t *testing.T) {
 	store := Open(t.TempDir(), 1<<20)
 	store.Put(Key("a"), []byte("first"))

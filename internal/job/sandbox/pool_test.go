@@ -131,7 +131,7 @@ func TestOnlyAJobWhoseDeathWouldCountIsFrugal(t *testing.T) {
 	}
 }
 
-// quickTree has all of its blobs at little cost, and counts those that are asked for one by one.
+// quickTree has all of its folders and blobs at little cost, and counts those that are asked for one by one.
 type quickTree struct {
 	vfs.Tree
 	asked *atomic.Int64
@@ -142,18 +142,31 @@ func (t quickTree) Blob(ctx context.Context, id string, limit int64) ([]byte, er
 	return t.Tree.Blob(ctx, id, limit)
 }
 
+func (t quickTree) Dir(ctx context.Context, dir string) ([]vfs.Entry, error) {
+	t.asked.Add(1)
+	return t.Tree.Dir(ctx, dir)
+}
+
+func (t quickTree) QuickDir(dir string) ([]vfs.Entry, bool) {
+	entries, err := t.Tree.Dir(context.Background(), dir)
+	return entries, err == nil
+}
+
 func (t quickTree) QuickBlob(id string, limit int64) ([]byte, bool) {
 	content, err := t.Tree.Blob(context.Background(), id, limit)
 	return content, err == nil
 }
 
-func TestSmallFilesComeWithTheirFolder(t *testing.T) {
-	files := map[string]string{"small": "a", "large": strings.Repeat("a", 1<<20)}
-	for name, wantAsked := range map[string]int64{"small": 0, "large": 1} {
+func TestSmallFilesAndFoldersComeWithTheFolderAbove(t *testing.T) {
+	files := map[string]string{"small": "a", "large": strings.Repeat("a", 1<<20), "few/a/small": "b"}
+	for i := range mostFolders + 1 {
+		files[fmt.Sprintf("many/%d/small", i)] = fmt.Sprint(i)
+	}
+	for name, wantAsked := range map[string]int64{"small": 1, "large": 2, "few/a/small": 2, "many/1/small": 3} {
 		tree := quickTree{vfs.Memory(files), new(atomic.Int64)}
 		outcome, err := newTestPool(t, 60).Run(t.Context(), []byte("read "+name), tree, nil)
 		if err != nil || string(outcome.Result) != files[name] || tree.asked.Load() != wantAsked || len(outcome.Reads) != 1 {
-			t.Errorf("%s was asked for %d times, with the reads %v: %v", name, tree.asked.Load(), outcome.Reads, err)
+			t.Errorf("%s took %d questions, with the reads %v: %v", name, tree.asked.Load(), outcome.Reads, err)
 		}
 	}
 }

@@ -54,11 +54,12 @@ func setAnnotations(res *resource.Resource, texts map[string]string) error {
 	}
 	annotations := nodeOf(map[string]any{})
 	for _, key := range slices.Sorted(maps.Keys(texts)) {
-		value := nodeOf(texts[key])
-		if needsQuotes(value.Value) {
+		value := kyaml.NewStringRNode(texts[key]).YNode()
+		if kyaml.IsYNodeString(value) && needsQuotes(value.Value) {
 			value.Style = yaml.DoubleQuotedStyle
 		}
-		annotations.Content = append(annotations.Content, nodeOf(key), value)
+		untagged := &yaml.Node{Kind: yaml.ScalarNode, Value: key} // So "1" turns into a number, as it does in kustomize.
+		annotations.Content = append(annotations.Content, untagged, value)
 	}
 	metadata.Content = append(metadata.Content, nodeOf("annotations"), annotations)
 	return nil

@@ -19,6 +19,25 @@ import (
 // Not all that a patch leaves alone is unchanged: the merge drops nulls and a list's repeated items, and puts quotes
 // around "yes". Such fields stay in the object.
 
+type mergedKey struct{ object, patch digest }
+
+// mergeOnce is mergeNarrowly that remembers its result. The overlays of many clusters often patch a base alike.
+func mergeOnce(res, patch *resource.Resource) error {
+	if sharesNodes(res.YNode()) {
+		return mergeNarrowly(res, patch)
+	}
+	key := mergedKey{digestOf(res.YNode()), digestOf(patch.YNode())}
+	if merged, known := recall[*yaml.Node](key); known {
+		res.SetYNode(copyTree(merged))
+		return nil
+	}
+	err := mergeNarrowly(res, patch)
+	if err == nil && !sharesNodes(res.YNode()) {
+		remember(key, copyTree(res.YNode()), memoSize(res.YNode()))
+	}
+	return err
+}
+
 // mergeNarrowly gives what res.ApplySmPatch does under the built-in schema.
 func mergeNarrowly(res, patch *resource.Resource) error {
 	object, document := res.YNode(), patch.YNode()
@@ -26,25 +45,11 @@ func mergeNarrowly(res, patch *resource.Resource) error {
 	if patch.NameChangeAllowed() || patch.KindChangeAllowed() || hasBraceInComment(object) || hasBraceInComment(document) {
 		return res.ApplySmPatch(patch)
 	}
-	key := mergedKey{digestOf(object), digestOf(document)}
-	isShareable := !sharesNodes(object) && !sharesNodes(document)
-	if merged, known := recall[*yaml.Node](key); known && isShareable {
-		res.SetYNode(copyTree(merged))
-		return nil
-	}
 	n := narrowing{places: placesOf(object)}
 	n.narrow(object, []*yaml.Node{document})
-	err := func() error {
-		defer n.putBack()
-		return res.ApplySmPatch(patch)
-	}()
-	if err == nil && isShareable && !sharesNodes(res.YNode()) {
-		remember(key, copyTree(res.YNode()), memoSize(res.YNode()))
-	}
-	return err
+	defer n.putBack()
+	return res.ApplySmPatch(patch)
 }
-
-type mergedKey struct{ object, patch digest }
 
 func hasBraceInComment(node *yaml.Node) bool {
 	return node != nil && (strings.Contains(node.HeadComment, "{") || strings.Contains(node.LineComment, "{") ||

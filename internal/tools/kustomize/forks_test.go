@@ -9,11 +9,14 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"sigs.k8s.io/kustomize/api/builtins" //nolint:staticcheck // The only public way to kustomize's transformers.
 	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
-// The quick ways to patch must give what the libraries give, down to the order of keys and the style of scalars.
+// The quick ways to patch, select and transform must give what the libraries give, down to the order of keys and the style of scalars.
 
 // oddities writes objects and patches over a few keys, with all that a merge or a trip through JSON may change.
 type oddities struct{ overlays }
@@ -68,11 +71,15 @@ func (o oddities) fields(depth int, isPatch bool) string {
 	return "{" + strings.Join(fields, " ") + "}"
 }
 
-// resource returns a function that reads the same object anew each time, with the nodes that its aliases share.
 func (o oddities) resource(kind string, isPatch bool) (string, func() *resource.Resource) {
 	text := fmt.Sprintf("apiVersion: v1\nkind: %s\nanchors: [&shared {a: b, c: d}, &word web]\nmetadata: {name: web, labels: %s}\nspec: %s%s",
 		kind, o.fields(0, isPatch), o.fields(3, isPatch), o.pick("", "", "", " # words", ` # {"$ref": "#/definitions/core.v1.PodSpec"}`))
-	return text, func() *resource.Resource {
+	return text, reader(text)
+}
+
+// reader returns a function that reads an object anew each time, with the nodes that its aliases share.
+func reader(text string) func() *resource.Resource {
+	return func() *resource.Resource {
 		node := kyaml.MustParse(text)
 		if err := node.DeAnchor(); err != nil {
 			panic(err)
@@ -104,11 +111,13 @@ func checkNarrowMerge(t *testing.T, seed uint64) (merged bool) {
 	kind := o.pick("Pod", "Pod", "Service", "Bee")
 	objectText, object := o.resource(kind, false)
 	patchText, patch := o.resource(kind, true)
-	whole, narrow := object(), object()
+	whole := object()
 	want := outcome(whole, func() error { return whole.ApplySmPatch(copyOf(patch())) })
-	got := outcome(narrow, func() error { return mergeNarrowly(narrow, copyOf(patch())) })
-	if got != want {
-		t.Fatalf("seed %d:\n%s\n---\n%s\n\ngot  %s\nwant %s", seed, objectText, patchText, got, want)
+	for range 2 { // The second may come from the memo.
+		narrow := object()
+		if got := outcome(narrow, func() error { return mergeOnce(narrow, copyOf(patch())) }); got != want {
+			t.Fatalf("seed %d:\n%s\n---\n%s\n\ngot  %s\nwant %s", seed, objectText, patchText, got, want)
+		}
 	}
 	return !strings.HasPrefix(want, "failed")
 }
@@ -239,4 +248,107 @@ func BenchmarkJSONPatch(b *testing.B) {
 	compareWithLibrary(b,
 		func(res *resource.Resource) error { return applyJSON(res, list.text) },
 		func(res *resource.Resource) error { return replaceContent(res, edited(res.YNode(), list.edits)) })
+}
+
+// object writes one whose metadata, subjects and images come in every shape.
+func (o oddities) object() (string, func() *resource.Resource) {
+	kind := o.pick("v1, kind: Pod", "v1, kind: Namespace", "v1, kind: Node", "apps/v1, kind: Deployment", "example.com/v1, kind: Bee",
+		"rbac.authorization.k8s.io/v1, kind: RoleBinding", "apiregistration.k8s.io/v1, kind: APIService", "v1, kind: ''")
+	const past = "internal.config.kubernetes.io/previous"
+	annotations := o.pick("", "", "annotations: ,", "annotations: {},", "annotations: [a],", "annotations: "+o.fields(0, false)+",",
+		"annotations: {internal.config.kubernetes.io/helm-generated: 'true'},",
+		"annotations: {"+past+"Names: old, "+past+"Namespaces: 'x', "+past+"Kinds: Pod},")
+	namespace := o.pick("", "", "namespace: "+o.scalar()+",", "namespace: shop,", "namespace: {a: b},")
+	pod := o.pick(o.fields(2, false), o.scalar(), "{containers: [{image: web}]}", "{volumes: [{image: {reference: web}}]}", "{volumes: }")
+	text := fmt.Sprintf("{anchors: [&shared {a: b}, &word web], apiVersion: %s, metadata: {%s name: %s, %s labels: {tier: %s}}, "+
+		"subjects: [{name: default}], spec: %s }", kind, annotations, o.pick("web", "web", "db", "''"), namespace, o.pick("a", "b"),
+		o.pick(pod, "{template: {spec: "+pod+" }}", "{template: "+pod+" }"))
+	return text, reader(text)
+}
+
+// wantSameAsLibrary runs two steps on many objects.
+func wantSameAsLibrary(t *testing.T, steps func(o oddities) (library, ours func(*resource.Resource) error)) {
+	defer (&build{}).holdSchema()()
+	for seed := range uint64(2000) {
+		o := newOddities(seed)
+		text, object := o.object()
+		library, ours := steps(o)
+		slow, quick := object(), object()
+		got, want := outcome(quick, func() error { return ours(quick) }), outcome(slow, func() error { return library(slow) })
+		if got != want {
+			t.Fatalf("seed %d: %s\n\ngot  %s\nwant %s", seed, text, got, want)
+		}
+	}
+}
+
+func namespaceSteps(name string) (library, ours func(*resource.Resource) error) {
+	plugin := &builtins.NamespaceTransformerPlugin{FieldSpecs: defaultSpecs().Namespace}
+	plugin.Namespace = name
+	own := namespaceTransformer{Namespace: name, FsSlice: plugin.FieldSpecs}
+	return func(res *resource.Resource) error { return plugin.Transform(single(res)) },
+		func(res *resource.Resource) error { return own.Transform(single(res)) }
+}
+
+func TestANamespaceIsSetAsTheLibraryDoes(t *testing.T) {
+	wantSameAsLibrary(t, func(o oddities) (library, ours func(*resource.Resource) error) {
+		return namespaceSteps(o.pick("shop", "123", "yes"))
+	})
+}
+
+func TestAnnotationsAreSetAsTheLibraryDoes(t *testing.T) {
+	wantSameAsLibrary(t, func(o oddities) (library, ours func(*resource.Resource) error) {
+		texts := map[string]string{}
+		for range o.IntN(4) {
+			texts[o.pick("a", "b", "z/y", "1", "")] = o.pick("a", "", "1", "yes", "null", "{a: b}", "two\nlines", "100m", "\xff")
+		}
+		return func(res *resource.Resource) error { return res.SetAnnotations(texts) },
+			func(res *resource.Resource) error { return setAnnotations(res, texts) }
+	})
+}
+
+func TestOnlyWhatHoldsNoImageIsPassedOver(t *testing.T) {
+	passedOver := 0
+	wantSameAsLibrary(t, func(oddities) (library, ours func(*resource.Resource) error) {
+		plugin := &builtins.ImageTagTransformerPlugin{ImageTag: types.Image{Name: "web", NewTag: "2"}, FieldSpecs: defaultSpecs().Images}
+		library = func(res *resource.Resource) error { return plugin.Transform(single(res)) }
+		return library, func(res *resource.Resource) error {
+			if mayHoldImages(res.YNode(), plugin.FieldSpecs) {
+				return library(res)
+			}
+			passedOver++
+			return nil
+		}
+	})
+	if passedOver < 100 {
+		t.Errorf("only %d objects were passed over", passedOver)
+	}
+}
+
+func TestASelectorPicksWhatTheLibraryDoes(t *testing.T) {
+	wantSameAsLibrary(t, func(o oddities) (library, ours func(*resource.Resource) error) {
+		rarely := func(choices ...string) string { return o.pick("", "", o.pick(choices...)) }
+		target := types.Selector{LabelSelector: rarely("tier=a", "tier in (a, b)", "=("), AnnotationSelector: rarely("!a", "b")}
+		target.Group, target.Version, target.Kind = rarely("apps", "example.com", ".*"), rarely("v1", "v"), rarely("Pod", "Pod|Bee")
+		target.Name, target.Namespace = rarely("web", "we", "old", "w.*", "d[a-c]"), rarely("shop", "default", "x")
+		library = func(res *resource.Resource) error {
+			found, err := single(res).Select(target)
+			return fmt.Errorf("%d picked, %w", len(found), err)
+		}
+		return library, func(res *resource.Resource) error {
+			res.OrgId() // On broken annotations, the library crashes here, and a build only later.
+			found, err := (&set{list: []*object{{res: res}}}).selected(target)
+			return fmt.Errorf("%d picked, %w", len(found), err)
+		}
+	})
+}
+
+func BenchmarkNamespace(b *testing.B) {
+	library, ours := namespaceSteps("shop")
+	compareWithLibrary(b, library, ours)
+}
+
+func TestAnInvalidPatternIsAnError(t *testing.T) {
+	if _, err := (&set{}).selected(types.Selector{ResId: resid.ResId{Name: "("}}); err == nil {
+		t.Error("a name of ( was taken")
+	}
 }

@@ -97,7 +97,7 @@ func sharesNodes(trees ...*yaml.Node) bool {
 	return false
 }
 
-// digestOf sums up a tree, but for its comments.
+// digestOf sums up a tree, with its lines and comments.
 func digestOf(root *yaml.Node) digest { return sha256.Sum256(appendTree(nil, root)) }
 
 func appendTree(text []byte, node *yaml.Node) []byte {
@@ -106,7 +106,7 @@ func appendTree(text []byte, node *yaml.Node) []byte {
 	}
 	text = append(text, byte(node.Kind), byte(node.Style))
 	text = binary.AppendVarint(binary.AppendVarint(text, int64(node.Line)), int64(node.Column))
-	for _, part := range []string{node.Tag, node.Value} {
+	for _, part := range []string{node.Tag, node.Value, node.HeadComment, node.LineComment, node.FootComment} {
 		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
 	}
 	text = binary.AppendUvarint(text, uint64(len(node.Content)))

@@ -170,7 +170,7 @@ func (b *build) mergePatch(merge *object, file *source, target *types.Selector, 
 		if b.customSchema {
 			return res.ApplySmPatch(document)
 		}
-		return mergeNarrowly(res, document)
+		return mergeOnce(res, document)
 	}
 	return p
 }

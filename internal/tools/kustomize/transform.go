@@ -3,21 +3,15 @@ package kustomize
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/builtins" //nolint:staticcheck // The only public way to kustomize's transformers.
-	"sigs.k8s.io/kustomize/api/filters/namespace"
-	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/resid"
-	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	k8syaml "sigs.k8s.io/yaml"
 
 	"github.com/dibs/dibs/internal/model"
-	"github.com/dibs/dibs/internal/seq"
 	"github.com/dibs/dibs/internal/tool"
 )
 
@@ -78,46 +72,6 @@ func (b *build) setNames(f *folder, objects *set) {
 	}
 }
 
-// namespaceTransformer is kustomize's, with the quicker storePreviousID and without the search for twins.
-type namespaceTransformer namespace.Filter
-
-// Transform implements resmap.Transformer.
-func (t namespaceTransformer) Transform(objects resmap.ResMap) error {
-	for _, res := range objects.Resources() {
-		if res.IsNilOrEmpty() || res.GetAnnotations(konfig.HelmGeneratedAnnotation)[konfig.HelmGeneratedAnnotation] == "true" {
-			continue
-		}
-		storePreviousID(res)
-		if t.moveDirectly(res) {
-			continue
-		}
-		if err := res.ApplyFilter(namespace.Filter(t)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// moveDirectly sets the namespace of an object in which that is all there is to do, and reports whether it is one.
-func (t namespaceTransformer) moveDirectly(res *resource.Resource) bool {
-	kind, metadata := res.GetGvk(), field(res.YNode(), "metadata")
-	hasMoreFields := strings.HasSuffix(kind.Kind, "RoleBinding") ||
-		slices.ContainsFunc(t.FsSlice, func(spec types.FieldSpec) bool { return spec.Kind == "" || spec.Kind == kind.Kind })
-	current := field(metadata, "namespace")
-	if hasMoreFields || !isOrdinaryMap(metadata) || current != nil && !kyaml.IsYNodeString(current) {
-		return false
-	}
-	switch moved := nodeOf(t.Namespace); {
-	case kind.IsClusterScoped():
-	case current == nil:
-		metadata.Content = append(metadata.Content, nodeOf("namespace"), moved)
-	default:
-		moved.Style = current.Style
-		*current = *moved
-	}
-	return true
-}
-
 // rename gives a transformer one object at a time, so that it never sees, and refuses, two with one id.
 func (b *build) rename(transformer resmap.Transformer, objects *set, lines ...model.Location) {
 	objects.shaping(func() {
@@ -151,36 +105,6 @@ func (b *build) setMetadata(f *folder, objects *set) {
 		plugin := &builtins.AnnotationsTransformerPlugin{Annotations: annotations, FieldSpecs: objects.specs.CommonAnnotations}
 		b.edit(plugin, f.at("commonAnnotations"), objects.list)
 	}
-}
-
-func (b *build) setImages(f *folder, objects *set) {
-	if len(f.spec.Images) == 0 {
-		return
-	}
-	specs := objects.specs.Images
-	workloads := seq.Filter(objects.list, func(o *object) bool {
-		hasPath := func(spec types.FieldSpec) bool { return !lacksPath(o.res.YNode(), spec.Path) }
-		return o.res.GetKind() == "" || listsContainers(o.res.YNode()) || slices.ContainsFunc(specs, hasPath)
-	})
-	for i, image := range f.spec.Images {
-		b.edit(&builtins.ImageTagTransformerPlugin{ImageTag: image, FieldSpecs: specs}, f.entryAt("images", "imageTags", i), workloads)
-	}
-}
-
-// listsContainers reports whether a tree has, at any depth, a word under which kustomize looks for images.
-func listsContainers(node *yaml.Node) bool {
-	return node.Value == "containers" || node.Value == "initContainers" || slices.ContainsFunc(node.Content, listsContainers)
-}
-
-// lacksPath reports whether a field spec's path surely ends at a key that a map does not have.
-func lacksPath(node *yaml.Node, path string) bool {
-	key, rest, _ := strings.Cut(path, "/")
-	key = strings.TrimSuffix(key, "[]")
-	if node.Kind != yaml.MappingNode || !isSurelyText(key) || strings.ContainsAny(key, `\[ `) {
-		return false
-	}
-	value := field(node, key)
-	return value == nil || lacksPath(value, rest)
 }
 
 func (b *build) setReplicas(plugin *builtins.ReplicaCountTransformerPlugin, at model.Location, objects *set) {
