@@ -83,3 +83,11 @@ func TestAnEmptyCommonAnnotationIsStillAnOption(t *testing.T) {
 		t.Errorf("the report is\n%s\nbut the Application's own render gives\n%s", got, want)
 	}
 }
+
+func TestAChartThatRunsAwayOnlyOnAClusterIsSoundWithoutADeployer(t *testing.T) {
+	const runaway = `{{ if .Capabilities.APIVersions.Has "apps/v1/Deployment" }}{{ range until 2000000000 }}x{{ end }}{{ end }}`
+	want(t, scenario{main: files{
+		"web/kustomization.yaml":      "helmCharts: [{name: chart, releaseName: a}]",
+		"web/charts/chart/Chart.yaml": plainChart, "web/charts/chart/templates/cm.yaml": configMap("web" + runaway),
+	}}.report(t))
+}

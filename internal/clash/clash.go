@@ -49,7 +49,7 @@ func On(w *world.World, digests iter.Seq[string]) *Contests {
 
 // InFocus returns the contests on all that the repositories in focus claim.
 func InFocus(w *world.World) *Contests {
-	if len(w.Repos()) == 1 {
+	if len(w.Repos()) == 1 { // All is then in focus, and Everywhere is faster.
 		return Everywhere(w)
 	}
 	return On(w, maps.Keys(Digests(w.Focus())))
@@ -120,10 +120,10 @@ func (c *Contests) Find(pick func(model.Claim) bool) (clashes, copies []finding.
 		}
 	}
 	groups := copyGroups{joined: seq.Partition[*model.Owner]{}, subjects: map[*model.Owner]model.Subject{}}
-	for i, found := range seq.MapInParallel(rivalries, c.judge) {
+	for i, found := range seq.MapInParallel(rivalries, c.verdictOn) {
 		clashes = append(clashes, found.clashes...)
 		if joined := groups.add(rivalries[i].rivals[0].Subject, found.copies); joined || len(found.clashes) > 0 {
-			c.eventful[rivalries[i].contest] = true
+			c.eventful[rivalries[i].digest] = true
 		}
 	}
 	copies = groups.findings()
@@ -133,8 +133,8 @@ func (c *Contests) Find(pick func(model.Claim) bool) (clashes, copies []finding.
 
 // rivalry is claims that mean the same thing by the subject of one contest, which is given by its digest.
 type rivalry struct {
-	contest string
-	rivals  []model.Claim
+	digest string
+	rivals []model.Claim
 }
 
 // verdict is the clashes among some rivals, and the pairs of their owners that look like copies.
@@ -143,8 +143,8 @@ type verdict struct {
 	copies  [][2]*model.Owner
 }
 
-// judge is safe for concurrent use.
-func (c *Contests) judge(r rivalry) verdict {
+// verdictOn works out which of the rivals meet. It is safe for concurrent use.
+func (c *Contests) verdictOn(r rivalry) verdict {
 	if target := r.rivals[0].Target; target != nil && target.AcrossClusters {
 		return verdict{clashes: c.acrossClusters(r.rivals)}
 	}

@@ -13,7 +13,8 @@ func TestARequestLeavesTheCollectorAsItWas(t *testing.T) {
 	Request(asked)
 	now := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/gomemlimit:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	metrics.Read(now)
-	if now[0].Value.Uint64() != percent || now[1].Value.Uint64() != limit || now[2].Value.Uint64() > asked/4 {
-		t.Errorf("the percentage is %d and the limit %d, with %d bytes in use", now[0].Value.Uint64(), now[1].Value.Uint64(), now[2].Value.Uint64())
+	percentNow, limitNow, inUse := now[0].Value.Uint64(), now[1].Value.Uint64(), now[2].Value.Uint64()
+	if percentNow != percent || limitNow != limit || inUse > asked/4 {
+		t.Errorf("the percentage is %d and the limit %d, with %d bytes in use", percentNow, limitNow, inUse)
 	}
 }

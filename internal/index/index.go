@@ -111,7 +111,7 @@ func New(header Header, entries []Entry) *Index {
 // With returns an index that has another header, and other entries in some rows. Their owners must keep their ids.
 func (ix *Index) With(header Header, rows map[int]Entry) *Index {
 	entries, keys := slices.Clone(ix.Entries), map[int][]pack.Key{}
-	// One render often serves the owners of many clusters.
+	// One render often serves the owners of many clusters. They are encoded in turn, so that they can share a record.
 	alike := seq.Groups(slices.Collect(maps.Keys(rows)), func(row int) string { return rows[row].Owner.Revision })
 	found := seq.MapInParallel(alike, func(group []int) [][]pack.Key {
 		var previous *Entry

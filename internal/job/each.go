@@ -10,6 +10,7 @@ import (
 
 // Each calls do for all items, and keeps all workers busy. Neighbours tend to read the same files, which a worker
 // remembers. So there is a lane for each worker, which goes through a stretch of the items in order.
+// The context that do is given carries the lane.
 func Each[T any](ctx context.Context, w *Workers, items []T, do func(ctx context.Context, i int, item T) error) error {
 	stretches := newStretches(len(items), min(len(items), w.Count()))
 	var group errgroup.Group
@@ -38,16 +39,17 @@ type turn chan struct{}
 
 type turnKey struct{}
 
-// patience is how long a job waits for the worker of its lane, before it takes any.
-const patience = 50 * time.Millisecond
+// maxTurnWait is how long a job waits for the worker of its lane, before it takes any.
+const maxTurnWait = 50 * time.Millisecond
 
-// awaitTurn returns when the job before it in the context's lane is done, so that both get one worker.
-func awaitTurn(ctx context.Context) (pass func()) {
+// awaitTurn waits, at most for maxTurnWait, until the lane's other job has left its worker. This job is then likely to
+// get that worker.
+func awaitTurn(ctx context.Context) (release func()) {
 	if lane, isInLane := ctx.Value(turnKey{}).(turn); isInLane {
 		select {
 		case lane <- struct{}{}:
 			return func() { <-lane }
-		case <-time.After(patience):
+		case <-time.After(maxTurnWait):
 		}
 	}
 	return func() {}

@@ -37,13 +37,15 @@ func TestALaneKeepsToNeighbours(t *testing.T) {
 func TestAJobWaitsForItsLaneOnlyBriefly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, start := context.WithValue(t.Context(), turnKey{}, make(turn, 1)), time.Now()
-		time.AfterFunc(patience/2, awaitTurn(ctx))
-		defer awaitTurn(ctx)()
-		if waited := time.Since(start); waited != patience/2 {
+		releaseFirst := awaitTurn(ctx)
+		time.AfterFunc(maxTurnWait/2, releaseFirst)
+		releaseSecond := awaitTurn(ctx)
+		defer releaseSecond()
+		if waited := time.Since(start); waited != maxTurnWait/2 {
 			t.Errorf("behind a quick job, it waited %v", waited)
 		}
-		awaitTurn(ctx)()
-		if waited := time.Since(start) - patience/2; waited != patience {
+		awaitTurn(ctx)
+		if waited := time.Since(start) - maxTurnWait/2; waited != maxTurnWait {
 			t.Errorf("behind a slow job, it waited %v", waited)
 		}
 	})

@@ -48,6 +48,7 @@ func (t Task) Key() string {
 
 // Result is the outcome of a task. Its ids are as written. It is shared, and so never changed.
 type Result struct {
+	// Rendered is stored apart: see encodeEntry.
 	Rendered `json:"-"`
 
 	// Claims is the digest of the configuration's claims that bear on the objects.
@@ -81,14 +82,14 @@ type Rendered struct {
 	SameForDeployers bool             `json:"sameForDeployers,omitzero"`
 }
 
-// cacheEntry returns a result as the cache holds it. The large part is the worker's own text, which is not encoded again.
-func (r *Result) cacheEntry(rendered []byte) ([]byte, error) {
+// encodeEntry returns a result as the cache holds it. The large part is the worker's own text, which is not encoded again.
+func (r *Result) encodeEntry(rendered []byte) ([]byte, error) {
 	rest, err := model.Encode(r)
 	return pack.Join(rendered, rest), err
 }
 
-// load fills a result from a cacheEntry, and reports whether it is one.
-func (r *Result) load(entry []byte) bool {
+// decodeEntry is the reverse, and reports whether it worked.
+func (r *Result) decodeEntry(entry []byte) bool {
 	parts, err := pack.Split(entry)
 	return err == nil && len(parts) == 2 && model.Decode(parts[0], &r.Rendered) == nil && model.Decode(parts[1], r) == nil
 }

@@ -121,7 +121,7 @@ func (r *Runner) render(ctx context.Context, task Task, key string) (*Result, er
 	if err != nil {
 		return nil, err
 	}
-	if result.load(entry) && !Expired(result.Expires) && result.Claims == claimsDigest(r.Claims, result.Objects) {
+	if result.decodeEntry(entry) && !Expired(result.Expires) && result.Claims == claimsDigest(r.Claims, result.Objects) {
 		result.Past.Revision = revision
 		r.expireAt(result.Expires)
 		r.secrets.admit(entry, nil)
@@ -134,7 +134,7 @@ func (r *Runner) render(ctx context.Context, task Task, key string) (*Result, er
 		return nil, err
 	}
 	result.Repos = namedRepos(result.Past.Remotes)
-	entry, err = result.cacheEntry(outcome.Result)
+	entry, err = result.encodeEntry(outcome.Result)
 	if err != nil {
 		return nil, err
 	}
@@ -146,27 +146,6 @@ func (r *Runner) render(ctx context.Context, task Task, key string) (*Result, er
 	}
 	result.Past.Revision, err = r.Workers.Store.Remember(ctx, render, outcome.Reads, entry)
 	return result, err
-}
-
-// glance fills result from a run in this process.
-func (r *Runner) glance(ctx context.Context, task Task, render cache.Render, result *Result) error {
-	text, err := request{Task: task}.encode()
-	if err != nil {
-		return err
-	}
-	var reads []vfs.Read
-	recording := render.Options
-	recording.Record = func(read vfs.Read) { reads = append(reads, read) }
-	files := vfs.New(ctx, render.Tree, recording)
-	result.Rendered = perform(files, text)
-	if err := files.Fault(); err != nil {
-		return err
-	}
-	result.noteReads(vfs.New(ctx, render.Tree, render.Options), reads)
-	result.Repos = namedRepos(result.Past.Remotes)
-	r.expireAt(result.Expires)
-	result.Past.Revision, err = r.Workers.Store.Remember(ctx, render, reads, nil)
-	return err
 }
 
 // namedRepos returns the remotes that name a Git repository by its URL, without credentials.
@@ -237,7 +216,8 @@ func (r *Runner) send(ctx context.Context, asked request, options vfs.Options) (
 	}
 	r.Workers.progress(1, 0)
 	defer r.Workers.progress(0, 1)
-	defer awaitTurn(ctx)()
+	release := awaitTurn(ctx)
+	defer release()
 	return r.Workers.pool.Run(ctx, text, r.Repo.Tree, options.Resolve)
 }
 

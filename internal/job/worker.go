@@ -35,7 +35,7 @@ func Work() {
 	})
 }
 
-// handlers holds those of all jobs.
+// handlers returns the handler of each kind of job.
 var handlers = sync.OnceValue(func() []tool.Handler {
 	scan := func(fs *vfs.FS, job discover.ScanJob) tool.Output { return discover.Scan(fs, job, tools.Layouts()) }
 	recognise := func(fs *vfs.FS, job foreign.Job) tool.Output { return foreign.Run(fs, job, tools.Layouts()) }

@@ -1,5 +1,5 @@
 // Package job runs the tools' jobs: in worker processes, through the render cache, and with the remote content that
-// they ask for.
+// they ask for. Only a glance, such as the listing of a folder, runs in this process and uncached.
 //
 // [Workers] outlive a check. A [Session] is one check, within which a floating version resolves to one thing.
 // A [Runner] is one tree of one repository in a session, and runs each job at most once.

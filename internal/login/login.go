@@ -9,6 +9,8 @@ import (
 )
 
 const (
+	// A text without one of these marks holds no login: a user needs an "@", and a token a "?".
+	marks = "@?"
 	// userInfo matches "user@" or "user:password@" after a scheme, which may have lost its colon, or a slash in a
 	// cleaned path. A password may hold a slash, but digits and then a slash are a port.
 	userInfo = `(?::/+|\b(?:https?|ssh|oci)//+)([^/:@?]*|[^/:@?\[]*:(?:[^/]*|\d*[^\d/].*))@`
@@ -34,7 +36,7 @@ var word = lazy.Regexp(`\S+`)
 
 // StripAll is Strip for each address in a message.
 func StripAll(text string) string {
-	if !strings.ContainsAny(text, "@?") {
+	if !strings.ContainsAny(text, marks) {
 		return text
 	}
 	return word().ReplaceAllStringFunc(text, Strip)
@@ -47,7 +49,7 @@ func HideAll(text, mark string) string {
 
 // replace puts other texts in the place of an address's "user:password@", and of its "?query" if that holds a token.
 func replace(address, user, query string) string {
-	if !strings.ContainsAny(address, "@?") {
+	if !strings.ContainsAny(address, marks) {
 		return address
 	}
 	// A list without spaces holds several addresses in one word.
@@ -70,7 +72,7 @@ func InJSON(text []byte) bool {
 	for lead, kept := range map[string]string{"://": "://", `url":"`: "", `URL":"`: ""} {
 		for _, rest := range bytes.Split(text, []byte(lead))[1:] {
 			rest, _, _ = bytes.Cut(rest, []byte(`"`))
-			if !bytes.ContainsAny(rest, "@?") {
+			if !bytes.ContainsAny(rest, marks) {
 				continue
 			}
 			if url := kept + string(restOfURL().Find(rest)); Strip(url) != url {

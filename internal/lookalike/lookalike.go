@@ -41,8 +41,8 @@ type Judge struct {
 	folders map[string]func() []string
 	// profiles maps each owner to its *profile, and known each pair of them to their Resemblance.
 	profiles, known sync.Map
-	// crowds maps an owner to the last *crowd that it was the first of.
-	crowds sync.Map
+	// lastKindred maps an owner to the last *kindredResult that it was the first of.
+	lastKindred sync.Map
 }
 
 // NewJudge returns a judge for the owners of some repositories.
@@ -217,15 +217,16 @@ func countShared[K comparable](a, b map[K]bool) (count int) {
 // that most of the owners hold, and those are at least half of their own.
 func (j *Judge) Kindred(owners []*model.Owner) map[*model.Owner]bool {
 	// The same owners meet on each id that they share.
-	if last, found := j.crowds.Load(owners[0]); found && slices.Equal(last.(*crowd).owners, owners) {
-		return last.(*crowd).kindred
+	known, _ := j.lastKindred.Load(owners[0])
+	if last, found := known.(*kindredResult); found && slices.Equal(last.owners, owners) {
+		return last.kindred
 	}
 	kindred := j.findKindred(owners)
-	j.crowds.Store(owners[0], &crowd{owners, kindred})
+	j.lastKindred.Store(owners[0], &kindredResult{owners, kindred})
 	return kindred
 }
 
-type crowd struct {
+type kindredResult struct {
 	owners  []*model.Owner
 	kindred map[*model.Owner]bool
 }

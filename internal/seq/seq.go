@@ -60,9 +60,10 @@ func Distinct[T comparable](items []T) []T { return DistinctBy(items, func(item 
 func DistinctBy[T any, K comparable](items []T, key func(T) K) []T {
 	seen := map[K]bool{}
 	return Filter(items, func(item T) bool {
-		count := len(seen)
-		seen[key(item)] = true
-		return len(seen) > count
+		k := key(item)
+		isNew := !seen[k]
+		seen[k] = true
+		return isNew
 	})
 }
 

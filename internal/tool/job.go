@@ -38,7 +38,7 @@ func Handle[J Job](run func(*vfs.FS, J) Output) Handler {
 	}}
 }
 
-// HandleAtAGlance is Handle for a job that is a glance.
+// HandleAtAGlance is Handle for a job that is safe and quick enough to run without a worker: see IsGlance.
 func HandleAtAGlance[J Job](run func(*vfs.FS, J) Output) Handler {
 	handler := Handle(run)
 	handler.IsGlance = true

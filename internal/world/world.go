@@ -26,7 +26,7 @@ import (
 )
 
 // World is an organisation at one moment. All that it returns is shared, and must not be changed.
-// It is not safe for concurrent use.
+// Claims, Judge and the prediction may be read concurrently. Nothing else is safe for that.
 type World struct {
 	Judge      *lookalike.Judge
 	Prediction *predict.Prediction

@@ -31,7 +31,8 @@ func fewFoldersBelow(tree vfs.Quick, dir string, entries []vfs.Entry) map[string
 			}
 		}
 	}
-	if add(dir, entries); len(folders) > mostFolders {
+	add(dir, entries)
+	if len(folders) > mostFolders {
 		return nil
 	}
 	return folders
@@ -41,8 +42,11 @@ func fewFoldersBelow(tree vfs.Quick, dir string, entries []vfs.Entry) map[string
 func smallFiles(tree vfs.Quick, folders map[string][]vfs.Entry) map[string][]byte {
 	blobs := map[string][]byte{}
 	for _, entries := range folders {
+		if len(entries) > mostEntries {
+			continue
+		}
 		for _, entry := range entries {
-			if len(entries) > mostEntries || blobs[entry.Blob] != nil {
+			if blobs[entry.Blob] != nil {
 				continue
 			}
 			if content, found := tree.QuickBlob(entry.Blob, mostBytes); found {

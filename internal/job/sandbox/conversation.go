@@ -21,6 +21,8 @@ type conversation struct {
 	// wallLimit is how long the job may take on the clock, and late is set when the worker was killed at it.
 	wallLimit time.Duration
 	late      bool
+	// speculated is set once the job has begun work that it can do without.
+	speculated bool
 }
 
 func (c *conversation) run(ctx context.Context, job order) (Outcome, error) {
@@ -58,6 +60,9 @@ func (c *conversation) serve(ctx context.Context, job order) (outcome Outcome, e
 			outcome.Result = append([]byte{}, asked.Result...)
 			return outcome, nil
 		case callReads:
+			continue
+		case callSpeculates:
+			c.speculated = true
 			continue
 		}
 		c.late = c.late || !timer.Stop()

@@ -90,7 +90,7 @@ func (p *Pool) Run(ctx context.Context, job []byte, tree vfs.Tree, resolve vfs.R
 		case <-time.After(headStart):
 		}
 	}
-	for fresh := false; ; fresh = true {
+	for fresh, maySpeculate := false, true; ; fresh = true {
 		worker, reused, err := p.take(job, fresh)
 		if err != nil {
 			return Outcome{}, err
@@ -100,12 +100,16 @@ func (p *Pool) Run(ctx context.Context, job []byte, tree vfs.Tree, resolve vfs.R
 			process: worker, limits: p.limits, wallLimit: p.wallLimit, resolve: resolve,
 			trees: map[string]vfs.Tree{tree.ID(): tree},
 		}
-		outcome, err := talk.run(ctx, order{Job: job, Tree: tree.ID(), Decisive: !reused})
+		outcome, err := talk.run(ctx, order{Job: job, Tree: tree.ID(), Decisive: !reused, MaySpeculate: maySpeculate})
 		if err == nil && outcome.Runaway == nil && !talk.late {
 			p.release(worker)
 			return outcome, nil
 		}
 		worker.stop()
+		if outcome.Runaway != nil && !outcome.Stalled && talk.speculated {
+			maySpeculate = false
+			continue
+		}
 		// Earlier jobs may have worn the worker out, so only a fresh one's death counts.
 		died := outcome.Runaway != nil && !talk.late && worker.wait().ExitStatus() != exitOutOfTime
 		if !died || !reused {

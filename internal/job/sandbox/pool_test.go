@@ -48,6 +48,11 @@ func act(fs *vfs.FS, verb, argument string) any {
 		return string(content)
 	case "frugal":
 		return fs.Frugal()
+	case "speculate":
+		if fs.MaySpeculate() {
+			return act(fs, argument, "")
+		}
+		return "did without"
 	case "environment":
 		return os.Environ()
 	case "get":
@@ -128,6 +133,15 @@ func TestOnlyAJobWhoseDeathWouldCountIsFrugal(t *testing.T) {
 	fresh, reused := run(t, pool, "frugal", nil), run(t, pool, "frugal", nil)
 	if string(fresh.Result) != "true" || string(reused.Result) != "false" {
 		t.Errorf("frugal in a fresh worker: %s; in a reused one: %s", fresh.Result, reused.Result)
+	}
+}
+
+func TestWorkThatAJobCanDoWithoutNeverFailsIt(t *testing.T) {
+	pool := newTestPool(t, 1)
+	for work, want := range map[string]string{"environment": "[]", "spin": "did without", "exit": "did without"} {
+		if outcome := run(t, pool, "speculate "+work, nil); string(outcome.Result) != want {
+			t.Errorf("after %s, the outcome is %+v", work, outcome)
+		}
 	}
 }
 

@@ -32,6 +32,8 @@ type order struct {
 	// Decisive is set if the worker's death would count against the job. Each read is then reported at once, so that
 	// the parent knows what led to it, and the job spends no memory on later ones.
 	Decisive bool
+	// MaySpeculate allows work that the job can do without.
+	MaySpeculate bool
 }
 
 type callKind uint8
@@ -39,12 +41,13 @@ type callKind uint8
 const (
 	callDone callKind = iota
 	callReads
+	callSpeculates
 	callDir
 	callBlob
 	callMount
 )
 
-// call goes from a worker to the parent, which answers all but callDone and callReads.
+// call goes from a worker to the parent, which answers callDir, callBlob and callMount.
 type call struct {
 	Kind callKind
 	Tree string

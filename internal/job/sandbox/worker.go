@@ -26,12 +26,18 @@ func Serve(work Work) {
 	for jobs := 1; ; jobs++ {
 		var next order
 		parent.must(parent.Decode(&next))
-		parent.trim()
+		parent.startJob()
 		fs := vfs.New(context.Background(), parentTree{parent, next.Tree}, vfs.Options{
 			Limits:  bounds,
 			Resolve: parent.mount,
 			Record:  func(read vfs.Read) { parent.record(read, next.Decisive) },
 			Frugal:  next.Decisive,
+			MaySpeculate: func() bool {
+				if next.MaySpeculate {
+					parent.tell(call{Kind: callSpeculates})
+				}
+				return next.MaySpeculate
+			},
 		})
 		stopClock := limitCPU(bounds.RenderTime.Duration(), func() { parent.tell(call{Kind: callReads}) })
 		result := work(fs, next.Job)
@@ -89,7 +95,7 @@ func (p *parent) must(err error) {
 	}
 }
 
-func (p *parent) trim() {
+func (p *parent) startJob() {
 	p.mounts = map[vfs.Remote]answer{}
 	if p.folders == nil || p.remembered > memoBytes {
 		p.folders, p.blobs, p.remembered = map[folderKey][]vfs.Entry{}, map[string][]byte{}, 0

@@ -29,6 +29,8 @@ type Options struct {
 	Record func(Read)
 	// Frugal asks the render to keep nothing for later ones, as it may need all of its memory.
 	Frugal bool
+	// MaySpeculate, if set, answers FS.MaySpeculate.
+	MaySpeculate func() bool
 }
 
 // FS reads one tree for one render, following symlinks inside it. It is not safe for concurrent use.
@@ -71,6 +73,10 @@ func (f *FS) Limits() limits.Limits { return f.options.Limits }
 
 // Frugal reports whether the render must keep nothing for later ones.
 func (f *FS) Frugal() bool { return f.options.Frugal }
+
+// MaySpeculate asks for leave to do work that the render's own objects do not need. If the render then passes a limit,
+// it is run again without that leave.
+func (f *FS) MaySpeculate() bool { return f.options.MaySpeculate != nil && f.options.MaySpeculate() }
 
 // TreeID identifies the tree's whole content. It must not shape a render's result, as it is not recorded.
 func (f *FS) TreeID() string { return f.mount.Tree.ID() }

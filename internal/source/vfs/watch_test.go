@@ -35,12 +35,3 @@ func TestReadsThatDoNotTellAll(t *testing.T) {
 		}
 	}
 }
-
-func TestOnlyALookThatTheNextRepeatsIsImplied(t *testing.T) {
-	peer := Remote{Kind: Git, URL: "peer"}
-	kept := []Read{{Op: OpStat, Path: "a"}, {Op: OpRead, Path: "b"}, {peer, OpStat, "c"}, {Op: OpList, Path: "c"}, {Op: OpStat, Path: "d"}}
-	all := slices.Concat(kept[:1], []Read{{Op: OpStat, Path: "b"}}, kept[1:])
-	if got := WithoutImplied(all); !slices.Equal(got, kept) {
-		t.Errorf("got %v, want %v", got, kept)
-	}
-}

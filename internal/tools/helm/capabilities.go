@@ -50,11 +50,12 @@ func (r *release) cluster() (*common.Capabilities, error) {
 // ignoresServedAPIs runs the templates again as on a live cluster, and reports whether they give the same texts.
 // That costs far less than a second render, most of which is reading those texts.
 func (r *release) ignoresServedAPIs() bool {
+	live := *r
+	live.job.ServedAPIs, live.runs = true, nil
 	var err error
-	r.job.ServedAPIs = true
-	r.capabilities, err = r.cluster()
+	live.capabilities, err = live.cluster()
 	return err == nil && seq.All(r.runs, func(before *run) bool {
-		again, err := r.execute(before.variant)
+		again, err := live.execute(before.variant)
 		return err == nil && before.texts != nil && again.calls == before.calls && maps.Equal(again.texts, before.texts)
 	})
 }

@@ -38,7 +38,7 @@ func Render(fs *vfs.FS, job Job) tool.Output {
 		output.Notes = []model.Note{r.note(r.failure)}
 	}
 	output.Notes = append(output.Notes, r.loader.gaps...)
-	output.SameForDeployers = job.TryServedAPIs && output.Notes == nil && r.ignoresServedAPIs()
+	output.SameForDeployers = job.TryServedAPIs && output.Notes == nil && fs.MaySpeculate() && r.ignoresServedAPIs()
 	return output
 }
 

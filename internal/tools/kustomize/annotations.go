@@ -18,7 +18,8 @@ func storePreviousID(res *resource.Resource) {
 	id, metadata := res.CurId(), field(res.YNode(), "metadata")
 	annotations := field(metadata, "annotations")
 	hasAnnotations := isOrdinaryMap(annotations) && len(annotations.Content) > 0
-	if id.Name == "" || id.Kind == "" || !isOrdinaryMap(metadata) || annotations != nil && !hasAnnotations {
+	isOdd := id.Name == "" || id.Kind == "" || !isOrdinaryMap(metadata) || annotations != nil && !hasAnnotations
+	if isOdd || isHashedAsNodes(res) {
 		res.StorePreviousId()
 		return
 	}

@@ -53,7 +53,7 @@ func (b *build) inflate(f *folder, entry chartEntry, objects *set) error {
 		KubeVersion: entry.KubeVersion, APIVersions: entry.ApiVersions,
 		ServedAPIs: b.job.ServedAPIs && len(entry.ApiVersions) == 0,
 	}
-	job.TryServedAPIs = b.job.isOffered && b.out.SameForDeployers
+	job.TryServedAPIs = b.job.mayBeShared && !b.chartsMayDiffer
 	also := append(slices.Clone(entry.also), entry.at)
 	if job.Namespace == "" {
 		var at model.Location
@@ -64,7 +64,9 @@ func (b *build) inflate(f *folder, entry chartEntry, objects *set) error {
 		return err
 	}
 	rendered := helm.Render(tree, job)
-	b.out.SameForDeployers = rendered.SameForDeployers
+	if !rendered.SameForDeployers {
+		b.chartsMayDiffer = true
+	}
 	for _, doc := range b.absorbNotes(rendered, entry.at) {
 		o := fromDoc(doc)
 		o.also = append(o.also, also...)

@@ -9,13 +9,15 @@ import (
 	"go.yaml.in/yaml/v3"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/dibs/dibs/internal/seq"
 )
 
 // The JSON patch library works on text, so each patch costs a trip of the whole object through JSON. Most patches only add,
 // replace or remove at a path that is there. This file does those on the nodes, and leaves all else to the library,
 // with every error. BenchmarkJSONPatch compares the two.
 
-// edit is such an operation. The value is nil for "remove".
+// edit is an add, a replace or a remove of a JSON patch. The value is nil for "remove".
 type edit struct {
 	op    string
 	keys  []string
@@ -34,7 +36,8 @@ func editsOf(operations jsonpatch.Patch) (edits []edit) {
 		case "remove":
 		case "add", "replace":
 			value, err := operation.ValueInterface()
-			if e.value = nodeOf(value); err != nil || !normalise(e.value) {
+			e.value = nodeOf(value)
+			if err != nil || !rewriteAsAfterJSON(e.value) {
 				return nil
 			}
 		default:
@@ -51,7 +54,7 @@ func edited(root *yaml.Node, edits []edit) *yaml.Node {
 		return nil
 	}
 	root = copyTree(root)
-	if !normalise(root) {
+	if !rewriteAsAfterJSON(root) {
 		return nil
 	}
 	for _, e := range edits {
@@ -59,28 +62,25 @@ func edited(root *yaml.Node, edits []edit) *yaml.Node {
 		for _, key := range e.keys[:last] {
 			parent = child(parent, key)
 		}
-		if parent == nil || !e.editMap(parent, e.keys[last]) && !e.editList(parent, e.keys[last]) {
+		if !e.applyTo(parent, e.keys[last]) {
 			return nil
 		}
 	}
 	return root
 }
 
-// child returns a map's value or a list's item, or nil.
-func child(node *yaml.Node, key string) *yaml.Node {
-	if node != nil && node.Kind == yaml.SequenceNode {
-		if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(node.Content) {
-			return node.Content[i]
-		}
+func (e edit) applyTo(parent *yaml.Node, key string) (done bool) {
+	switch {
+	case parent == nil:
+		return false
+	case parent.Kind == yaml.MappingNode:
+		return e.editMap(parent, key)
 	}
-	return field(node, key)
+	return parent.Kind == yaml.SequenceNode && e.editList(parent, key)
 }
 
 // editMap keeps the keys sorted. To the library, "replace" adds a key that is missing.
 func (e edit) editMap(node *yaml.Node, key string) (done bool) {
-	if node.Kind != yaml.MappingNode {
-		return false
-	}
 	at := 0
 	for at < len(node.Content) && node.Content[at].Value < key {
 		at += 2
@@ -102,7 +102,7 @@ func (e edit) editList(node *yaml.Node, key string) (done bool) {
 		at, err = len(node.Content), nil
 	}
 	switch {
-	case node.Kind != yaml.SequenceNode, err != nil, at < 0, at > len(node.Content), at == len(node.Content) && e.op != "add":
+	case err != nil, at < 0, at > len(node.Content), at == len(node.Content) && e.op != "add":
 		return false
 	case e.op == "add":
 		node.Content = slices.Insert(node.Content, at, copyTree(e.value))
@@ -114,20 +114,21 @@ func (e edit) editList(node *yaml.Node, key string) (done bool) {
 	return true
 }
 
-// normalise makes a tree what it would be after a trip through JSON: keys sorted, scalars spelt anew, and no comments.
+// rewriteAsAfterJSON sorts a tree's keys, spells its scalars anew and drops its comments, as a trip through JSON does.
 // It gives up on what JSON cannot hold as it is, such as a merge key or a repeated one.
-func normalise(node *yaml.Node) (done bool) {
+func rewriteAsAfterJSON(node *yaml.Node) (done bool) {
 	switch node.Kind {
 	case yaml.ScalarNode:
 		return respell(node) == nil
 	case yaml.SequenceNode:
 		*node = yaml.Node{Kind: yaml.SequenceNode, Tag: kyaml.NodeTagSeq, Content: node.Content}
-		return !slices.ContainsFunc(node.Content, func(item *yaml.Node) bool { return !normalise(item) })
+		return seq.All(node.Content, rewriteAsAfterJSON)
 	case yaml.MappingNode:
 		*node = yaml.Node{Kind: yaml.MappingNode, Tag: kyaml.NodeTagMap, Content: node.Content}
 		for pair := range slices.Chunk(node.Content, 2) {
 			key := pair[0]
-			if key.Kind != yaml.ScalarNode || key.ShortTag() != kyaml.NodeTagString || !utf8.ValidString(key.Value) || !normalise(pair[1]) {
+			isText := key.Kind == yaml.ScalarNode && key.ShortTag() == kyaml.NodeTagString && utf8.ValidString(key.Value)
+			if !isText || !rewriteAsAfterJSON(pair[1]) {
 				return false
 			}
 			if key.Style != 0 || key.Tag == "" || key.HeadComment != "" || key.LineComment != "" {

@@ -6,10 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"sigs.k8s.io/kustomize/api/filters/patchjson6902"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/kio/kioutil"
 	k8syaml "sigs.k8s.io/yaml"
 
 	"github.com/dibs/dibs/internal/model"
@@ -37,6 +40,9 @@ func jsonPatch(file *source, target *types.Selector, entry model.Location, keepI
 	p.apply = func(res *resource.Resource) error {
 		if keepID {
 			storePreviousID(res)
+		}
+		if isHashedAsNodes(res) {
+			return applyAsText(res, list.text)
 		}
 		if node := edited(res.YNode(), list.edits); node != nil {
 			return replaceContent(res, node)
@@ -78,7 +84,18 @@ func readOperations(file *source) (*operationList, error) {
 	return list, nil
 }
 
-// applyJSON does what kustomize's patchjson6902 filter does, less its two trips through YAML text.
+// applyAsText is kustomize's own way to apply a JSON patch.
+func applyAsText(res *resource.Resource, operations []byte) error {
+	internal := kioutil.GetInternalAnnotations(&res.RNode)
+	if _, err := (patchjson6902.Filter{Patch: string(operations)}).Filter(nodeList(&res.RNode)); err != nil {
+		return err
+	}
+	annotations := res.GetAnnotations()
+	maps.Copy(annotations, internal)
+	return res.SetAnnotations(annotations)
+}
+
+// applyJSON does what applyAsText does, less its two trips through YAML text.
 // A failure leaves the resource as it was.
 func applyJSON(res *resource.Resource, operations []byte) error {
 	decoded, err := jsonpatch.DecodePatch(operations)
@@ -99,7 +116,7 @@ func applyJSON(res *resource.Resource, operations []byte) error {
 	var body map[string]any
 	err = json.Unmarshal(text, &body)
 	node := nodeOf(body)
-	if err != nil || !normalise(node) {
+	if err != nil || !rewriteAsAfterJSON(node) {
 		return errors.New("the result is not an object")
 	}
 	return replaceContent(res, node)

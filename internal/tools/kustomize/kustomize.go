@@ -2,6 +2,9 @@
 //
 // The walk over kustomizations is ours, not krusty's. That one downloads and runs git whatever file system it is
 // given, stops at the first repeated id, and tells neither an object's line nor which patches met on it.
+//
+// For speed, the common cases of patches, namespaces and selectors are done here too. Odd shapes go to the library, and
+// quick_test.go holds the two to the same result.
 package kustomize
 
 import (
@@ -36,17 +39,20 @@ type build struct {
 	failedSteps int
 	// chartsRendered matters since a chart may give other objects in another overlay.
 	chartsRendered int
-	twins          []twins
-	contests       []*contest
-	conflicts      []conflict
-	budget         budget
+	// chartsMayDiffer is set once a chart is not known to give the same to a deployer, which tells it what the cluster serves.
+	chartsMayDiffer bool
+
+	twins     []twins
+	contests  []*contest
+	conflicts []conflict
+	budget    budget
 }
 
 // Render builds a kustomization. A broken one yields one render error, and the objects whose ids are still sure.
 func Render(fs *vfs.FS, job Job) tool.Output {
 	deps := provider.NewDepProvider()
 	b := &build{fs: fs, job: job, deps: deps, factory: resmap.NewFactory(deps.GetResourceFactory())}
-	b.budget, b.out.SameForDeployers = newBudget(fs.Limits()), true
+	b.budget = newBudget(fs.Limits())
 	defer b.holdSchema()()
 	closeMemo(fs.Frugal())
 
@@ -58,7 +64,7 @@ func Render(fs *vfs.FS, job Job) tool.Output {
 	b.report()
 	slices.Sort(b.out.Includes)
 	b.out.Includes = slices.Compact(b.out.Includes)
-	b.out.SameForDeployers = b.out.SameForDeployers && !slices.ContainsFunc(b.out.Docs, tool.HasUnknownID)
+	b.out.SameForDeployers = !b.chartsMayDiffer && !slices.ContainsFunc(b.out.Docs, tool.HasUnknownID)
 	return b.out
 }
 
@@ -194,8 +200,8 @@ type Job struct {
 	// DocsAs, if set, adds Docs to Dir's kustomization instead, as if that listed a file of this name. It may do so.
 	DocsAs string `json:"-"`
 
-	// isOffered is set if the output is a job's own, which a deployer may take by a shortcut.
-	isOffered bool
+	// mayBeShared is set for a render that a deployer may take by a shortcut. Only then is it worth asking its charts.
+	mayBeShared bool
 }
 
 // JobName implements tool.Job.

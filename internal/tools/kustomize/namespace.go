@@ -39,7 +39,7 @@ func (t namespaceTransformer) moveDirectly(res *resource.Resource) bool {
 	hasMoreFields := strings.HasSuffix(kind.Kind, "RoleBinding") ||
 		slices.ContainsFunc(t.FsSlice, func(spec types.FieldSpec) bool { return spec.Kind == "" || spec.Kind == kind.Kind })
 	current := field(metadata, "namespace")
-	if hasMoreFields || !isOrdinaryMap(metadata) || current != nil && !kyaml.IsYNodeString(current) {
+	if hasMoreFields || !isOrdinaryMap(metadata) || current != nil && !kyaml.IsYNodeString(current) || isHashedAsNodes(res) {
 		return false
 	}
 	switch moved := nodeOf(t.Namespace); {

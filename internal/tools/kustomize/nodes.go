@@ -3,6 +3,7 @@ package kustomize
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"strconv"
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/resource"
@@ -61,9 +62,9 @@ func countNodes(node *yaml.Node) (values, keys int) {
 	return values, keys
 }
 
-// placesOf counts the places in which each value of some trees lies. That of a common label lies in several. A change then
-// shows in all of them, which it would not in a copy.
-func placesOf(trees ...*yaml.Node) map[*yaml.Node]int {
+// useCounts counts the places in which each value of some trees lies. kustomize puts one node for a common label in
+// several maps, so a change to it changes all of them. In a copy it would not.
+func useCounts(trees ...*yaml.Node) map[*yaml.Node]int {
 	size := 0
 	for _, tree := range trees {
 		values, _ := countNodes(tree)
@@ -72,7 +73,8 @@ func placesOf(trees ...*yaml.Node) map[*yaml.Node]int {
 	places := make(map[*yaml.Node]int, size)
 	var count func(node *yaml.Node)
 	count = func(node *yaml.Node) {
-		if places[node]++; node == nil || places[node] > 1 {
+		places[node]++
+		if node == nil || places[node] > 1 {
 			return
 		}
 		for i, child := range node.Content {
@@ -89,7 +91,7 @@ func placesOf(trees ...*yaml.Node) map[*yaml.Node]int {
 
 // sharesNodes reports whether a value lies in two places, or an alias stands for one.
 func sharesNodes(trees ...*yaml.Node) bool {
-	for node, places := range placesOf(trees...) {
+	for node, places := range useCounts(trees...) {
 		if node == nil || places > 1 || node.Alias != nil {
 			return true
 		}
@@ -114,4 +116,37 @@ func appendTree(text []byte, node *yaml.Node) []byte {
 		text = appendTree(text, child)
 	}
 	return text
+}
+
+// child returns a map's value or a list's item, or nil.
+func child(node *yaml.Node, key string) *yaml.Node {
+	if node != nil && node.Kind == yaml.SequenceNode {
+		if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(node.Content) {
+			return node.Content[i]
+		}
+	}
+	return field(node, key)
+}
+
+func fieldsOf(maps []*yaml.Node, key string) (values []*yaml.Node) {
+	for _, node := range maps {
+		if value := field(node, key); value != nil {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// isOrdinaryMap reports whether a node is a map whose keys are distinct scalars, none of them empty.
+func isOrdinaryMap(node *yaml.Node) bool {
+	if node == nil || node.Kind != yaml.MappingNode || node.Tag == kyaml.NodeTagNull {
+		return false
+	}
+	for i := 0; i < len(node.Content); i += 2 {
+		key := node.Content[i]
+		if key.Kind != yaml.ScalarNode || key.Value == "" || field(node, key.Value) != node.Content[i+1] {
+			return false
+		}
+	}
+	return true
 }

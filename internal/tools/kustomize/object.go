@@ -115,11 +115,18 @@ func (o *object) addHash(hasher ifc.KustHasher) error {
 	return o.res.SetName(o.res.GetName() + "-" + hash)
 }
 
+// isHashedAsNodes reports whether a name will end in a hash of the very nodes, with their tags and lines. kustomize
+// makes one so for any kind but these two. Only its own code leaves the nodes just so.
+func isHashedAsNodes(res *resource.Resource) bool {
+	kind := res.GetKind()
+	return kind != "ConfigMap" && kind != "Secret" && res.NeedHashSuffix()
+}
+
 type hashKey digest
 
 // hashOf remembers each hash, as kustomize gets there by writing all of a ConfigMap's files as YAML and then as JSON.
 func hashOf(res *resource.Resource, hasher ifc.KustHasher) (hash string, err error) {
-	if kind := res.GetKind(); kind != "ConfigMap" && kind != "Secret" { // Another kind's hash depends on line numbers too.
+	if isHashedAsNodes(res) {
 		return res.Hash(hasher)
 	}
 	key := hashKey(digestOf(res.YNode()))

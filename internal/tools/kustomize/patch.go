@@ -3,17 +3,14 @@ package kustomize
 import (
 	"bytes"
 	"cmp"
-	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/dibs/dibs/internal/manifest"
@@ -167,7 +164,7 @@ func (b *build) mergePatch(merge *object, file *source, target *types.Selector, 
 			}
 			document.SetApiVersion(res.GetGvk().ApiVersion())
 		}
-		if b.customSchema {
+		if b.customSchema || isHashedAsNodes(res) {
 			return res.ApplySmPatch(document)
 		}
 		return mergeOnce(res, document)
@@ -266,68 +263,4 @@ func (p *patch) mayChoose(objects *set) []*object {
 		return objects.list
 	}
 	return named
-}
-
-// Of the Kubernetes schema, a strategic merge needs only which lists merge, and by which keys. kyaml takes longer to
-// load the whole schema than a build takes. TestTables derives this file from that schema, and fails if it is stale.
-// Run it with -update after an upgrade. Kubernetes is under the Apache License 2.0.
-//
-//go:embed mergekeys.json
-var mergeKeysTable []byte
-
-// kyaml keeps one schema for the whole process.
-var (
-	schemaLock      sync.Mutex
-	schemaInstalled sync.Once
-)
-
-// holdSchema gives the build the built-in schema, until it calls the function returned.
-func (b *build) holdSchema() (release func()) {
-	schemaLock.Lock()
-	schemaInstalled.Do(installSchema)
-	return func() {
-		defer schemaLock.Unlock()
-		if b.customSchema {
-			installSchema()
-		}
-	}
-}
-
-func installSchema() {
-	openapi.ResetOpenAPI()
-	openapi.SuppressBuiltInSchemaUse()
-	if err := openapi.AddSchema(mergeKeysTable); err != nil {
-		panic(err)
-	}
-}
-
-// useSchema follows a kustomization's "openapi". The first one in a build counts, and the root's replaces the built-in.
-func (b *build) useSchema(f *folder) error {
-	if len(f.spec.OpenAPI) == 0 {
-		return nil
-	}
-	at := f.at("openapi")
-	var text []byte
-	if entry, custom := f.spec.OpenAPI["path"]; custom {
-		file, err := f.open(entry, at)
-		if err != nil {
-			b.record(err, at, false)
-			return nil
-		}
-		text = file.text
-	}
-	if b.customSchema {
-		return nil
-	}
-	b.customSchema = true
-	if f.parent == nil && text != nil {
-		openapi.ResetOpenAPI()
-	}
-	if err := openapi.SetSchema(f.spec.OpenAPI, text, true); err != nil {
-		return tool.ErrorAt(at, "%w", err)
-	}
-	if guarded(func() error { openapi.Schema(); return nil }) != nil {
-		return tool.ErrorAt(at, "the file under openapi is not an OpenAPI v2 schema")
-	}
-	return nil
 }

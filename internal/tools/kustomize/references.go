@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/filters/nameref"
 	"sigs.k8s.io/kustomize/api/filters/refvar"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/resid"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
@@ -55,15 +56,25 @@ func (b *build) fixReferences(objects *set, root model.Location) {
 		return
 	}
 	for _, o := range objects.list {
-		b.attemptOnOthers(o.at, func() error {
-			for _, reference := range objects.specs.referencesIn(o.res.OrgId().Gvk) {
-				if err := index.fix(o, reference.field, reference.target); err != nil {
-					return o.hideSecrets(err)
-				}
-			}
-			return nil
-		})
+		b.attemptOnOthers(o.at, func() error { return o.hideSecrets(index.fixAll(o, objects.specs)) })
 	}
+}
+
+func (r *referents) fixAll(referrer *object, specs *fieldSpecs) error {
+	// A RoleBinding can also name what lies in its subjects' namespaces. kustomize reads those once, and refuses a blank one.
+	asWritten := referrer.res
+	if asWritten.GetKind() == "RoleBinding" {
+		asWritten = copyOf(asWritten)
+		if _, err := resMapOf().SubsetThatCouldBeReferencedByResource(asWritten); err != nil {
+			return err
+		}
+	}
+	for _, reference := range specs.referencesIn(referrer.res.OrgId().Gvk) {
+		if err := r.fix(referrer, asWritten, reference); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // reference is a field that can name an object of the target's kind.
@@ -94,8 +105,8 @@ func (s *fieldSpecs) referencesIn(kind resid.Gvk) []reference {
 	return found
 }
 
-func (r *referents) fix(referrer *object, spec types.FieldSpec, target resid.Gvk) error {
-	candidates := r.list
+func (r *referents) fix(referrer *object, asWritten *resource.Resource, reference reference) error {
+	spec, candidates := reference.field, r.list
 	var positions []int
 	if !spec.CreateIfNotPresent && !strings.ContainsAny(spec.Path, `\[`) && r.collect(referrer.res.YNode(), spec.Path, &positions) {
 		if len(positions) == 0 {
@@ -104,11 +115,11 @@ func (r *referents) fix(referrer *object, spec types.FieldSpec, target resid.Gvk
 		slices.Sort(positions)
 		candidates = seq.Map(slices.Compact(positions), func(i int) *object { return r.list[i] })
 	}
-	visible, err := resMapOf(candidates...).SubsetThatCouldBeReferencedByResource(referrer.res)
+	visible, err := resMapOf(candidates...).SubsetThatCouldBeReferencedByResource(asWritten)
 	if err != nil {
 		return err
 	}
-	filter := nameref.Filter{Referrer: referrer.res, NameFieldToUpdate: spec, ReferralTarget: target, ReferralCandidates: visible}
+	filter := nameref.Filter{Referrer: referrer.res, NameFieldToUpdate: spec, ReferralTarget: reference.target, ReferralCandidates: visible}
 	_, err = filter.Filter(nodeList(&referrer.res.RNode))
 	return err
 }

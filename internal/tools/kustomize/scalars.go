@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -12,7 +13,7 @@ import (
 
 // isSurelyText reports whether every version of YAML reads a text as a string, and writes it without quotes.
 func isSurelyText(text string) bool {
-	if text == "" || text[0] != '/' && (text[0]|' ' < 'a' || text[0]|' ' > 'z') {
+	if text == "" || text[0] != '/' && !unicode.IsLetter(rune(text[0])) {
 		return false
 	}
 	for i := range len(text) {
@@ -45,6 +46,7 @@ func respell(node *yaml.Node) error {
 	if err != nil {
 		return err
 	}
+	// JSON numbers are read as floats, which YAML writes as 1e+06 from here on.
 	const firstWithExponent = 1_000_000
 	if number, isWhole := value.(int64); isWhole && 0 <= number && number < firstWithExponent {
 		*node = *nodeOf(number)

@@ -14,21 +14,12 @@ import (
 // selected returns the objects that a selector picks, as a ResMap's Select does. That one compiles five patterns for
 // each patch, although most are plain words.
 func (s *set) selected(target types.Selector) (found []*object, _ error) {
-	var tests [5]func(string) bool
-	for i, pattern := range []string{target.Group, target.Version, target.Kind, target.Name, target.Namespace} {
-		var err error
-		if tests[i], err = matcherOf(pattern); err != nil {
-			return nil, err
-		}
+	fields, err := idTestsOf(target.ResId)
+	if err != nil {
+		return nil, err
 	}
-	group, version, kind, name, namespace := tests[0], tests[1], tests[2], tests[3], tests[4]
 	for _, o := range s.list {
-		if !kind(o.res.GetKind()) {
-			continue
-		}
-		original, now := o.res.OrgId(), o.res.CurId()
-		if !group(now.Group) || !version(now.Version) || !name(original.Name) && !name(now.Name) ||
-			!namespace(original.EffectiveNamespace()) && !namespace(now.EffectiveNamespace()) {
+		if !fields.kind(o.res.GetKind()) || !fields.match(o.res.OrgId(), o.res.CurId()) {
 			continue
 		}
 		matches, err := o.res.MatchesLabelSelector(target.LabelSelector)
@@ -43,6 +34,27 @@ func (s *set) selected(target types.Selector) (found []*object, _ error) {
 		}
 	}
 	return found, nil
+}
+
+// idTests holds a test for each part of an id.
+type idTests struct{ group, version, kind, name, namespace func(string) bool }
+
+func idTestsOf(patterns resid.ResId) (tests idTests, failure error) {
+	testOf := func(pattern string) func(string) bool {
+		test, err := matcherOf(pattern)
+		failure = cmp.Or(failure, err)
+		return test
+	}
+	tests.group, tests.version, tests.kind = testOf(patterns.Group), testOf(patterns.Version), testOf(patterns.Kind)
+	tests.name, tests.namespace = testOf(patterns.Name), testOf(patterns.Namespace)
+	return tests, failure
+}
+
+// match tests all but the kind. An object is also found by the name and the namespace that it had first.
+func (t idTests) match(original, now resid.ResId) bool {
+	hasName := t.name(original.Name) || t.name(now.Name)
+	hasNamespace := t.namespace(original.EffectiveNamespace()) || t.namespace(now.EffectiveNamespace())
+	return t.group(now.Group) && t.version(now.Version) && hasName && hasNamespace
 }
 
 type patternKey string

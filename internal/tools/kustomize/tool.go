@@ -31,14 +31,14 @@ func Tool() tool.Tool {
 			Name: Kind, Summary: "A kustomization that a pipeline applies",
 			Prunes: tool.PipelinePrunes(), Words: tool.Words{Title: "Kustomize", Noun: "kustomization"},
 		}},
-		Jobs:   []tool.Handler{tool.Handle(renderAndOffer)},
+		Jobs:   []tool.Handler{tool.Handle(renderForSharing)},
 		Layout: Layout(),
 		Adopt:  func(owner *model.Owner, _ []string, _ config.Deploy) tool.Job { return Job{Dir: owner.Path} },
 	}
 }
 
-func renderAndOffer(fs *vfs.FS, job Job) tool.Output {
-	job.isOffered = true
+func renderForSharing(fs *vfs.FS, job Job) tool.Output {
+	job.mayBeShared = true
 	return Render(fs, job)
 }
 

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"syscall"
 	"time"
 
 	"github.com/dibs/dibs/internal/hugepage"
@@ -21,6 +22,8 @@ const (
 	firstPercent = 100 * firstHeap / (4 << 20)
 	// laterPercent holds from then on, as long as the heap is roomy.
 	laterPercent = 300
+	// laterHeap is about what the first check of a large repository goes on to need.
+	laterHeap = 192 << 20
 )
 
 // The libraries allocate enough for two collections before main starts. Go initialises this package before most of
@@ -28,7 +31,7 @@ const (
 func init() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(firstPercent)
-		hugepage.Request(firstHeap)
+		requestHugePages(firstHeap)
 	}
 }
 
@@ -46,7 +49,21 @@ func Tune() {
 // prepareToGrow runs after the first collection, which only a large check gets to.
 func prepareToGrow(percent int) {
 	debug.SetGCPercent(percent)
-	hugepage.Request(roomyHeap / 2)
+	requestHugePages(laterHeap)
+}
+
+// requestHugePages leaves a process with a cap on its memory alone. The request takes address space, which counts
+// against the cap before any of it is used.
+func requestHugePages(bytes int64) {
+	for _, resource := range []int{syscall.RLIMIT_DATA, syscall.RLIMIT_AS} {
+		var limit syscall.Rlimit
+		if syscall.Getrlimit(resource, &limit) != nil || limit.Cur < math.MaxInt64 {
+			return
+		}
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		hugepage.Request(bytes)
+	}
 }
 
 // keepTight moves the limit with the heap. A fixed one would have the collector do nothing else once more is in use.

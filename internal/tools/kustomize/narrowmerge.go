@@ -1,10 +1,8 @@
 package kustomize
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/resource"
@@ -45,7 +43,7 @@ func mergeNarrowly(res, patch *resource.Resource) error {
 	if patch.NameChangeAllowed() || patch.KindChangeAllowed() || hasBraceInComment(object) || hasBraceInComment(document) {
 		return res.ApplySmPatch(patch)
 	}
-	n := narrowing{places: placesOf(object)}
+	n := narrowing{uses: useCounts(object)}
 	n.narrow(object, []*yaml.Node{document})
 	defer n.putBack()
 	return res.ApplySmPatch(patch)
@@ -58,9 +56,9 @@ func hasBraceInComment(node *yaml.Node) bool {
 
 // narrowing is what is set aside of one object.
 type narrowing struct {
-	// places counts where each node lies. One that lies in two may be patched in either, so it stays whole.
-	places map[*yaml.Node]int
-	maps   []narrowedMap
+	// uses counts where each node lies. One that lies in two places may be patched in either, so it stays whole.
+	uses map[*yaml.Node]int
+	maps []narrowedMap
 }
 
 type narrowedMap struct {
@@ -69,25 +67,25 @@ type narrowedMap struct {
 	content, aside []*yaml.Node
 }
 
-// standIn is the key that holds the place of the fields that wait. If a patch replaces the map, it goes, and so do they.
-const standIn = "\x00aside"
+// placeholderKey holds the place of the fields that wait. If a patch replaces the map, it goes, and so do they.
+const placeholderKey = "\x00aside"
 
 // narrow sets aside, in a map and below it, what none of its counterparts in the patch names.
 func (n *narrowing) narrow(node *yaml.Node, counterparts []*yaml.Node) {
-	if n.places[node] > 1 || !isOrdinaryMap(node) || !seq.All(counterparts, isOrdinaryMap) {
+	if n.uses[node] > 1 || !isOrdinaryMap(node) || field(node, placeholderKey) != nil || !seq.All(counterparts, isOrdinaryMap) {
 		return
 	}
 	var staying, aside []*yaml.Node
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, value := pair[0].Value, pair[1]
 		patches := fieldsOf(counterparts, key)
-		if patches == nil && !mergeTable().steers[key] && n.comesThrough(key, value) {
+		if patches == nil && !builtInMerges().readByMerge[key] && n.survivesMerge(key, value) {
 			aside = append(aside, pair[0])
 			continue
 		}
 		staying = append(staying, pair...)
 		n.narrow(value, patches)
-		if _, mayMerge := mergeTable().lists[key]; mayMerge && value.Kind == yaml.SequenceNode && n.places[value] == 1 {
+		if _, mayMerge := builtInMerges().itemKeys[key]; mayMerge && value.Kind == yaml.SequenceNode && n.uses[value] == 1 {
 			items := slices.Concat(seq.Map(patches, func(list *yaml.Node) []*yaml.Node { return list.Content })...)
 			for _, item := range value.Content {
 				n.narrow(item, items)
@@ -96,51 +94,28 @@ func (n *narrowing) narrow(node *yaml.Node, counterparts []*yaml.Node) {
 	}
 	if len(aside) > 0 {
 		n.maps = append(n.maps, narrowedMap{node, node.Content, aside})
-		node.Content = append(staying, nodeOf(standIn), nodeOf(true))
+		node.Content = append(staying, nodeOf(placeholderKey), nodeOf(true))
 	}
 }
 
-func fieldsOf(maps []*yaml.Node, key string) (values []*yaml.Node) {
-	for _, node := range maps {
-		if value := field(node, key); value != nil {
-			values = append(values, value)
-		}
-	}
-	return values
-}
-
-// isOrdinaryMap reports whether a node is a map whose keys are distinct words.
-func isOrdinaryMap(node *yaml.Node) bool {
-	if node == nil || node.Kind != yaml.MappingNode || node.Tag == kyaml.NodeTagNull {
-		return false
-	}
-	for i := 0; i < len(node.Content); i += 2 {
-		key := node.Content[i]
-		if key.Kind != yaml.ScalarNode || key.Value == "" || key.Value == standIn || field(node, key.Value) != node.Content[i+1] {
-			return false
-		}
-	}
-	return true
-}
-
-// comesThrough reports whether a merge surely leaves a field as it is, if the patch does not name it.
-func (n *narrowing) comesThrough(key string, value *yaml.Node) bool {
-	if n.places[value] > 1 || value.Tag == kyaml.NodeTagNull {
+// survivesMerge reports whether a merge surely leaves a field as it is, if the patch does not name it.
+func (n *narrowing) survivesMerge(key string, value *yaml.Node) bool {
+	if n.uses[value] > 1 || value.Tag == kyaml.NodeTagNull {
 		return false
 	}
 	if value.Kind == yaml.ScalarNode {
 		return value.Style != 0 || !kyaml.IsYNodeString(value) || !needsQuotes(value.Value)
 	}
 	if value.Kind == yaml.SequenceNode {
-		itemKey, mayMerge := mergeTable().lists[key]
+		itemKey, mayMerge := builtInMerges().itemKeys[key]
 		return !mayMerge || itemKey != "" && haveDistinctKeys(value.Content, itemKey) &&
-			seq.All(value.Content, func(item *yaml.Node) bool { return n.comesThrough("", item) })
+			seq.All(value.Content, func(item *yaml.Node) bool { return n.survivesMerge("", item) })
 	}
 	if !isOrdinaryMap(value) {
 		return false
 	}
 	for pair := range slices.Chunk(value.Content, 2) {
-		if !n.comesThrough(pair[0].Value, pair[1]) {
+		if !n.survivesMerge(pair[0].Value, pair[1]) {
 			return false
 		}
 	}
@@ -155,7 +130,7 @@ func haveDistinctKeys(items []*yaml.Node, key string) bool {
 // putBack returns the fields to their places. Those that the merge has added come last, as they would have.
 func (n *narrowing) putBack() {
 	for _, m := range n.maps {
-		if field(m.node, standIn) == nil {
+		if field(m.node, placeholderKey) == nil {
 			continue
 		}
 		content, merged := make([]*yaml.Node, 0, len(m.content)), m.node.Content
@@ -167,44 +142,6 @@ func (n *narrowing) putBack() {
 				content, merged = append(content, merged[:2]...), merged[2:]
 			}
 		}
-		m.node.Content = append(content, merged[2:]...) // The stand-in is next.
+		m.node.Content = append(content, merged[2:]...) // The placeholder is next.
 	}
 }
-
-// mergeFacts is what the built-in schema says of fields by their name alone, whatever object they are in.
-type mergeFacts struct {
-	// lists holds the lists that may merge, each with the one key of its items, or "" if there is not just one.
-	lists map[string]string
-	// steers holds the fields that a merge reads to find a schema or an item, or that kustomize sets after it.
-	steers map[string]bool
-}
-
-var mergeTable = sync.OnceValue(func() mergeFacts {
-	var table struct {
-		Definitions map[string]struct {
-			Properties map[string]struct {
-				Strategy string   `json:"x-kubernetes-patch-strategy"`
-				Keys     []string `json:"x-kubernetes-list-map-keys"`
-			}
-		}
-	}
-	if err := json.Unmarshal(mergeKeysTable, &table); err != nil {
-		panic(err)
-	}
-	facts := mergeFacts{map[string]string{}, seq.Set([]string{"apiVersion", "kind", "metadata", "name", "namespace"})}
-	for _, definition := range table.Definitions {
-		for name, property := range definition.Properties {
-			if property.Strategy == "" {
-				continue
-			}
-			for _, key := range property.Keys {
-				facts.steers[key] = true
-			}
-			known, isKnown := facts.lists[name]
-			if facts.lists[name] = ""; len(property.Keys) == 1 && (!isKnown || known == property.Keys[0]) {
-				facts.lists[name] = property.Keys[0]
-			}
-		}
-	}
-	return facts
-})

@@ -2,8 +2,8 @@ package kustomize
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -12,81 +12,10 @@ import (
 	"sigs.k8s.io/kustomize/api/builtins" //nolint:staticcheck // The only public way to kustomize's transformers.
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/resid"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
 // The quick ways to patch, select and transform must give what the libraries give, down to the order of keys and the style of scalars.
-
-// oddities writes objects and patches over a few keys, with all that a merge or a trip through JSON may change.
-type oddities struct{ overlays }
-
-func newOddities(seed uint64) oddities {
-	return oddities{overlays{Rand: rand.New(rand.NewPCG(seed, 0))}}
-}
-
-func (o oddities) scalar() string {
-	if o.IntN(2) == 0 {
-		return o.pick("a", "b", "web")
-	}
-	return o.pick("1", "'1'", "80", "0x10", "1000000", "1.5", "1e3", "yes", "'yes'", "true", "null", "~", "", "''", "100m", "--v=2",
-		`"two\nlines"`, "2024-01-02", "'a: b'", "TCP", "9007199254740993", "!!str 1", "*shared", "*word")
-}
-
-func (o oddities) key() string {
-	return o.pick("a", "b", "c", "name", "name", "value", "port", "containerPort", "protocol", "type", "a/b", "kind")
-}
-
-func (o oddities) list(item func() string) string {
-	items := make([]string, o.IntN(4))
-	for i := range items {
-		items[i] = item()
-	}
-	return "[" + strings.Join(items, ", ") + "]"
-}
-
-func (o oddities) fields(depth int, isPatch bool) string {
-	var fields []string
-	for range o.IntN(5) {
-		key, value := o.key(), o.scalar()
-		switch o.IntN(4 + 4*min(depth, 1)) {
-		case 4:
-			key, value = o.pick("a", "b", "metadata"), o.fields(depth-1, isPatch)
-		case 5, 6:
-			key = o.pick("containers", "containers", "env", "ports", "volumes", "args")
-			value = o.list(func() string {
-				return strings.Replace(o.fields(depth-1, isPatch), "{", "{"+o.pick("name: a,", "name: b,", "name: c,", "name: d,", ""), 1)
-			})
-		case 7:
-			key, value = o.pick("finalizers", "args"), o.list(func() string { return o.pick("a", "b", "1", "yes") })
-		}
-		isRepeated := strings.Contains(" "+strings.Join(fields, " "), " "+key+": ") || key == "name"
-		if !isRepeated || o.IntN(20) == 0 {
-			fields = append(fields, key+": "+value+" ,")
-		}
-	}
-	if isPatch && o.IntN(10) == 0 {
-		fields = append(fields, "$patch: "+o.pick("replace", "delete", "merge"))
-	}
-	return "{" + strings.Join(fields, " ") + "}"
-}
-
-func (o oddities) resource(kind string, isPatch bool) (string, func() *resource.Resource) {
-	text := fmt.Sprintf("apiVersion: v1\nkind: %s\nanchors: [&shared {a: b, c: d}, &word web]\nmetadata: {name: web, labels: %s}\nspec: %s%s",
-		kind, o.fields(0, isPatch), o.fields(3, isPatch), o.pick("", "", "", " # words", ` # {"$ref": "#/definitions/core.v1.PodSpec"}`))
-	return text, reader(text)
-}
-
-// reader returns a function that reads an object anew each time, with the nodes that its aliases share.
-func reader(text string) func() *resource.Resource {
-	return func() *resource.Resource {
-		node := kyaml.MustParse(text)
-		if err := node.DeAnchor(); err != nil {
-			panic(err)
-		}
-		return resourceOf(node.YNode())
-	}
-}
 
 func spelledOut(node *yaml.Node) string {
 	if node == nil {
@@ -106,11 +35,11 @@ func outcome(res *resource.Resource, step func() error) string {
 	return spelledOut(res.YNode())
 }
 
-func checkNarrowMerge(t *testing.T, seed uint64) (merged bool) {
+func checkNarrowMerge(t *testing.T, seed uint64) (wasNarrowed bool) {
 	o := newOddities(seed)
 	kind := o.pick("Pod", "Pod", "Service", "Bee")
-	objectText, object := o.resource(kind, false)
-	patchText, patch := o.resource(kind, true)
+	objectText, object := o.withOddSpec(kind, false)
+	patchText, patch := o.withOddSpec(kind, true)
 	whole := object()
 	want := outcome(whole, func() error { return whole.ApplySmPatch(copyOf(patch())) })
 	for range 2 { // The second may come from the memo.
@@ -119,20 +48,23 @@ func checkNarrowMerge(t *testing.T, seed uint64) (merged bool) {
 			t.Fatalf("seed %d:\n%s\n---\n%s\n\ngot  %s\nwant %s", seed, objectText, patchText, got, want)
 		}
 	}
-	return !strings.HasPrefix(want, "failed")
+	tree := object().YNode()
+	n := narrowing{uses: useCounts(tree)}
+	n.narrow(tree, []*yaml.Node{patch().YNode()})
+	return len(n.maps) > 1 && !strings.HasPrefix(want, "failed") // The first is the root's, for its anchors.
 }
 
 func TestANarrowMergeGivesWhatAWholeOneDoes(t *testing.T) {
 	defer (&build{}).holdSchema()()
 	const seeds = 2000
-	merged := 0
+	narrowed := 0
 	for seed := range uint64(seeds) {
 		if checkNarrowMerge(t, seed) {
-			merged++
+			narrowed++
 		}
 	}
-	if merged < seeds/2 || merged == seeds {
-		t.Errorf("%d of %d patches merge, but both outcomes should be common", merged, seeds)
+	if narrowed < seeds/4 {
+		t.Errorf("only %d of %d merges set anything aside", narrowed, seeds)
 	}
 }
 
@@ -144,27 +76,30 @@ func FuzzNarrowMerge(f *testing.F) {
 	})
 }
 
-// pointer mostly leads to something in a tree.
-func (o oddities) pointer(node *yaml.Node) string {
-	if len(node.Content) == 0 || o.IntN(6) == 0 {
-		return o.pick("", "", "/new", "/-", "/0", "/1", "/-1", "/9", "/a~1b", "/new/a")
+// withoutLooks takes from a tree the styles that no later step tells apart. Only a value's quotes matter.
+func withoutLooks(node *yaml.Node, isValue bool) *yaml.Node {
+	if isQuoted := node.Style&quotedStyles != 0; isValue && isQuoted {
+		node.Style = yaml.DoubleQuotedStyle
+	} else {
+		node.Style = 0
 	}
-	i := o.IntN(len(node.Content))
-	if node.Kind == yaml.SequenceNode {
-		return fmt.Sprint("/", i, o.pointer(node.Content[i]))
+	for i, child := range node.Content {
+		withoutLooks(child, !isKeyAt(node, i))
 	}
-	return "/" + strings.ReplaceAll(node.Content[i&^1].Value, "/", "~1") + o.pointer(node.Content[i|1])
+	return node
 }
 
 func checkEdits(t *testing.T, seed uint64) (wereMade bool) {
 	o := newOddities(seed)
-	objectText, object := o.resource("Pod", false)
+	objectText, _ := o.withOddSpec("Pod", false)
+	// Between braces, kustomize writes a missing value as "", where dibs keeps the null. No claim tells the two apart.
+	object := reader(strings.ReplaceAll(objectText, ":  ,", ": null ,"))
 	var operations []operation
 	for range 1 + o.IntN(3) {
-		operations = append(operations, operation{
-			Op: o.pick("add", "add", "add", "replace", "replace", "remove", "remove", "test"), Path: "/spec" + o.pointer(field(object().YNode(), "spec")),
-			Value: json.RawMessage(o.pick(`1`, `"1"`, `"yes"`, `1e21`, `1000000`, `null`, `"a\nb"`, `{"z": [1.5, {}], "a": null}`, `[]`, ``)),
-		})
+		op := o.pick("add", "add", "add", "replace", "replace", "remove", "remove", "test")
+		value := o.pick(`1`, `"1"`, `"yes"`, `1e21`, `1000000`, `null`, `"a\nb"`, `{"z": [1.5, {}], "a": null}`, `[]`, ``)
+		path := "/spec" + o.pointer(field(object().YNode(), "spec"))
+		operations = append(operations, operation{Op: op, Path: path, Value: json.RawMessage(value)})
 	}
 	text, _ := json.Marshal(operations)
 	decoded, _ := jsonpatch.DecodePatch(text)
@@ -176,8 +111,10 @@ func checkEdits(t *testing.T, seed uint64) (wereMade bool) {
 	if node == nil {
 		return false
 	}
-	want := outcome(slow, func() error { return applyJSON(slow, text) })
-	if got := outcome(quick, func() error { return replaceContent(quick, node) }); got != want {
+	if err := errors.Join(applyAsText(slow, text), replaceContent(quick, node)); err != nil {
+		t.Fatalf("seed %d:\n%s\n---\n%s\n\n%v", seed, objectText, text, err)
+	}
+	if got, want := spelledOut(withoutLooks(quick.YNode(), true)), spelledOut(withoutLooks(slow.YNode(), true)); got != want {
 		t.Fatalf("seed %d:\n%s\n---\n%s\n\ngot  %s\nwant %s", seed, objectText, text, got, want)
 	}
 	return true
@@ -246,24 +183,8 @@ func BenchmarkJSONPatch(b *testing.B) {
 		b.Fatal(err)
 	}
 	compareWithLibrary(b,
-		func(res *resource.Resource) error { return applyJSON(res, list.text) },
+		func(res *resource.Resource) error { return applyAsText(res, list.text) },
 		func(res *resource.Resource) error { return replaceContent(res, edited(res.YNode(), list.edits)) })
-}
-
-// object writes one whose metadata, subjects and images come in every shape.
-func (o oddities) object() (string, func() *resource.Resource) {
-	kind := o.pick("v1, kind: Pod", "v1, kind: Namespace", "v1, kind: Node", "apps/v1, kind: Deployment", "example.com/v1, kind: Bee",
-		"rbac.authorization.k8s.io/v1, kind: RoleBinding", "apiregistration.k8s.io/v1, kind: APIService", "v1, kind: ''")
-	const past = "internal.config.kubernetes.io/previous"
-	annotations := o.pick("", "", "annotations: ,", "annotations: {},", "annotations: [a],", "annotations: "+o.fields(0, false)+",",
-		"annotations: {internal.config.kubernetes.io/helm-generated: 'true'},",
-		"annotations: {"+past+"Names: old, "+past+"Namespaces: 'x', "+past+"Kinds: Pod},")
-	namespace := o.pick("", "", "namespace: "+o.scalar()+",", "namespace: shop,", "namespace: {a: b},")
-	pod := o.pick(o.fields(2, false), o.scalar(), "{containers: [{image: web}]}", "{volumes: [{image: {reference: web}}]}", "{volumes: }")
-	text := fmt.Sprintf("{anchors: [&shared {a: b}, &word web], apiVersion: %s, metadata: {%s name: %s, %s labels: {tier: %s}}, "+
-		"subjects: [{name: default}], spec: %s }", kind, annotations, o.pick("web", "web", "db", "''"), namespace, o.pick("a", "b"),
-		o.pick(pod, "{template: {spec: "+pod+" }}", "{template: "+pod+" }"))
-	return text, reader(text)
 }
 
 // wantSameAsLibrary runs two steps on many objects.
@@ -271,7 +192,7 @@ func wantSameAsLibrary(t *testing.T, steps func(o oddities) (library, ours func(
 	defer (&build{}).holdSchema()()
 	for seed := range uint64(2000) {
 		o := newOddities(seed)
-		text, object := o.object()
+		text, object := o.withOddMetadata()
 		library, ours := steps(o)
 		slow, quick := object(), object()
 		got, want := outcome(quick, func() error { return ours(quick) }), outcome(slow, func() error { return library(slow) })
@@ -293,6 +214,10 @@ func TestANamespaceIsSetAsTheLibraryDoes(t *testing.T) {
 	wantSameAsLibrary(t, func(o oddities) (library, ours func(*resource.Resource) error) {
 		return namespaceSteps(o.pick("shop", "123", "yes"))
 	})
+	web := reader(deployment("web", "a"))()
+	if !(namespaceTransformer{Namespace: "shop", FsSlice: defaultSpecs().Namespace}).moveDirectly(web) {
+		t.Error("a plain Deployment was left to the library")
+	}
 }
 
 func TestAnnotationsAreSetAsTheLibraryDoes(t *testing.T) {
@@ -325,30 +250,30 @@ func TestOnlyWhatHoldsNoImageIsPassedOver(t *testing.T) {
 }
 
 func TestASelectorPicksWhatTheLibraryDoes(t *testing.T) {
-	wantSameAsLibrary(t, func(o oddities) (library, ours func(*resource.Resource) error) {
+	outcomes := map[string]int{}
+	for seed := range uint64(2000) {
+		o := newOddities(seed)
+		text, read := o.withOddMetadata()
+		if strings.Contains(text, "annotations: [a]") { // The library crashes on that here, and a build only later.
+			continue
+		}
 		rarely := func(choices ...string) string { return o.pick("", "", o.pick(choices...)) }
 		target := types.Selector{LabelSelector: rarely("tier=a", "tier in (a, b)", "=("), AnnotationSelector: rarely("!a", "b")}
 		target.Group, target.Version, target.Kind = rarely("apps", "example.com", ".*"), rarely("v1", "v"), rarely("Pod", "Pod|Bee")
-		target.Name, target.Namespace = rarely("web", "we", "old", "w.*", "d[a-c]"), rarely("shop", "default", "x")
-		library = func(res *resource.Resource) error {
-			found, err := single(res).Select(target)
-			return fmt.Errorf("%d picked, %w", len(found), err)
+		target.Name, target.Namespace = rarely("web", "we", "old", "w.*", "("), rarely("shop", "default", "x")
+		want, wantErr := single(read()).Select(target)
+		got, err := (&set{list: []*object{{res: read()}}}).selected(target)
+		if len(got) != len(want) || fmt.Sprint(err) != fmt.Sprint(wantErr) {
+			t.Fatalf("%s picks %d of %s (%v), want %d (%v)", &target, len(got), text, err, len(want), wantErr)
 		}
-		return library, func(res *resource.Resource) error {
-			res.OrgId() // On broken annotations, the library crashes here, and a build only later.
-			found, err := (&set{list: []*object{{res: res}}}).selected(target)
-			return fmt.Errorf("%d picked, %w", len(found), err)
-		}
-	})
+		outcomes[fmt.Sprint(len(got), err != nil)]++
+	}
+	if len(outcomes) != 3 {
+		t.Errorf("want picks, misses and errors, but got %v", outcomes)
+	}
 }
 
 func BenchmarkNamespace(b *testing.B) {
 	library, ours := namespaceSteps("shop")
 	compareWithLibrary(b, library, ours)
-}
-
-func TestAnInvalidPatternIsAnError(t *testing.T) {
-	if _, err := (&set{}).selected(types.Selector{ResId: resid.ResId{Name: "("}}); err == nil {
-		t.Error("a name of ( was taken")
-	}
 }
