@@ -169,6 +169,8 @@ func TestUnreachableDatabaseGivesNo2xx(t *testing.T) {
 	}
 	wire.unplug(false)
 	r.Await("the delivery to be taken", func() bool { return send(r, opened) == http.StatusAccepted })
+	// The pool may still hold cut connections, and finds each out only by using it.
+	r.Await("a sound connection", func() bool { return r.Server.Service.AwaitIdle(t.Context()) == nil })
 	r.Want(pull, "success")
 }
 

@@ -302,7 +302,8 @@ func (f *FS) find(name string) (foundEntry, error) {
 		next := foundEntry{entries[i], whole[:len(whole)-len(rest)+len(segment)]}
 		switch next.Kind {
 		case Submodule:
-			return foundEntry{}, f.missed(next.path+" is a Git submodule, whose files dibs does not read", "Check that repository as a peer, or vendor the files")
+			return foundEntry{}, f.missed(next.path+" is a Git submodule, whose files dibs does not read",
+				"Check that repository as a peer, or vendor the files")
 		case Symlink:
 			target, err := f.blob(next.Blob, next.path)
 			if err != nil {

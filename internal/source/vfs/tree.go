@@ -46,7 +46,8 @@ type Tree interface {
 	// Dir lists a folder, sorted by name. The root is ".". The path is clean and holds no symlink.
 	Dir(ctx context.Context, dir string) ([]Entry, error)
 	// Blob returns content, which the caller must not change.
-	// Past max bytes the error is ErrTooLarge, with up to StartBytes of content; for content that is not at hand it is an *UnavailableError.
+	// Past max bytes the error is ErrTooLarge, with up to StartBytes of content.
+	// For content that is not at hand it is an *UnavailableError.
 	Blob(ctx context.Context, id string, max int64) ([]byte, error)
 }
 

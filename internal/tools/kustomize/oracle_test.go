@@ -37,12 +37,17 @@ func TestASubjectsNamespaceIsJudgedAsInKustomize(t *testing.T) {
 		kustomization, namespace string
 		builds                   bool
 	}{
-		{"", "", false}, {"namespace: shop", "", false}, {"namePrefix: a-", "1", false}, {"namespace: '123', namePrefix: a-", "default", true},
+		{"", "", false}, {"namespace: shop", "", false}, {"namePrefix: a-", "1", false},
+		{"namespace: '123', namePrefix: a-", "default", true},
 	} {
-		tree := files{"base/kustomization.yaml": "resources: [all.yaml]", "base/all.yaml": "{" + rbac + "Role, metadata: {name: reader}}\n---\n" +
-			"{apiVersion: v1, kind: ServiceAccount, metadata: {name: ci}}\n---\n{" + rbac + "RoleBinding, metadata: {name: b}, " +
-			"roleRef: {name: reader}, subjects: [{kind: ServiceAccount, name: ci, namespace: " + test.namespace + " }]}"}
-		tree["app/kustomization.yaml"] = "{resources: [../base], " + test.kustomization + "}"
+		tree := files{
+			"app/kustomization.yaml":  "{resources: [../base], " + test.kustomization + "}",
+			"base/kustomization.yaml": "resources: [role.yaml, account.yaml, binding.yaml]",
+			"base/role.yaml":          "{" + rbac + "Role, metadata: {name: reader}}",
+			"base/account.yaml":       "{apiVersion: v1, kind: ServiceAccount, metadata: {name: ci}}",
+			"base/binding.yaml": "{" + rbac + "RoleBinding, metadata: {name: b}, roleRef: {name: reader}, " +
+				"subjects: [{kind: ServiceAccount, name: ci, namespace: " + test.namespace + " }]}",
+		}
 		if built := agreeWithKustomize(t, t.TempDir(), tree); built != test.builds {
 			t.Errorf("%+v: kustomize builds it: %t", test, built)
 		}
@@ -54,7 +59,8 @@ func TestAnyKindIsHashedAsInKustomize(t *testing.T) {
 	const hashed = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: web\n  annotations:\n" +
 		"    internal.config.kubernetes.io/needsHashSuffix: enabled\nspec:\n  containers:\n  - name: a\n"
 	for _, step := range []string{
-		"", "namespace: shop", "patches: [{path: merge.yaml}]", `patches: [{target: {kind: Pod}, patch: '[{"op": "remove", "path": "/spec"}]'}]`,
+		"", "namespace: shop", "patches: [{path: merge.yaml}]",
+		`patches: [{target: {kind: Pod}, patch: '[{"op": "remove", "path": "/spec"}]'}]`,
 	} {
 		tree := files{
 			"app/kustomization.yaml": "resources: [pod.yaml]\n" + step, "app/pod.yaml": hashed,
