@@ -94,7 +94,7 @@ func (n *narrowing) narrow(node *yaml.Node, counterparts []*yaml.Node) {
 	}
 	if len(aside) > 0 {
 		n.maps = append(n.maps, narrowedMap{node, node.Content, aside})
-		node.Content = append(staying, nodeOf(placeholderKey), nodeOf(true))
+		node.Content = slices.Concat(staying, []*yaml.Node{nodeOf(placeholderKey), nodeOf(true)})
 	}
 }
 
@@ -142,6 +142,6 @@ func (n *narrowing) putBack() {
 				content, merged = append(content, merged[:2]...), merged[2:]
 			}
 		}
-		m.node.Content = append(content, merged[2:]...) // The placeholder is next.
+		m.node.Content = slices.Concat(content, merged[2:]) // The placeholder is next.
 	}
 }
