@@ -106,7 +106,8 @@ func (p *Pool) Run(ctx context.Context, job []byte, tree vfs.Tree, resolve vfs.R
 			return outcome, nil
 		}
 		worker.stop()
-		if outcome.Runaway != nil && !outcome.Stalled && talk.speculated {
+		// Work that the job can do without may be what passed the limit.
+		if outcome.Runaway != nil && !outcome.Stalled && maySpeculate && talk.speculated {
 			maySpeculate = false
 			continue
 		}
