@@ -62,26 +62,24 @@ type operationList struct {
 
 type operationsKey digest
 
+var errNoOperations = errors.New("this is not a list of JSON patch operations (one that starts with [ must be strict JSON)")
+
 func readOperations(file *source) (*operationList, error) {
-	key := operationsKey(sha256.Sum256(file.text))
-	if list, known := recall[*operationList](key); known {
-		return list, nil
-	}
-	list := &operationList{text: file.text}
-	if !bytes.HasPrefix(file.text, []byte("[")) {
-		var err error
-		if list.text, err = k8syaml.YAMLToJSON(file.text); err != nil {
-			return nil, file.syntaxError(err, file.text, 0)
+	return remembered(operationsKey(sha256.Sum256(file.text)), func() (_ *operationList, nodes int, err error) {
+		list := &operationList{text: file.text}
+		if !bytes.HasPrefix(file.text, []byte("[")) {
+			if list.text, err = k8syaml.YAMLToJSON(file.text); err != nil {
+				return nil, 0, file.syntaxError(err, file.text, 0)
+			}
 		}
-	}
-	if json.Unmarshal(list.text, &list.operations) != nil {
-		return nil, file.errorAt(1, errors.New("this is not a list of JSON patch operations (one that starts with [ must be strict JSON)"))
-	}
-	if decoded, err := jsonpatch.DecodePatch(list.text); err == nil {
-		list.edits = editsOf(decoded)
-	}
-	remember(key, list, len(list.text)/bytesPerNode)
-	return list, nil
+		if json.Unmarshal(list.text, &list.operations) != nil {
+			return nil, 0, file.errorAt(1, errNoOperations)
+		}
+		if decoded, err := jsonpatch.DecodePatch(list.text); err == nil {
+			list.edits = editsOf(decoded)
+		}
+		return list, len(list.text) / bytesPerNode, nil
+	})
 }
 
 // applyAsText is kustomize's own way to apply a JSON patch.

@@ -61,6 +61,18 @@ func remember(key, value any, nodes int) {
 	memo.nodes += nodes + nodesPerEntry
 }
 
+// remembered returns the value under a key, and works it out first if there is none. A failure is not kept.
+func remembered[V any](key any, workOut func() (value V, nodes int, err error)) (V, error) {
+	if value, known := recall[V](key); known {
+		return value, nil
+	}
+	value, nodes, err := workOut()
+	if err == nil {
+		remember(key, value, nodes)
+	}
+	return value, err
+}
+
 func closeMemo(closed bool) {
 	memo.Lock()
 	defer memo.Unlock()

@@ -125,20 +125,14 @@ func isHashedAsNodes(res *resource.Resource) bool {
 type hashKey digest
 
 // hashOf remembers each hash, as kustomize gets there by writing all of a ConfigMap's files as YAML and then as JSON.
-func hashOf(res *resource.Resource, hasher ifc.KustHasher) (hash string, err error) {
+func hashOf(res *resource.Resource, hasher ifc.KustHasher) (string, error) {
 	if isHashedAsNodes(res) {
 		return res.Hash(hasher)
 	}
-	key := hashKey(digestOf(res.YNode()))
-	hash, known := recall[string](key)
-	if known {
-		return hash, nil
-	}
-	hash, err = res.Hash(hasher)
-	if err == nil {
-		remember(key, hash, 0)
-	}
-	return hash, err
+	return remembered(hashKey(digestOf(res.YNode())), func() (string, int, error) {
+		hash, err := res.Hash(hasher)
+		return hash, 0, err
+	})
 }
 
 // set is what a kustomization has gathered so far. Unlike a ResMap, it can hold one id twice.

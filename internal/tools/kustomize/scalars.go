@@ -56,12 +56,12 @@ func respell(node *yaml.Node) error {
 		*node = yaml.Node{Kind: yaml.ScalarNode, Tag: kyaml.NodeTagString, Value: text, Style: yaml.DoubleQuotedStyle}
 		return nil
 	}
-	spelt, known := recall[*yaml.Node](spellingKey{value})
-	if !known {
-		if spelt, err = spell(value); err != nil {
-			return err
-		}
-		remember(spellingKey{value}, spelt, memoSize(spelt))
+	spelt, err := remembered(spellingKey{value}, func() (*yaml.Node, int, error) {
+		spelt, err := spell(value)
+		return spelt, memoSize(spelt), err
+	})
+	if err != nil {
+		return err
 	}
 	*node = *spelt
 	return nil

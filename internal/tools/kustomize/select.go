@@ -64,13 +64,12 @@ func matcherOf(pattern string) (func(string) bool, error) {
 	if regexp.QuoteMeta(pattern) == pattern {
 		return func(text string) bool { return pattern == "" || text == pattern }, nil
 	}
-	compiled, known := recall[*regexp.Regexp](patternKey(pattern))
-	if !known {
-		var err error
-		if compiled, err = regexp.Compile("^(?:" + pattern + ")$"); err != nil {
-			return nil, err
-		}
-		remember(patternKey(pattern), compiled, len(pattern))
+	compiled, err := remembered(patternKey(pattern), func() (*regexp.Regexp, int, error) {
+		compiled, err := regexp.Compile("^(?:" + pattern + ")$")
+		return compiled, len(pattern), err
+	})
+	if err != nil {
+		return nil, err
 	}
 	return compiled.MatchString, nil
 }
