@@ -162,5 +162,5 @@ func (b *Builder) configNote(line int, reason, remedy string) model.Note {
 // digestOf sums up values that came from JSON, or are plain data.
 func digestOf(values ...any) string {
 	text, _ := model.Encode(values)
-	return cache.KeyOfBytes(text)
+	return cache.Key(text)
 }

@@ -43,7 +43,7 @@ func (e *Entry) encode(other *Entry) {
 		e.record, e.Record = other.record, other.Record
 	} else {
 		e.record, _ = model.Encode(contents)
-		e.Record = cache.KeyOfBytes(e.record)
+		e.Record = cache.Key(e.record)
 	}
 	e.row, _ = model.Encode(e)
 }

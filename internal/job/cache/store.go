@@ -42,27 +42,14 @@ type Store struct {
 func Open(dir string, maxBytes int64) *Store { return &Store{dir: dir, maxBytes: maxBytes} }
 
 // Key sums up parts, such that no two lists of parts have one key.
-func Key(parts ...string) string {
-	size := 0
-	for _, part := range parts {
-		size += binary.MaxVarintLen32 + len(part)
-	}
-	text := make([]byte, 0, size)
-	for _, part := range parts {
-		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
-	}
-	return shortDigest(sha256.Sum256(text))
-}
-
-// KeyOfBytes is Key for one large part, which it does not copy.
-func KeyOfBytes(part []byte) string {
+func Key[Part string | []byte](parts ...Part) string {
 	sum := sha256.New()
-	sum.Write(binary.AppendUvarint(nil, uint64(len(part))))
-	sum.Write(part)
-	return shortDigest([sha256.Size]byte(sum.Sum(nil)))
+	for _, part := range parts {
+		sum.Write(binary.AppendUvarint(nil, uint64(len(part))))
+		sum.Write([]byte(part))
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:20])
 }
-
-func shortDigest(sum [sha256.Size]byte) string { return hex.EncodeToString(sum[:20]) }
 
 func (s *Store) path(key string) string { return filepath.Join(s.dir, entriesDir, key[:1], key) }
 

@@ -16,8 +16,11 @@ func TestKeysOfDifferentPartsDiffer(t *testing.T) {
 }
 
 func TestBytesHaveTheKeyOfTheirText(t *testing.T) {
-	if KeyOfBytes([]byte("record")) != Key("record") {
+	if Key([]byte("record")) != Key("record") {
 		t.Error("the keys differ, so a stored record would no longer match an equal one")
+	}
+	if got, stored := Key("record"), "4ab68b46dbc8abda723ba7ac0d4d4670256b6ed4"; got != stored {
+		t.Errorf("the key is %s, but stored indexes hold %s", got, stored)
 	}
 }
 
