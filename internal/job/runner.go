@@ -178,8 +178,10 @@ func (r *Runner) execute(ctx context.Context, task Task, options vfs.Options, re
 	past, isPastLimit := errors.AsType[*limits.Error](first.Runaway)
 	isLate := isPastLimit && past.Limit == options.Limits.RenderTime
 	outcome, err := r.retryWithoutClaims(ctx, task, options, first)
+	if err != nil {
+		return outcome, err
+	}
 	switch {
-	case err != nil:
 	case outcome.Stalled:
 		result.Expires, result.Transient = alreadyExpired, true
 		outcome.Result, err = model.Encode(failed(&vfs.UnavailableError{Reason: outcome.Runaway.Error(), Remedy: "Run the check again"}))
