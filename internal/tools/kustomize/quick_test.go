@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/api/builtins" //nolint:staticcheck // The only public way to kustomize's transformers.
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
@@ -187,6 +188,13 @@ func BenchmarkJSONPatch(b *testing.B) {
 		func(res *resource.Resource) error { return replaceContent(res, edited(res.YNode(), list.edits)) })
 }
 
+func BenchmarkFallbackJSONPatch(b *testing.B) {
+	operations := []byte(`[{"op": "copy", "from": "/metadata/name", "path": "/spec/serviceName"}]`)
+	compareWithLibrary(b,
+		func(res *resource.Resource) error { return applyAsText(res, operations) },
+		func(res *resource.Resource) error { return applyJSON(res, operations) })
+}
+
 // wantSameAsLibrary runs two steps on many objects.
 func wantSameAsLibrary(t *testing.T, steps func(o oddities) (library, ours func(*resource.Resource) error)) {
 	defer (&build{}).holdSchema()()
@@ -276,4 +284,41 @@ func TestASelectorPicksWhatTheLibraryDoes(t *testing.T) {
 func BenchmarkNamespace(b *testing.B) {
 	library, ours := namespaceSteps("shop")
 	compareWithLibrary(b, library, ours)
+}
+
+func BenchmarkSelector(b *testing.B) {
+	target := types.Selector{ResId: resid.ResId{Gvk: resid.Gvk{Group: "apps", Version: "v1", Kind: "Deployment"}, Name: "web"}}
+	compareWithLibrary(b,
+		func(res *resource.Resource) error { _, err := single(res).Select(target); return err },
+		func(res *resource.Resource) error {
+			_, err := (&set{list: []*object{{res: res}}}).selected(target)
+			return err
+		})
+}
+
+func BenchmarkImageSearch(b *testing.B) {
+	defer (&build{}).holdSchema()()
+	plugin := &builtins.ImageTagTransformerPlugin{ImageTag: types.Image{Name: "web", NewTag: "2"}, FieldSpecs: defaultSpecs().Images}
+	service := reader("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{port: 80}]}}")()
+	b.Run("library", func(b *testing.B) {
+		for b.Loop() {
+			if err := plugin.Transform(single(service)); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+	b.Run("ours", func(b *testing.B) {
+		for b.Loop() {
+			if mayHoldImages(service.YNode(), plugin.FieldSpecs) {
+				b.Fatal("a Service was not passed over")
+			}
+		}
+	})
+}
+
+func BenchmarkAnnotations(b *testing.B) {
+	texts := map[string]string{"example.com/team": "shop", "example.com/wave": "1", "example.com/prune": "false"}
+	compareWithLibrary(b,
+		func(res *resource.Resource) error { return res.SetAnnotations(texts) },
+		func(res *resource.Resource) error { return setAnnotations(res, texts) })
 }
