@@ -1,4 +1,4 @@
-// Package hugepage spares a process that is about to allocate much most of its page faults.
+// Package hugepage cuts the page faults of a process that is about to allocate a lot.
 package hugepage
 
 import (
@@ -7,8 +7,8 @@ import (
 	"runtime/debug"
 )
 
-// Request asks for huge pages for the next bytes of the heap, which most systems give only on request. It touches none of
-// them. The request stays with the addresses when Go hands them out again. BenchmarkFirstTouch shows the gain.
+// Request asks for huge pages for the next bytes of the heap, which most systems give only on request. The request stays
+// with the addresses when Go hands them out again. BenchmarkFirstTouch shows the gain.
 func Request(bytes int64) {
 	if advise == nil {
 		return
